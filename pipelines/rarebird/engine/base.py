@@ -1,0 +1,50 @@
+"""The interface that stages and methods see."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Self, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress = Callable[[int, int], None]
+
+
+class Engine(ABC):
+    """Runs a task, a picklable function with no state of its own, once per item.
+
+    A task may be run again after a fault, so whatever it writes must be safe to write twice.
+    """
+
+    def __init__(self) -> None:
+        self.on_progress: Progress = lambda n_done, n_tasks: None
+
+    @property
+    @abstractmethod
+    def n_slots(self) -> int:
+        """How many tasks run at once. It may shape the tasks, but never their combined result."""
+
+    @abstractmethod
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Return the results in the items' order."""
+
+    @abstractmethod
+    def reduce(
+        self,
+        task: Callable[[Item], Result],
+        items: Sequence[Item],
+        combine: Callable[[Result, Result], Result],
+    ) -> Result:
+        """Combine the results without holding them all.
+
+        `combine` must give the same result in any order and grouping, and may change its
+        first argument. There must be at least one item.
+        """
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,119 @@
+"""The Spark engine. Spark only schedules: tasks read and write their own files."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from py4j.protocol import Py4JJavaError
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkRuntimeError
+from pyspark.java_gateway import launch_gateway
+
+from rarebird.engine.base import Engine, Item, Result
+from rarebird.engine.launching import LOCAL_MASTER, find_java, spark_settings
+from rarebird.errors import InputError, RarebirdError
+
+
+def _guarded(task: Callable[[Any], Any], item: Any) -> Any:
+    """Return bad input as a value: raised, Spark would retry it and bury it in a Java trace."""
+    try:
+        return task(item)
+    except InputError as error:
+        return error
+
+
+def _guarded_combine(combine: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+    return a if isinstance(a, InputError) else b if isinstance(b, InputError) else combine(a, b)
+
+
+def _unguarded(result: Any) -> Any:
+    if isinstance(result, InputError):
+        raise result
+    return result
+
+
+class SparkEngine(Engine):
+    """Starts Spark when the first task needs it, and sends the JVM's output to `log`.
+
+    Under spark-submit the JVM is already running, and its own master and settings hold.
+    """
+
+    def __init__(self, master: str | None, settings: Mapping[str, str], log: Path) -> None:
+        super().__init__()
+        self._master = master or LOCAL_MASTER
+        self._settings = settings
+        self._log = log
+
+    @cached_property
+    def _context(self) -> SparkContext:
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        if "PYSPARK_GATEWAY_PORT" in os.environ:
+            return SparkContext()
+        os.environ.update(find_java())
+        conf = SparkConf(loadDefaults=False).setMaster(self._master).setAppName("rarebird")
+        conf.setAll(list(spark_settings(self._master, self._settings).items()))
+        self._log.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with self._log.open("ab") as log:
+                gateway = launch_gateway(conf, {"stdout": log, "stderr": log})
+            return SparkContext(conf=conf, gateway=gateway)
+        except (PySparkRuntimeError, Py4JJavaError):
+            raise InputError(
+                f"Spark did not start with master {self._master} and Java "
+                f"{os.environ.get('JAVA_HOME') or shutil.which('java')}. Check the master, and that "
+                f"Java is 17 or 21; the cause is at the end of {self._log}."
+            ) from None
+
+    @property
+    def n_slots(self) -> int:
+        return self._context.defaultParallelism
+
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if not items:
+            return []
+        results = self._context.parallelize(items, len(items)).map(partial(_guarded, task))
+        return [_unguarded(result) for result in self._watch(results.collect, len(items))]
+
+    def reduce(
+        self,
+        task: Callable[[Item], Result],
+        items: Sequence[Item],
+        combine: Callable[[Result, Result], Result],
+    ) -> Result:
+        # Several items a partition, so that most results are combined where they are made.
+        n_partitions = min(len(items), 2 * self.n_slots)
+        results = self._context.parallelize(items, n_partitions).map(partial(_guarded, task))
+        action = partial(results.treeReduce, partial(_guarded_combine, combine))
+        combined: Result = _unguarded(self._watch(action, n_partitions))
+        return combined
+
+    def close(self) -> None:
+        if "_context" in vars(self):
+            self._context.stop()
+
+    def _watch(self, action: Callable[[], Any], n_tasks: int) -> Any:
+        """Run a Spark action, reporting its progress meanwhile."""
+        tracker = self._context.statusTracker()
+        self.on_progress(0, n_tasks)
+        with ThreadPoolExecutor(1) as waiter:
+            job = waiter.submit(action)
+            try:
+                while not wait([job], timeout=0.5).done:
+                    for stage in filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())):
+                        self.on_progress(stage.numCompletedTasks, stage.numTasks)
+            except KeyboardInterrupt:
+                self._context.cancelAllJobs()
+                raise
+        self.on_progress(n_tasks, n_tasks)
+        try:
+            return job.result()
+        except Py4JJavaError as error:
+            cause = str(error.java_exception.getMessage()).split("\n\tat ")[0]
+            raise RarebirdError(
+                f"A Spark job failed; finished stages are kept for a rerun.\n{cause}"
+            ) from None

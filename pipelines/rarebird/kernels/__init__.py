@@ -1,0 +1,1 @@
+"""Compiled loops over arrays. They check no bounds, so their callers validate."""

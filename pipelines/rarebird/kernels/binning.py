@@ -1,0 +1,52 @@
+"""Numbers to one-byte codes, and codes to coarser levels."""
+
+import numpy as np
+
+from rarebird.arrays import MISSING, N_CODES, Codes, Floats, Ints
+from rarebird.kernels.jit import kernel
+
+
+@kernel
+def group_by_mass(mass: Floats, n_groups: int) -> Ints:
+    """Number at most n_groups runs of adjacent items so that their masses are about equal.
+
+    The fair share is worked out anew for each run, so one heavy item uses up only one group.
+    """
+    groups = np.zeros(mass.size, np.int64)
+    group, held, left = 0, 0.0, mass.sum()
+    for i in range(mass.size):
+        n_open = n_groups - group
+        is_full = held + mass[i] / 2 > left / n_open or mass.size - i < n_open
+        if i > 0 and n_open > 1 and is_full:
+            group += 1
+            left -= held
+            held = 0.0
+        groups[i] = group
+        held += mass[i]
+    return groups
+
+
+@kernel
+def bin_numbers(numbers: Floats, edges: Floats) -> Codes:
+    """Give each number 1 + the count of edges below it. edges: ascending, at most 254."""
+    padded = np.full(N_CODES, np.inf)
+    padded[: edges.size] = edges
+    codes = np.empty(numbers.size, np.uint8)
+    for i in range(numbers.size):
+        below = np.uint64(0)
+        for shift in range(7, -1, -1):
+            step = np.uint64(1 << shift)
+            below += step * np.uint64(padded[below + step - np.uint64(1)] < numbers[i])
+        codes[i] = MISSING if np.isnan(numbers[i]) else np.uint8(below) + 1
+    return codes
+
+
+@kernel
+def count_codes(codes: Codes, labels: Codes, n_classes: int) -> Ints:
+    """codes: (n_rows, n_features). Returns (n_features, n_classes, 256); blocks' tables add up."""
+    counts = np.zeros((codes.shape[1], n_classes, N_CODES), np.int64)
+    for row in range(codes.shape[0]):
+        label = labels[row]
+        for feature in range(codes.shape[1]):
+            counts[feature, label, codes[row, feature]] += 1
+    return counts

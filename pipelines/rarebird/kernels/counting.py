@@ -1,0 +1,83 @@
+"""Joint counts of feature values, from one bitset of rows per value.
+
+A *value* is one level of one feature. Values are numbered through all features in order.
+"""
+
+import numpy as np
+
+from rarebird.arrays import Codes, Ints, Ints32, Words
+from rarebird.kernels.jit import count_ones, kernel
+
+NO_VALUE = -1
+_TILE = 4  # Sixteen running counts stay in registers, so each loaded word serves four of them.
+_PANEL_WORDS = 1 << 15  # As many bitsets as stay in the second-level cache are swept together.
+
+
+@kernel
+def pack_values(codes: Codes, rows: Ints, value_of: Ints32, n_values: int) -> Words:
+    """Set bit i of a value's bitset where row rows[i] has that value.
+
+    codes: (n_rows, n_features). value_of: (n_features, 256), NO_VALUE for a code to skip.
+    Returns (more than n_values, n_words), the padding empty.
+    """
+    n_words = (rows.size + 511) // 512 * 8
+    bitsets = np.zeros((n_values + _TILE, n_words), np.uint64)
+    # A cache line of every bitset at a time. The extra slot, at index -1, absorbs NO_VALUE.
+    lines = np.zeros((8, n_values + 1), np.uint64)
+    for start in range(0, rows.size, 512):
+        for i in range(min(512, rows.size - start)):
+            row, words, bit = codes[rows[start + i]], lines[i >> 6], np.uint64(1) << np.uint64(i & 63)
+            for feature in range(row.size):
+                words[value_of[feature, row[feature]]] |= bit
+        for value in range(n_values):
+            for word in range(8):
+                bitsets[value, start // 64 + word] = lines[word, value]
+        lines[:] = 0
+    return bitsets
+
+
+@kernel
+def _count_tile(bitsets: Words, a: int, b: int, tile: Ints) -> None:
+    a0, a1, a2, a3 = bitsets[a], bitsets[a + 1], bitsets[a + 2], bitsets[a + 3]
+    b0, b1, b2, b3 = bitsets[b], bitsets[b + 1], bitsets[b + 2], bitsets[b + 3]
+    n00 = n01 = n02 = n03 = n10 = n11 = n12 = n13 = 0
+    n20 = n21 = n22 = n23 = n30 = n31 = n32 = n33 = 0
+    for w in range(bitsets.shape[1]):
+        n00 += count_ones(a0[w] & b0[w])
+        n01 += count_ones(a0[w] & b1[w])
+        n02 += count_ones(a0[w] & b2[w])
+        n03 += count_ones(a0[w] & b3[w])
+        n10 += count_ones(a1[w] & b0[w])
+        n11 += count_ones(a1[w] & b1[w])
+        n12 += count_ones(a1[w] & b2[w])
+        n13 += count_ones(a1[w] & b3[w])
+        n20 += count_ones(a2[w] & b0[w])
+        n21 += count_ones(a2[w] & b1[w])
+        n22 += count_ones(a2[w] & b2[w])
+        n23 += count_ones(a2[w] & b3[w])
+        n30 += count_ones(a3[w] & b0[w])
+        n31 += count_ones(a3[w] & b1[w])
+        n32 += count_ones(a3[w] & b2[w])
+        n33 += count_ones(a3[w] & b3[w])
+    tile[0, 0], tile[0, 1], tile[0, 2], tile[0, 3] = n00, n01, n02, n03
+    tile[1, 0], tile[1, 1], tile[1, 2], tile[1, 3] = n10, n11, n12, n13
+    tile[2, 0], tile[2, 1], tile[2, 2], tile[2, 3] = n20, n21, n22, n23
+    tile[3, 0], tile[3, 1], tile[3, 2], tile[3, 3] = n30, n31, n32, n33
+
+
+@kernel
+def add_pair_counts(bitsets: Words, first: int, weight: int, counts: Ints) -> None:
+    """Add weight × the rows shared by values a and b to counts[a - first, b], for b ≤ a.
+
+    counts: (n, first + n), a stripe of the lower triangle. Its diagonal counts single values.
+    """
+    stop = first + counts.shape[0]
+    panel = max(_TILE, _PANEL_WORDS // max(1, bitsets.shape[1]) // _TILE * _TILE)
+    tile = np.empty((_TILE, _TILE), np.int64)
+    for panel_start in range(0, stop, panel):
+        for a in range(first, stop, _TILE):
+            for b in range(panel_start, min(panel_start + panel, a + _TILE, stop), _TILE):
+                _count_tile(bitsets, a, b, tile)
+                for i in range(min(_TILE, stop - a)):
+                    for j in range(min(_TILE, a + i + 1 - b)):
+                        counts[a + i - first, b + j] += weight * tile[i, j]

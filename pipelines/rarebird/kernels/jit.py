@@ -1,0 +1,48 @@
+"""How kernels are compiled, and the processor instructions that NumPy does not expose."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(**options: Any) -> Callable[[Function], Function]:
+    """Compile without the GIL, so that a thread pool uses every core."""
+
+    def decorate(function: Function) -> Function:
+        jit = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        try:
+            jit.enable_caching()
+        except RuntimeError:
+            # An executor may have no writable folder at all; it then compiles once per process.
+            pass
+        return cast(Function, jit)
+
+    return decorate
+
+
+kernel = compiled()
+inline_kernel = compiled(inline="always")
+# Sums may be reordered into vector lanes: the result is fixed for a processor, not across them.
+vector_kernel = compiled(fastmath={"reassoc", "contract", "nsz"})
+
+
+@intrinsic
+def count_ones(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return numba.int64(numba.uint64), emit
+
+
+@intrinsic
+def lowest_one(_: Any, word: Any) -> Any:
+    """The position of the lowest set bit, or 64 if there is none."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
+
+    return numba.int64(numba.uint64), emit

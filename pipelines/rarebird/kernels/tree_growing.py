@@ -1,0 +1,197 @@
+"""Grow one randomised tree, depth first, on a weighted sample of a block's rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints, Words
+from rarebird.kernels.hashing import mix
+from rarebird.kernels.jit import inline_kernel, kernel, lowest_one
+from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, NODE, goes_right, threshold_rule
+from rarebird.kernels.tree_splits import (
+    best_cut,
+    entropy,
+    order_categories,
+    split_numbers,
+    tally_of,
+    unpack,
+    write_category_rule,
+)
+
+_MIN_GAIN = 1e-6  # In nats per unit of weight.
+_SMALL_NODE = 96  # Below this many rows, noting the codes met is cheaper than scanning all.
+
+Rows = NDArray[np.uint32]
+
+
+@kernel
+def draw_rows(weights: Ints, n_draws: int, seed: np.uint64) -> Ints:
+    """Draw rows with replacement, in proportion to their weights; return how often each came up."""
+    # Running sums of exponential gaps are sorted uniform draws, so one sweep places them all.
+    points = np.empty(n_draws + 1)
+    position, stream = 0.0, mix(seed)
+    for i in range(n_draws + 1):
+        position -= np.log((np.float64(mix(stream + np.uint64(i)) >> np.uint64(11)) + 0.5) / 2.0**53)
+        points[i] = position
+    scale = position / weights.sum()
+    times = np.zeros(weights.size, np.int64)
+    drawn, passed = 0, 0
+    for row in range(weights.size):
+        passed += weights[row]
+        while drawn < n_draws and points[drawn] < passed * scale:
+            times[row] += 1
+            drawn += 1
+    return times
+
+
+@kernel
+def _fill_histograms(
+    codes: Codes, rows: Rows, tallies: Ints, features: Rows, histograms: Ints, seen: Words
+) -> None:
+    if rows.size < _SMALL_NODE:
+        for i in range(rows.size):
+            row, tally = rows[i], tallies[i]
+            for slot in range(features.size):
+                code = np.uint64(codes[row, features[slot]])
+                histograms[slot, code] += tally
+                seen[slot, code >> np.uint64(6)] |= np.uint64(1) << (code & np.uint64(63))
+    else:
+        for i in range(rows.size):
+            row, tally = rows[i], tallies[i]
+            for slot in range(features.size):
+                histograms[slot, codes[row, features[slot]]] += tally
+
+
+@inline_kernel
+def _drain_histogram(
+    histograms: Ints, seen: Words, slot: int, n_rows: int, n_codes: int, codes: Ints, tallies: Ints
+) -> int:
+    """List a histogram's codes and tallies in order, leaving it empty. Returns how many."""
+    n = np.uint64(0)
+    if n_rows < _SMALL_NODE:
+        for word in range(N_CODES // 64):
+            bits, seen[slot, word] = seen[slot, word], 0
+            while bits:
+                code = np.uint64(64 * word + lowest_one(bits))
+                codes[n], tallies[n] = code, histograms[slot, code]
+                histograms[slot, code] = 0
+                n += np.uint64(1)
+                bits &= bits - np.uint64(1)
+    else:
+        for code in range(n_codes):
+            codes[n], tallies[n] = code, histograms[slot, code]
+            n += np.uint64(histograms[slot, code] != 0)
+            histograms[slot, code] = 0
+    return np.int64(n)
+
+
+@kernel
+def _partition(
+    codes: Codes, feature: int, rules: Words, rule: int, rows: Rows, tallies: Ints, spare: Ints
+) -> tuple[int, int]:
+    """Move the rows that go left to the front, keeping order. Returns their number and tally."""
+    n_left, n_right, left = np.uint64(0), np.uint64(0), 0
+    for i in range(rows.size):
+        row, tally = rows[i], tallies[i]
+        right = goes_right(rules, np.uint32(rule), codes[row, np.uint64(feature)])
+        # Writing to both sides costs less than a branch that cannot be predicted.
+        rows[n_left], tallies[n_left] = row, tally
+        spare[n_right, 0], spare[n_right, 1] = row, tally
+        left += tally * np.int64(np.uint64(1) - right)
+        n_left += np.uint64(1) - right
+        n_right += right
+    for i in range(n_right):
+        rows[n_left + i], tallies[n_left + i] = spare[i, 0], spare[i, 1]
+    return np.int64(n_left), left
+
+
+@kernel
+def grow_tree(
+    codes: Codes,
+    labels: Codes,
+    weights: Ints,
+    n_codes: Ints,
+    is_nominal: Bools,
+    n_tries: int,
+    max_depth: int,
+    min_leaf: int,
+    shared_rules: Words,
+    table: Floats,
+    seed: np.uint64,
+) -> tuple[NDArray[Any], Words]:
+    """Split by information gain on n_tries random features a node; return nodes and new rules.
+
+    codes: (n_rows, n_features), each below its feature's n_codes. labels: 0 or 1.
+    weights: (n_rows,), their sum positive, at most MAX_TREE_WEIGHT and below table.size.
+    """
+    rows = np.flatnonzero(weights).astype(np.uint32)
+    tallies = np.empty(rows.size, np.int64)
+    for i in range(rows.size):
+        tallies[i] = tally_of(np.int64(labels[rows[i]]), weights[rows[i]])
+    max_leaves = max(1, rows.size // min_leaf)
+    nodes = np.empty(2 * max_leaves, NODE)
+    rules = np.empty((N_SHARED_RULES + max_leaves, 4), np.uint64)
+    rules[:N_SHARED_RULES] = shared_rules
+    n_nodes, n_rules = 1, N_SHARED_RULES
+
+    features = np.arange(codes.shape[1]).astype(np.uint32)
+    histograms, seen = np.zeros((n_tries, N_CODES), np.int64), np.zeros((n_tries, 4), np.uint64)
+    met, met_tallies = np.empty(N_CODES + 1, np.int64), np.empty(N_CODES + 1, np.int64)
+    shares, spare = np.empty(N_CODES), np.empty((rows.size, 2), np.int64)
+    random = mix(seed)
+
+    pending = [(0, 0, rows.size, tallies.sum(), 0)]
+    while pending:
+        index, start, stop, total, depth = pending.pop()
+        negative, positive, n_rows = unpack(total)
+        node = nodes[index]
+        node.feature, node.rule, node.left = 0, LEAF_RULE, index
+        node.share = positive / (negative + positive)
+        if negative == 0 or positive == 0 or depth == max_depth or n_rows < 2 * min_leaf:
+            continue
+
+        lowest = entropy(total, table) - _MIN_GAIN * (negative + positive)
+        best_feature, best_rule, best_has_missing, n_drawn = -1, 0, False, 0
+        # Where the drawn features offer no split, as in sparse tables, more are drawn.
+        while best_feature < 0 and n_drawn < features.size:
+            first, n_drawn = n_drawn, min(n_drawn + n_tries, features.size)
+            for i in range(first, n_drawn):
+                random = mix(random)
+                j = i + np.int64((random >> np.uint64(32)) * np.uint64(features.size - i) >> np.uint64(32))
+                features[i], features[j] = features[j], features[i]
+            _fill_histograms(
+                codes, rows[start:stop], tallies[start:stop], features[first:n_drawn], histograms, seen
+            )
+            for slot in range(n_drawn - first):
+                feature = np.int64(features[first + slot])
+                n = _drain_histogram(histograms, seen, slot, n_rows, n_codes[feature], met, met_tallies)
+                if n < 2:
+                    continue
+                if is_nominal[feature]:
+                    order_categories(met, met_tallies, n, total, shares)
+                    remaining, cut = best_cut(met_tallies, 0, n - 1, 0, total, min_leaf, table)
+                    rule = n_rules
+                    if remaining < lowest:
+                        write_category_rule(met, met_tallies, n, cut, rules[rule])
+                else:
+                    remaining, rule = split_numbers(met, met_tallies, n, total, min_leaf, table)
+                if remaining < lowest:
+                    lowest, best_feature, best_rule = remaining, feature, rule
+                    best_has_missing = met[0] == MISSING
+        if best_feature < 0:
+            continue
+
+        n_left, left = _partition(
+            codes, best_feature, rules, best_rule, rows[start:stop], tallies[start:stop], spare
+        )
+        if is_nominal[best_feature]:
+            n_rules += 1
+        elif not best_has_missing:
+            # With no missing value to learn from, later ones follow most of the rows.
+            best_rule = threshold_rule(best_rule, 2 * n_left < n_rows)
+        node.feature, node.rule, node.left = best_feature, best_rule, n_nodes
+        pending.append((n_nodes + 1, start + n_left, stop, total - left, depth + 1))
+        pending.append((n_nodes, start, start + n_left, left, depth + 1))
+        n_nodes += 2
+    return nodes[:n_nodes].copy(), rules[N_SHARED_RULES:n_rules].copy()

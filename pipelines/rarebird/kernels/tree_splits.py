@@ -1,0 +1,107 @@
+"""The search for a node's best split, from a histogram of its rows by code.
+
+A *tally* packs three sums into one integer, so that a histogram costs one addition a cell:
+the weight of negatives, the weight of positives and the number of rows.
+"""
+
+import numpy as np
+
+from rarebird.arrays import MISSING, N_CODES, Floats, Ints, Words
+from rarebird.kernels.jit import inline_kernel, kernel
+from rarebird.kernels.tree_rules import threshold_rule
+
+_FIELD = 21
+MAX_TREE_WEIGHT = (1 << _FIELD) - 1
+
+
+@inline_kernel
+def tally_of(label: int, weight: int) -> int:
+    return (1 << 2 * _FIELD) + (weight << _FIELD * label)
+
+
+@inline_kernel
+def unpack(tally: int) -> tuple[int, int, int]:
+    """Return the negatives' weight, the positives' weight and the number of rows."""
+    return tally & MAX_TREE_WEIGHT, (tally >> _FIELD) & MAX_TREE_WEIGHT, tally >> 2 * _FIELD
+
+
+def entropy_table(max_weight: int) -> Floats:
+    """n · log n for every weight that a node can have."""
+    weights = np.arange(max_weight + 1, dtype=np.float64)
+    return weights * np.log(np.maximum(weights, 1))
+
+
+@inline_kernel
+def entropy(tally: int, table: Floats) -> float:
+    """The class entropy of the tallied rows, times their weight."""
+    negative, positive, _ = unpack(tally)
+    return table[np.uint64(negative + positive)] - table[np.uint64(negative)] - table[np.uint64(positive)]
+
+
+@inline_kernel
+def best_cut(
+    tallies: Ints, start: int, stop: int, left: int, total: int, min_leaf: int, table: Floats
+) -> tuple[float, int]:
+    """Move tallies[start:stop] to the left side one by one, which holds `left` to begin with.
+
+    Returns the lowest entropy of the two sides and the last index moved, or (inf, -1).
+    """
+    lowest, cut = np.inf, -1
+    for i in range(start, stop):
+        left += tallies[np.uint64(i)]
+        right = total - left
+        remaining = entropy(left, table) + entropy(right, table)
+        if remaining < lowest and min(unpack(left)[2], unpack(right)[2]) >= min_leaf:
+            lowest, cut = remaining, i
+    return lowest, cut
+
+
+@inline_kernel
+def split_numbers(
+    codes: Ints, tallies: Ints, n: int, total: int, min_leaf: int, table: Floats
+) -> tuple[float, int]:
+    """Return the best threshold's entropy and rule. codes[:n]: those present, ascending."""
+    has_missing = codes[0] == MISSING
+    lowest, cut = best_cut(tallies, 0, n - 1, 0, total, min_leaf, table)
+    missing_goes_right = False
+    if has_missing:
+        other, other_cut = best_cut(tallies, 1, n - 1, 0, total, min_leaf, table)
+        if other < lowest:
+            lowest, cut, missing_goes_right = other, other_cut, True
+    if cut < 0:
+        return np.inf, 0
+    if codes[cut] == MISSING:
+        return lowest, threshold_rule(MISSING, False)
+    # Codes that the node has not seen join the nearer side.
+    return lowest, threshold_rule((codes[cut] + codes[cut + 1] - 1) // 2, missing_goes_right)
+
+
+@kernel
+def order_categories(codes: Ints, tallies: Ints, n: int, total: int, shares: Floats) -> None:
+    """Sort categories by their share of positives; the best subset is then a prefix (Breiman)."""
+    all_negative, all_positive, n_rows = unpack(total)
+    for i in range(n):
+        code, tally = codes[i], tallies[i]
+        negative, positive, _ = unpack(tally)
+        # One average row is added, so that the rarest categories do not crowd the two ends.
+        share = (positive * n_rows + all_positive) / (
+            (negative + positive) * n_rows + all_negative + all_positive
+        )
+        place = i
+        while place > 0 and shares[place - 1] > share:
+            shares[place], codes[place] = shares[place - 1], codes[place - 1]
+            tallies[place] = tallies[place - 1]
+            place -= 1
+        shares[place], codes[place], tallies[place] = share, code, tally
+
+
+@kernel
+def write_category_rule(codes: Ints, tallies: Ints, n: int, cut: int, rule: Words) -> None:
+    """Send codes[cut + 1:n] right. Codes that the node has not seen follow most of its rows."""
+    right_is_larger = unpack(tallies[cut + 1 : n].sum())[2] > unpack(tallies[: cut + 1].sum())[2]
+    rule[:] = 0
+    for code in codes[: cut + 1] if right_is_larger else codes[cut + 1 : n]:
+        rule[code >> 6] |= np.uint64(1) << np.uint64(code & 63)
+    if right_is_larger:
+        for word in range(N_CODES // 64):
+            rule[word] = ~rule[word]

@@ -1,0 +1,40 @@
+"""Prediction with a forest."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarebird.arrays import Codes, Floats, Ints, Words
+from rarebird.kernels.jit import kernel
+from rarebird.kernels.tree_rules import LEAF_RULE, goes_right
+
+_TILE_ROWS = 4096
+
+
+@kernel
+def mean_leaf_share(codes: Codes, nodes: NDArray[Any], rules: Words, roots: Ints) -> Floats:
+    """Average, over the trees that start at `roots`, the share of positives in each row's leaf."""
+    sums = np.zeros(codes.shape[0])
+    walking, places = np.empty(_TILE_ROWS, np.uint32), np.empty(_TILE_ROWS, np.uint32)
+    reached = np.empty(_TILE_ROWS, np.float32)
+    for start in range(0, codes.shape[0], _TILE_ROWS):
+        tile = codes[start : start + _TILE_ROWS]
+        for root in roots:
+            n_walking = tile.shape[0]
+            for row in range(n_walking):
+                walking[row], places[row] = row, root
+            # All rows descend a level at a time: their loads overlap, and nothing branches.
+            while n_walking:
+                n_kept = np.uint64(0)
+                for i in range(n_walking):
+                    row, node = walking[i], nodes[places[i]]
+                    rule = node.rule
+                    reached[row] = node.share
+                    walking[n_kept] = row
+                    places[n_kept] = node.left + goes_right(rules, rule, tile[row, node.feature])
+                    n_kept += np.uint64(rule != LEAF_RULE)
+                n_walking = np.int64(n_kept)
+            for row in range(tile.shape[0]):
+                sums[start + row] += reached[row]
+    return sums / roots.size

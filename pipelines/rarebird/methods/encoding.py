@@ -1,0 +1,155 @@
+"""Turn feature columns into one byte per cell: a bin or a category, or MISSING."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints
+from rarebird.kernels.binning import bin_numbers, group_by_mass
+from rarebird.storage.cells import Cells
+
+_MOST_VALUES = N_CODES - 1
+_LARGEST = np.finfo(np.float64).max
+
+
+def balanced_weights(labels: Codes) -> Floats:
+    """Row weights under which every class has a mass of 1."""
+    return 1 / np.bincount(labels)[labels]
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Code i covers (edges[i - 2], edges[i - 1]]. Infinities fall in the outermost bins."""
+
+    name: str
+    edges: Floats
+
+    @classmethod
+    def fit(cls, name: str, cells: Cells, labels: Codes) -> Self:
+        numbers = np.clip(cells.as_numbers(name), -_LARGEST, _LARGEST)
+        is_known = ~np.isnan(numbers)
+        values = np.unique(numbers[is_known])
+        is_cut = np.ones(max(0, values.size - 1), bool)
+        if values.size > _MOST_VALUES:
+            # Classes weigh the same, so the rare one gets fine bins wherever it lies...
+            places = np.unique(numbers[is_known], return_inverse=True)[1]
+            mass = np.bincount(places, balanced_weights(labels)[is_known])
+            is_cut = np.diff(group_by_mass(mass, _MOST_VALUES - 2)) > 0
+            # ...and the ends of its range are edges.
+            rare = places[labels[is_known] == np.bincount(labels).argmin()]
+            for cut in (rare.min() - 1, rare.max()) if rare.size else ():
+                is_cut[np.clip(cut, 0, is_cut.size - 1)] = True
+        below, above = values[:-1][is_cut], values[1:][is_cut]
+        middles = below / 2 + above / 2
+        return cls(name, np.where(middles < above, middles, below) + 0.0)
+
+    @property
+    def n_codes(self) -> int:
+        return self.edges.size + 2
+
+    def encode(self, cells: Cells) -> tuple[Codes, int]:
+        """Also counts the infinite values."""
+        numbers = cells.as_numbers(self.name)
+        return bin_numbers(numbers, self.edges), int(np.count_nonzero(np.isinf(numbers)))
+
+
+@dataclass(frozen=True)
+class Categories:
+    """Code i is categories[i - 1], commonest first. Any other value is taken as missing."""
+
+    name: str
+    categories: tuple[str, ...]
+
+    @classmethod
+    def fit(cls, name: str, cells: Cells, labels: Codes) -> Self:
+        spellings, places = cells.as_categories()
+        mass = dict[str, float]()
+        masses = np.bincount(places, balanced_weights(labels), len(spellings))
+        for spelling, own in zip(spellings.to_pylist(), masses.tolist(), strict=True):
+            if spelling is not None and own:
+                mass[spelling] = mass.get(spelling, 0) + own
+        # Python's sort is stable: ties keep the sample's order, which is that of the keys.
+        return cls(name, tuple(sorted(mass, key=lambda spelling: -mass[spelling])[:_MOST_VALUES]))
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.categories) + 1
+
+    @cached_property
+    def _known(self) -> tuple[pa.Array, pa.Array]:
+        """The categories, and their lower case where that is unambiguous."""
+        exact = pa.array(self.categories, pa.string())
+        folded = pc.utf8_lower(exact).to_pylist()
+        n_alike = Counter(folded)
+        return exact, pa.array([fold if n_alike[fold] == 1 else "" for fold in folded], pa.string())
+
+    def encode(self, cells: Cells) -> tuple[Codes, int]:
+        """Also counts the values that have no code."""
+        spellings, places = cells.as_categories()
+        exact, folded = self._known
+        found = pc.coalesce(pc.index_in(spellings, exact), pc.index_in(pc.utf8_lower(spellings), folded))
+        codes = (found.fill_null(MISSING - 1).to_numpy() + 1).astype(np.uint8)
+        is_unknown = np.asarray(pc.and_(spellings.is_valid(), found.is_null()))
+        return codes[places], int(np.count_nonzero(is_unknown[places])) if is_unknown.any() else 0
+
+
+@dataclass(frozen=True)
+class Encoding:
+    features: Sequence[Bins | Categories]
+
+    @classmethod
+    def fit(cls, sample: pa.Table, labels: Codes) -> Self:
+        """The sample holds a numeric feature as floats and a nominal one as text."""
+        return cls(
+            [
+                (Bins if column.type == pa.float64() else Categories).fit(name, Cells.of(column), labels)
+                for name, column in zip(sample.column_names, sample.columns, strict=True)
+            ]
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
+    def is_nominal(self) -> Bools:
+        return np.array([isinstance(feature, Categories) for feature in self.features])
+
+    @property
+    def n_codes(self) -> Ints:
+        return np.array([feature.n_codes for feature in self.features])
+
+    def encode(self, table: pa.Table, rows: Bools | None = None) -> tuple[Codes, Ints]:
+        """Return (n_rows, n_features) codes, and per feature its infinite or unknown values."""
+        table = table.select(self.names)
+        table = table if rows is None else table.filter(rows)
+        by_feature = np.empty((len(self.features), table.num_rows), np.uint8)
+        n_odd = np.zeros(len(self.features), np.int64)
+        for i, feature in enumerate(self.features):
+            by_feature[i], n_odd[i] = feature.encode(Cells.of(table.column(i)))
+        return np.ascontiguousarray(by_feature.T), n_odd
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [
+            {"name": feature.name, "edges": feature.edges.tolist()}
+            if isinstance(feature, Bins)
+            else {"name": feature.name, "categories": feature.categories}
+            for feature in self.features
+        ]
+
+    @classmethod
+    def from_json(cls, saved: Iterable[dict[str, Any]]) -> Self:
+        return cls(
+            [
+                Bins(feature["name"], np.array(feature["edges"], np.float64))
+                if "edges" in feature
+                else Categories(feature["name"], tuple(feature["categories"]))
+                for feature in saved
+            ]
+        )

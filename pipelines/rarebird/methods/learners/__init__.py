@@ -1,0 +1,1 @@
+"""Learners: each fits a model to the blocks and scores encoded rows."""

@@ -1,0 +1,1 @@
+"""Samplers: each gives every training row a whole-number weight."""

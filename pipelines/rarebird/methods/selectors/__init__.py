@@ -1,0 +1,1 @@
+"""Selectors: each weighs the features on the training sample."""

@@ -1,0 +1,85 @@
+"""Rank features by G-tests of each alone and of every pair."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from rarebird.arrays import N_CODES, Floats, Ints, Words
+from rarebird.engine import Engine
+from rarebird.kernels.binning import count_codes
+from rarebird.kernels.counting import add_pair_counts
+from rarebird.kernels.evidence import g_statistic, pair_surprises, surprise
+from rarebird.methods.classes import N_CLASSES
+from rarebird.methods.levels import Levels
+from rarebird.methods.selectors.base import Sample
+
+# A pair's table has the product of its features' levels, so pairs get fewer.
+_LEVELS_ALONE, _LEVELS_IN_PAIR, _CATEGORIES_IN_PAIR = 8, 4, 6
+_STRIPE_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Screening:
+    surprises: Floats  # Per feature: about -log p of its best test, allowing for all its pairs.
+    pairs: list[tuple[int, int]]  # Pairs that tell more together than chance would explain.
+    alone: Levels
+    paired: Levels
+
+
+def _g_tests(code_counts: Ints, levels: Levels) -> tuple[Floats, Ints]:
+    tests = []
+    for counts, values, start in zip(code_counts, levels.value_of, levels.starts, strict=False):
+        by_level = [np.bincount(np.maximum(values - start, 0), own) for own in counts]
+        tests.append(g_statistic(np.array(by_level, np.int64)[:, None]))
+    return np.array([statistic for statistic, _ in tests]), np.array([freedom for _, freedom in tests])
+
+
+def _screen_stripe(
+    bitsets: list[Words], starts: Ints, tests: tuple[Floats, Ints], stripe: tuple[int, int]
+) -> tuple[Floats, Ints]:
+    """Pair a run of features with all before them; return each one's best surprise and partner."""
+    first, stop = stripe
+    counts = np.zeros((N_CLASSES, starts[stop] - starts[first], starts[stop]), np.int64)
+    for own, class_counts in zip(bitsets, counts, strict=True):
+        add_pair_counts(own, starts[first], 1, class_counts)
+    surprises = pair_surprises(counts, starts[: stop + 1], first, *tests)
+    surprises[:, first:] += surprises[:, first:].T.copy()
+    best, partners = np.zeros(starts.size - 1), np.zeros(starts.size - 1, np.int64)
+    best[:first], partners[:first] = (
+        surprises[:, :first].max(axis=0),
+        first + surprises[:, :first].argmax(axis=0),
+    )
+    best[first:stop], partners[first:stop] = surprises.max(axis=1), surprises.argmax(axis=1)
+    return best, partners
+
+
+def _better_partners(a: tuple[Floats, Ints], b: tuple[Floats, Ints]) -> tuple[Floats, Ints]:
+    b_wins = (b[0] > a[0]) | ((b[0] == a[0]) & (b[1] < a[1]))
+    return np.where(b_wins, b[0], a[0]), np.where(b_wins, b[1], a[1])
+
+
+def screen_features(sample: Sample, engine: Engine) -> Screening:
+    code_counts = count_codes(sample.codes, sample.labels, N_CLASSES)
+    is_nominal = sample.encoding.is_nominal
+    n_features = is_nominal.size
+    # Merging categories by their rate would make noise look like evidence.
+    fit = partial(Levels.fit, code_counts, is_nominal, count_missing=True, by_rate=False)
+    alone = fit(np.where(is_nominal, N_CODES, _LEVELS_ALONE))
+    paired = fit(np.where(is_nominal, _CATEGORIES_IN_PAIR, _LEVELS_IN_PAIR))
+
+    bitsets = [
+        paired.pack(sample.codes, np.flatnonzero(sample.labels == label)) for label in range(N_CLASSES)
+    ]
+    # Stripes of the triangle with equal areas.
+    n_stripes = max(engine.n_slots, paired.n_values**2 // _STRIPE_CELLS)
+    ends = np.unique(np.ceil(n_features * np.sqrt(np.linspace(0, 1, n_stripes + 1))).astype(int)).tolist()
+    task = partial(_screen_stripe, bitsets, paired.starts, _g_tests(code_counts, paired))
+    best, partners = engine.reduce(task, list(zip(ends, ends[1:], strict=False)), _better_partners)
+
+    surprises = np.array([surprise(*test) for test in zip(*_g_tests(code_counts, alone), strict=True)])
+    n_pairs = max(1, math.comb(n_features, 2))
+    telling = np.flatnonzero(best > math.log(n_pairs)).tolist()
+    pairs = sorted({(min(a, int(partners[a])), max(a, int(partners[a]))) for a in telling})
+    return Screening(np.maximum(surprises, best - math.log(n_pairs)), pairs, alone, paired)

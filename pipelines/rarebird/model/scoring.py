@@ -1,0 +1,98 @@
+"""Score a table with a model: one row out for each row in, in the same order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from rarebird.arrays import Ints
+from rarebird.engine import Engine
+from rarebird.errors import InputError, listing
+from rarebird.methods.encoding import Bins
+from rarebird.model.folder import Model
+from rarebird.storage.location import Location
+from rarebird.storage.names import find_column
+from rarebird.storage.output import Output
+from rarebird.storage.reading_options import ReadingOptions
+from rarebird.storage.source import Piece, Source, open_source
+from rarebird.storage.task_cache import load_once
+
+_RESULTS = ("probability", "prediction")
+
+
+@dataclass(frozen=True)
+class Scored:
+    n_rows: int
+    n_flagged: int
+    n_infinite: dict[str, int]  # By feature; they are scored as its largest or smallest values.
+    n_unknown: dict[str, int]  # By feature; categories with no code are scored as missing.
+
+
+def _score_piece(
+    folder: Location, keep: Sequence[str], parts: Location, numbered: tuple[int, Piece]
+) -> tuple[int, int, Ints]:
+    number, piece = numbered
+    model = load_once(Model.load, folder)
+    features = model.encoding.names
+    n_rows, n_flagged, n_odd = 0, 0, np.zeros(len(features), np.int64)
+    for i, table in enumerate(piece.read(list(dict.fromkeys([*features, *keep])), verbatim=keep)):
+        columns = {name: table[name] for name in keep}
+        for name, column in columns.items():
+            table = table.set_column(table.column_names.index(name), name, piece.plain_numbers(column))
+        try:
+            codes, n_odd_here = model.encoding.encode(table)
+        except InputError as error:
+            raise InputError(f"{piece.rows.file}: {error}") from None
+        probabilities = model.probabilities(codes)
+        is_flagged = probabilities >= model.threshold
+        predictions = model.classes.values().take(is_flagged.astype(np.int8))
+        columns |= dict(zip(_RESULTS, (probabilities, predictions), strict=True))
+        Output.write_part(parts, f"{number:06}-{i:06}", pa.table(columns))
+        n_rows += table.num_rows
+        n_flagged += int(is_flagged.sum())
+        n_odd += n_odd_here
+    return n_rows, n_flagged, n_odd
+
+
+def _named_as_in_training(source: Source, model: Model, path: str) -> Source:
+    """With no header, columns go by position, and those after a dropped label have moved up."""
+    width = model.n_unnamed_columns
+    if width is None or not source.is_headerless or len(source.names) == width:
+        return source
+    if len(source.names) != width - 1:
+        raise InputError(
+            f"{path} has no header and {len(source.names)} columns, but the model was trained on "
+            f"{width} (or {width - 1} without the label). Give the same columns in the same order."
+        )
+    return source.renamed([str(i + 1) for i in range(width) if str(i + 1) != model.classes.label])
+
+
+def score_table(
+    folder: Location, path: str, out: str, keep: Sequence[str], options: ReadingOptions, engine: Engine
+) -> tuple[Model, Scored]:
+    model = load_once(Model.load, folder)
+    output = Output.at(out, inputs=path)
+    options = options.model_copy(update={"missing": model.missing + options.missing})
+    source = _named_as_in_training(open_source(path, options, model.encoding.names), model, path)
+    if absent := sorted(set(model.encoding.names) - set(source.names)):
+        raise InputError(
+            f"{path} lacks the model's feature(s) {listing(absent)}. Add them; cells may be empty."
+        )
+    keep = list(dict.fromkeys(find_column(name, source.names, "--keep", path) for name in keep))
+    if clashing := [name for name in keep if name in _RESULTS]:
+        raise InputError(f"--keep {listing(clashing)} would clash with a result column. Rename it in {path}.")
+
+    empty = [
+        *(pa.array([], pa.string()) for _ in keep),
+        pa.array([], pa.float64()),
+        model.classes.values()[:0],
+    ]
+    with output.collect(pa.table(empty, names=[*keep, *_RESULTS])) as parts:
+        results = engine.map(partial(_score_piece, folder, keep, parts), list(enumerate(source.pieces)))
+    n_infinite, n_unknown = dict[str, int](), dict[str, int]()
+    for i, feature in enumerate(model.encoding.features):
+        if n_odd := sum(int(counts[i]) for *_, counts in results):
+            (n_infinite if isinstance(feature, Bins) else n_unknown)[feature.name] = n_odd
+    return model, Scored(sum(n for n, *_ in results), sum(n for _, n, _ in results), n_infinite, n_unknown)

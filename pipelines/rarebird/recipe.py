@@ -1,0 +1,205 @@
+"""A recipe: every setting of a run, read from YAML and checked before anything starts."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, field_validator
+
+from rarebird.errors import InputError, suggestion
+from rarebird.methods.settings import (
+    Count,
+    RebalanceSettings,
+    Section,
+    SelectSettings,
+    Share,
+    TrainSettings,
+    as_list,
+)
+from rarebird.storage.reading_options import ReadingOptions
+
+FORMAT = 1
+DEFAULT_RECIPE = "rosefw-rf"
+_BUILT_IN = resources.files("rarebird") / "recipes"
+_SECRET = re.compile(
+    r"secret|passw|token|access[._]?key|account[._]?key|private[._]?key|://[^/]*@", re.IGNORECASE
+)
+
+
+def _local_path(path: str) -> str:
+    if "://" in path:
+        raise ValueError("is a URL. Give a local or mounted path")
+    return path
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
+DataPath = Annotated[str, Field(min_length=1), AfterValidator(_local_path)]
+
+
+class DataSettings(ReadingOptions, Section):
+    path: DataPath | None = None
+    test: DataPath | None = None
+    label: str | None = None
+    positive: str | None = None
+    ignore: Names = ()
+    always_keep: Names = ()
+    nominal: Names = ()
+
+
+class SplitSettings(Section):
+    test: Annotated[float, Field(ge=0, le=0.9)] = 0.2
+    validation: Annotated[float, Field(gt=0, le=0.9)] = 0.2
+
+
+class GateSettings(Section):
+    min_rows: Count = 10
+    min_class_rows: Count = 5
+    max_unlabelled: Share = 0.1
+    max_missing: Share | None = None
+
+
+class EncodeSettings(Section):
+    block_rows: Annotated[int, Field(ge=100)] = 250_000
+
+
+class DecideSettings(Section):
+    goal: Literal["tpr_x_tnr"] = "tpr_x_tnr"
+
+
+class SparkSettings(Section):
+    connection: str = "spark_default"
+    conf: dict[str, str] = Field(default_factory=dict)
+
+    @field_validator("conf")
+    @classmethod
+    def _holds_no_secret(cls, conf: dict[str, str]) -> dict[str, str]:
+        for key, value in conf.items():
+            if _SECRET.search(f"{key}={value}"):
+                raise ValueError(
+                    f"sets {key}, which looks secret. A recipe is saved with the run and passed to "
+                    "spark-submit as arguments, so put that in spark-defaults.conf instead"
+                )
+        return conf
+
+
+class Recipe(Section):
+    format: Annotated[int, Field(ge=1, le=FORMAT)] = FORMAT
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")] = "custom"
+    schedule: str | None = None
+    seed: Annotated[int, Field(ge=0)] = 0
+    data: DataSettings = DataSettings()
+    gate: GateSettings = GateSettings()
+    split: SplitSettings = SplitSettings()
+    select: SelectSettings = SelectSettings()
+    encode: EncodeSettings = EncodeSettings()
+    rebalance: RebalanceSettings = RebalanceSettings()
+    train: TrainSettings = TrainSettings()
+    decide: DecideSettings = DecideSettings()
+    spark: SparkSettings = SparkSettings()
+
+    def changed(self, changes: Mapping[str, object], origin: str = "--set") -> "Recipe":
+        """Apply dotted keys, such as `select.keep`. Paths are taken from the working folder."""
+        settings = self.model_dump()
+        for key, value in changes.items():
+            # Spark's own keys hold dots too.
+            *sections, last = key.split(".", 2 if key.startswith("spark.conf.") else -1)
+            section = settings
+            for name in sections:
+                section = section.setdefault(name, {})
+                if not isinstance(section, dict):
+                    raise InputError(f"{origin}: {name} is a single setting, so {key} does not exist.")
+            is_section = isinstance(value, dict) and isinstance(section.get(last), dict)
+            section[last] = section[last] | value if is_section else value
+        return _checked(settings, origin, Path.cwd())
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves values as text for the schema to convert, so a label called `no` or `007` survives."""
+
+
+_TextLoader.yaml_implicit_resolvers = {}
+_TextLoader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"^(~|null|)$"), ["~", "n", ""])
+
+
+def _parse(text: str | bytes, origin: str) -> Any:
+    try:
+        return yaml.load(text, _TextLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{origin}, line {line}: this is not valid YAML ({error.problem}).") from None
+    except yaml.YAMLError:
+        raise InputError(f"{origin} is not YAML text in UTF-8.") from None
+
+
+def _keys_at(location: Iterable[str | int]) -> list[str]:
+    section: Any = Recipe
+    for name in location:
+        section = section.model_fields[name].annotation
+    return list(section.model_fields) if issubclass(section, BaseModel) else []
+
+
+def _explain(error: Any) -> str:
+    key = ".".join(part for part in error["loc"] if isinstance(part, str))
+    if error["type"] == "extra_forbidden":
+        return f"{key} is not a setting. {suggestion(str(error['loc'][-1]), _keys_at(error['loc'][:-1]))}"
+    if key == "format":
+        return f"the recipe has format {error['input']}, but this rarebird reads up to {FORMAT}. Upgrade rarebird."
+    if error["type"] == "model_type":
+        return f"{key or 'a recipe'} needs settings by name: {', '.join(_keys_at(error['loc']))}."
+    value = error["input"]
+    is_quotable = isinstance(value, str | int | float) and "://" not in str(value)
+    subject = f'{key} is "{value}", which' if is_quotable else key
+    return f"{subject} {re.sub(r'^(Value error,|Input|String) ', '', error['msg'])}."
+
+
+def _checked(settings: object, origin: str, folder: Path) -> Recipe:
+    try:
+        recipe = Recipe.model_validate(settings)
+    except ValidationError as errors:
+        raise InputError("\n".join(f"{origin}: {_explain(error)}" for error in errors.errors())) from None
+    paths = {"path": recipe.data.path, "test": recipe.data.test}
+    absolute = {
+        key: os.path.abspath(folder / os.path.expanduser(path)) for key, path in paths.items() if path
+    }
+    return recipe.model_copy(update={"data": recipe.data.model_copy(update=absolute)})
+
+
+def parse_recipe(text: str | bytes, file: Path) -> Recipe:
+    """Paths in a recipe are taken from its own folder, and its name defaults to its file's."""
+    settings = _parse(text, str(file)) or {}
+    if isinstance(settings, dict):
+        settings = {key: value for key, value in settings.items() if value is not None}
+        settings.setdefault(
+            "name", re.sub(r"[^\w.-]+", "-", file.stem, flags=re.ASCII).strip("._-") or "custom"
+        )
+    return _checked(settings, str(file), file.parent)
+
+
+def load_recipe(recipe: str | os.PathLike[str] = DEFAULT_RECIPE) -> Recipe:
+    """Load a built-in recipe by name, or a YAML file."""
+    built_in = {file.name.removesuffix(".yaml"): Path(str(file)) for file in _BUILT_IN.iterdir()}
+    file = built_in.get(str(recipe), Path(recipe))
+    if not file.is_file():
+        raise InputError(
+            f'The recipe "{recipe}" is neither a file nor built in. {suggestion(str(recipe), built_in)}'
+        )
+    return parse_recipe(file.read_bytes(), file)
+
+
+def parse_changes(assignments: Iterable[str]) -> dict[str, object]:
+    """Read KEY=VALUE arguments, whose values are YAML."""
+    changes: dict[str, object] = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f'--set takes KEY=VALUE, such as select.keep=50, not "{assignment}".')
+        # A lone mark, such as a separator, means itself and not YAML's syntax.
+        changes[key.strip()] = value if len(value) == 1 and value != "~" else _parse(value, f"--set {key}")
+    return changes

@@ -1,0 +1,9 @@
+# Evolutionary feature weighting, random oversampling and a random forest.
+select:
+  method: defw
+  keep: 90
+rebalance:
+  method: ros
+  ratio: 100
+train:
+  learners: [forest]

@@ -1,0 +1,1 @@
+"""The run's report: one HTML page that needs nothing else."""

@@ -1,0 +1,72 @@
+"""The stages in order, and which settings each one's output depends on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rarebird.errors import InputError, suggestion
+from rarebird.methods.registry import NONE
+from rarebird.recipe import Recipe
+from rarebird.storage.reading_options import ReadingOptions
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    depends_on: tuple[str, ...]  # Dotted recipe keys, those of the stages that it reads included.
+    publishes: tuple[str, ...] = ()  # At the top of the run folder.
+    is_idle: Callable[[Recipe], bool] = lambda recipe: False  # Then it needs no engine.
+
+
+_READING = tuple(f"data.{key}" for key in ("path", "test", "label", *ReadingOptions.model_fields))
+_SPLIT = ("data", "split", "seed")
+_REBALANCED = (*_SPLIT, "select", "encode", "rebalance")
+
+STAGES = {
+    stage.name: stage
+    for stage in (
+        Stage("ingest", _READING),
+        Stage("gate", ("data", "gate")),
+        Stage("split", _SPLIT),
+        Stage("select", (*_SPLIT, "select"), ("features.json",), lambda recipe: recipe.select.method == NONE),
+        Stage("encode", (*_SPLIT, "select", "encode")),
+        Stage("rebalance", _REBALANCED, (), lambda recipe: recipe.rebalance.method == NONE),
+        Stage("train", _REBALANCED),
+        Stage(
+            "evaluate",
+            (*_REBALANCED, "name", "gate", "train", "decide"),
+            ("model", "metrics.json", "report.html"),
+            lambda recipe: not recipe.train.learners,
+        ),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One run of a stage: training has a step per learner."""
+
+    stage: str
+    learner: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.stage}-{self.learner}" if self.learner else self.stage
+
+    def settings(self, recipe: Recipe) -> dict[str, Any]:
+        keys = STAGES[self.stage].depends_on + ((f"train.{self.learner}",) if self.learner else ())
+        whole = recipe.model_dump(mode="json")
+        return {
+            key: whole[section][inner] if inner else whole[section]
+            for key, (section, _, inner) in ((key, key.partition(".")) for key in keys)
+        }
+
+
+def steps_up_to(recipe: Recipe, last: str = "evaluate", learner: str | None = None) -> list[Step]:
+    if last not in STAGES:
+        raise InputError(f'There is no stage "{last}". {suggestion(last, STAGES)}')
+    if learner and (last != "train" or learner not in recipe.train.learners):
+        raise InputError(f"--learner goes with the train stage and one of {list(recipe.train.learners)}.")
+    learners = [learner] if learner else recipe.train.learners
+    names = list(STAGES)[: list(STAGES).index(last) + 1]
+    return [Step(name, each) for name in names for each in (learners if name == "train" else [None])]

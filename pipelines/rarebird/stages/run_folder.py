@@ -1,0 +1,110 @@
+"""A run folder: the recipe, a folder per step, and the marks that say which steps are done."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from rarebird import __version__
+from rarebird.errors import InputError
+from rarebird.recipe import Recipe, parse_recipe
+from rarebird.stages.plan import STAGES, Step
+from rarebird.storage.discovery import find_files
+from rarebird.storage.location import Location
+
+FORMAT = 1
+RECIPE_FILE, _RUN_FILE, _MARK_FILE = "recipe.yaml", "run.json", "done.json"
+
+
+@dataclass(frozen=True)
+class Mark:
+    signature: str
+    seconds: float
+    notes: list[str] = field(default_factory=list)  # What the user should know about the step.
+
+
+def _input_stamps(recipe: Recipe) -> dict[str, str]:
+    if not recipe.data.path or not recipe.data.label:
+        absent = "label column (--label, or data.label)" if recipe.data.path else "table (data.path)"
+        raise InputError(f"The run has no {absent}. Name it.")
+    paths = filter(None, (recipe.data.path, recipe.data.test))
+    return {file.path: file.stamp() for path in paths for file in find_files(path)}
+
+
+def _check_format(folder: Location) -> None:
+    if (folder / _RUN_FILE).exists() and (found := (folder / _RUN_FILE).read_json()["format"]) > FORMAT:
+        raise InputError(
+            f"{folder} is a run of format {found}, but this rarebird reads up to format {FORMAT}. Upgrade rarebird."
+        )
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Location
+    recipe: Recipe
+
+    @classmethod
+    def create(cls, folder: Location, recipe: Recipe) -> Self:
+        """Start a run, or take up an earlier one in the same folder with this recipe."""
+        run = cls(folder, recipe)
+        run.pin_inputs()
+        (folder / RECIPE_FILE).write_text(recipe.to_yaml())
+        return run
+
+    @staticmethod
+    def check_place(folder: Location, recipe: Recipe) -> None:
+        """Refuse a folder where a run would replace, or be read as, something of the user's."""
+        _input_stamps(recipe)
+        holds_other = any(not child.name.startswith(".") for child in folder.children())
+        if (holds_other and not Run.exists(folder)) or (folder.exists() and not folder.is_folder()):
+            raise InputError(f"{folder} holds something other than a run. Choose a new or empty folder.")
+        for path in filter(None, (recipe.data.path, recipe.data.test)):
+            if f"{folder}/".startswith(f"{path}/") or path.startswith(f"{folder / 'stages'}/"):
+                raise InputError(
+                    f"The run folder {folder} and the data {path} overlap. Choose another --out."
+                )
+        _check_format(folder)
+
+    @staticmethod
+    def exists(folder: Location) -> bool:
+        return (folder / _RUN_FILE).exists()
+
+    @classmethod
+    def open(cls, folder: Location) -> Self:
+        file = folder / RECIPE_FILE
+        if not (cls.exists(folder) and file.exists()):
+            raise InputError(f"{folder} is not a run folder. `rarebird run` or a DAG makes one.")
+        _check_format(folder)
+        return cls(folder, parse_recipe(file.read_bytes(), Path(file.path)))
+
+    def pin_inputs(self) -> None:
+        """Record the input files as they are now. Later stages go by this record, whatever arrives."""
+        (self.folder / _RUN_FILE).write_json({"format": FORMAT, "inputs": _input_stamps(self.recipe)})
+
+    def place(self, step: str) -> Location:
+        return self.folder / "stages" / step
+
+    @property
+    def spark_log(self) -> Path:
+        return Path(self.folder.path, "spark.log")
+
+    def signature(self, step: Step) -> str:
+        basis = [__version__, (self.folder / _RUN_FILE).read_json(), step.settings(self.recipe)]
+        return hashlib.sha256(json.dumps(basis, sort_keys=True).encode()).hexdigest()
+
+    def mark(self, step: Step) -> Mark | None:
+        """None unless the step has finished with the present inputs and settings."""
+        file = self.place(step.name) / _MARK_FILE
+        if not file.exists():
+            return None
+        mark = Mark(**file.read_json())
+        is_whole = all((self.folder / name).exists() for name in STAGES[step.stage].publishes)
+        return mark if is_whole and mark.signature == self.signature(step) else None
+
+    def clear(self, step: Step) -> None:
+        (self.place(step.name) / _MARK_FILE).remove()  # First, in case the rest is cut short.
+        self.place(step.name).remove()
+
+    def set_mark(self, step: Step, mark: Mark) -> None:
+        (self.place(step.name) / _MARK_FILE).write_json(vars(mark))

@@ -1,0 +1,39 @@
+"""Weigh the features on the training sample, and keep the best."""
+
+from rarebird.engine import Engine
+from rarebird.errors import InputError
+from rarebird.methods import registry
+from rarebird.methods.settings import SelectSettings
+from rarebird.stages.run_folder import Run
+from rarebird.stages.schema import Schema
+from rarebird.stages.split_rows import load_sample
+
+
+def _choose(weights: dict[str, float], always_keep: list[str], settings: SelectSettings) -> list[str]:
+    """weights: best first. Forced columns count toward `keep`, and a threshold takes its place."""
+    others = [name for name in weights if name not in always_keep]
+    if settings.threshold is None:
+        chosen = others[: max(0, settings.keep - len(always_keep))]
+    else:
+        chosen = [name for name in others if weights[name] > settings.threshold]
+    kept = {*chosen, *always_keep}
+    if not kept:
+        raise InputError(
+            f"No feature weighs more than select.threshold, {settings.threshold}; "
+            f"the heaviest has {max(weights.values()):.3f}. Lower it."
+        )
+    return [name for name in weights if name in kept]
+
+
+def select(run: Run, engine: Engine) -> list[str]:
+    schema, settings = Schema.load(run), run.recipe.select
+    kept = [column.name for column in schema.features]
+    weights = {}
+    if settings.method != registry.NONE:
+        weigh = registry.load(registry.SELECTORS, settings.method)
+        weighting = weigh(load_sample(run), settings, engine, run.recipe.seed)
+        weights = {kept[i]: float(weighting.weights[i]) for i in weighting.order}
+        kept = _choose(weights, schema.always_keep, settings)
+    left_out = {column.name: column.left_out for column in schema.columns if column.left_out}
+    (run.folder / "features.json").write_json({"kept": kept, "weights": weights, "left_out": left_out})
+    return []

@@ -1,0 +1,1 @@
+"""Reading users' tables, and keeping what the stages make."""

@@ -1,0 +1,142 @@
+"""What a cell means: it is missing, a number or a word.
+
+The meaning depends on the cell alone, not on its column's type or its file's format. So pieces of
+a table can be read apart, and scoring reads a value just as training did.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rarebird.arrays import Bools, Floats, Ints, Words
+from rarebird.errors import InputError
+from rarebird.kernels.hashing import hash_numbers, hash_texts
+
+TEXT = pa.dictionary(pa.int32(), pa.string())
+MISSING_SPELLINGS = ("", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "<null>", "<na>", "\\n")
+# Among numbers these stand for a missing value; among words they may well be a category.
+PLACEHOLDERS = ("none", "nil", "missing", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".")
+NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+
+_MISSING, _PLACEHOLDERS = pa.array(MISSING_SPELLINGS), pa.array(PLACEHOLDERS)
+_TRUTHS = pa.array(["true", "false"])
+_NO_TEXT = pa.scalar(None, pa.string())
+_TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def is_readable(kind: pa.DataType) -> bool:
+    return not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType))
+
+
+def hash_strings(strings: pa.Array) -> Words:
+    filled = strings.fill_null("").cast(pa.large_string())
+    _, offsets, text = filled.buffers()
+    ends = np.frombuffer(offsets, np.int64)[filled.offset : filled.offset + len(filled) + 1]
+    return hash_texts(np.frombuffer(text or b"", np.uint8), ends)
+
+
+def _as_floats(column: pa.Array) -> Floats:
+    floats = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False).view()
+    floats.flags.writeable = False  # One kind of array for the kernels, so they compile once.
+    return floats  # type: ignore[no-any-return]
+
+
+def _as_seconds(column: pa.Array) -> Floats:
+    if pa.types.is_date(column.type):
+        column = column.cast(pa.timestamp("ms"))
+    ticks = column.view(pa.int32() if column.type.bit_width == 32 else pa.int64())
+    return _as_floats(pc.divide(ticks.cast(pa.float64(), safe=False), _TICKS_PER_SECOND[column.type.unit]))
+
+
+def _as_mask(flags: pa.Array) -> Bools:
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column's cells, as a list of entries and each row's place in it.
+
+    Entry i is the number numbers[i], or else (NaN) the word words[i], or else (null) missing.
+    A column stored as numbers has no words, and an entry per row.
+    """
+
+    numbers: Floats
+    words: pa.Array | None = None
+    places: NDArray[np.intp] | None = None
+
+    @classmethod
+    def of(cls, column: pa.Array | pa.ChunkedArray) -> "Cells":
+        if isinstance(column, pa.ChunkedArray):
+            column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        kind = column.type
+        if pa.types.is_temporal(kind):
+            return cls(_as_seconds(column))
+        if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+            return cls(_as_floats(column))
+        if not pa.types.is_dictionary(kind):
+            column = column.cast(pa.string()).dictionary_encode()
+        # The last entry serves the rows that are null.
+        spellings = pa.concat_arrays([column.dictionary.cast(pa.string()), pa.nulls(1, pa.string())])
+        places = column.indices.cast(pa.int64()).fill_null(len(spellings) - 1).to_numpy()
+        text = pc.utf8_trim_whitespace(spellings)
+        folded = pc.ascii_lower(text)
+        is_number = pc.match_substring_regex(folded, NUMBER)
+        words = pc.if_else(pc.is_in(folded, _TRUTHS), folded, text)
+        words = pc.if_else(pc.or_(is_number, pc.is_in(folded, _MISSING)), _NO_TEXT, words)
+        return cls(_as_floats(pc.if_else(is_number, folded, _NO_TEXT)), words, places)
+
+    def per_row(self, entries: NDArray[Any]) -> NDArray[Any]:
+        return entries if self.places is None else entries[self.places]
+
+    @cached_property
+    def entry_counts(self) -> Ints:
+        if self.places is None:
+            return np.ones(self.numbers.size, np.int64)
+        return np.bincount(self.places, minlength=self.numbers.size)
+
+    @cached_property
+    def is_placeholder(self) -> Bools:
+        if self.words is None:
+            return np.zeros(self.numbers.size, bool)
+        return _as_mask(pc.is_in(pc.ascii_lower(self.words), _PLACEHOLDERS))
+
+    @cached_property
+    def is_word(self) -> Bools:
+        """Per entry: a word, other than a placeholder, that some row holds."""
+        if self.words is None:
+            return np.zeros(self.numbers.size, bool)
+        return _as_mask(self.words.is_valid()) & ~self.is_placeholder & (self.entry_counts > 0)
+
+    def hashes(self) -> Words:
+        """Per row; 0 for a missing cell or a placeholder."""
+        hashes = hash_numbers(self.numbers)
+        if self.words is not None:
+            hashes = np.where(self.is_word, hash_strings(self.words), hashes)
+        return self.per_row(hashes)
+
+    def as_numbers(self, name: str) -> Floats:
+        """Per row, NaN where missing. `name` is the column's, for the error."""
+        if self.words is None:
+            return self.numbers
+        if self.is_word.any():
+            raise InputError(
+                f'Column "{name}" holds numbers, but also "{self.words[self.is_word.argmax()]}". '
+                "Mend that cell, or leave it empty."
+            )
+        return _as_floats(pa.array(self.per_row(self.numbers)))
+
+    def as_categories(self) -> tuple[pa.Array, NDArray[np.intp]]:
+        """Each entry's spelling, null where missing, and each row's entry. 1 and 1.0 are one."""
+        if self.words is None or self.places is None:
+            numbers, places = np.unique(self.numbers, return_inverse=True)
+            return _spell(numbers), places
+        return pc.coalesce(self.words, _spell(self.numbers)), self.places
+
+
+def _spell(numbers: Floats) -> pa.Array:
+    return pa.array(numbers + 0.0, from_pandas=True).cast(pa.string())

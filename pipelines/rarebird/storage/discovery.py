@@ -1,0 +1,59 @@
+"""From a file, a folder or a glob to the files that hold a table."""
+
+import glob
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from rarebird.errors import InputError
+from rarebird.storage.location import Location
+
+_TABLE_FILE = re.compile(r"\.(csv|tsv|psv|data|parquet|parq|pq)(\.(gz|bz2|zst))?$", re.IGNORECASE)
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+def _is_hidden(place: Location) -> bool:
+    return place.name.startswith((".", "_")) and "=" not in place.name
+
+
+def _walk(folder: Location) -> Iterator[Location]:
+    children = folder.children()
+    if any(child.name in ("_delta_log", ".hoodie") for child in children):
+        raise InputError(
+            f"{folder} is a Delta or Hudi table, whose files include deleted rows. "
+            "Export it to plain Parquet first."
+        )
+    for child in children:
+        if not _is_hidden(child):
+            yield from _walk(child) if child.is_folder() else [child]
+
+
+def _files_in(folder: Location) -> list[Location]:
+    files = list(_walk(folder))
+    # A folder often holds a README or a licence beside its tables.
+    return [file for file in files if _TABLE_FILE.search(file.name)] or files
+
+
+def find_files(path: str) -> list[Location]:
+    """Ordered by path."""
+    place = Location.of(path)
+    matches = [place] if place.exists() else map(Location, glob.glob(place.path, recursive=True))
+    files = {
+        file
+        for match in matches
+        if match == place or not _is_hidden(match)
+        for file in (_files_in(match) if match.is_folder() else [match])
+    }
+    if not files:
+        raise InputError(f"There is no file at {path}. Give a CSV or Parquet file, a folder or a glob.")
+    return sorted(files)
+
+
+def partition_values(file: Location, path: str) -> dict[str, str | None]:
+    """The columns that folders below `path` stand for, as in `year=2024/part-0.parquet`."""
+    root = Location.of(path)
+    while not root.exists():
+        root = root.parent
+    folders = file.path.removeprefix(root.path).split("/")[:-1]
+    pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
+    return {name: None if value == _NULL_PARTITION else value for name, value in pairs}

@@ -1,0 +1,43 @@
+"""Column names: finding the one that a user means."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from rarebird.errors import InputError, listing, suggestion
+
+MAX_COLUMNS = 50_000
+UNNAMED = "unnamed "  # And its position: the name of a column whose header cell is blank.
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold()
+
+
+def check_names(names: Sequence[str], file: object) -> None:
+    if len(names) > MAX_COLUMNS:
+        raise InputError(f"{file} has {len(names):,} columns; the limit is {MAX_COLUMNS:,}.")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{file} has more than one column named {listing(repeated)}. Rename them.")
+
+
+def respell(names: Sequence[str], known: Iterable[str]) -> list[str]:
+    """Give names their known spelling where they differ only in case and nothing else could match."""
+    known = set(known)
+    unmatched = known.difference(names)
+    n_known = Counter(map(_folded, unmatched))
+    n_given = Counter(_folded(name) for name in names if name not in known)
+    spellings = {_folded(name): name for name in unmatched}
+    return [
+        spellings[fold] if name not in known and n_known[fold] == n_given[fold] == 1 else name
+        for name, fold in zip(names, map(_folded, names), strict=True)
+    ]
+
+
+def find_column(wanted: str, names: Sequence[str], role: str, file: object) -> str:
+    """`role` says where the user gave the name."""
+    if wanted in names:
+        return wanted
+    matches = [name for name in names if _folded(name) == _folded(wanted)]
+    if len(matches) != 1:
+        raise InputError(f'{role} is "{wanted}", but {file} has no such column. {suggestion(wanted, names)}')
+    return matches[0]

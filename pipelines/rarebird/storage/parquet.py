@@ -1,0 +1,90 @@
+"""Parquet files, read a few row groups at a time."""
+
+import contextlib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rarebird.errors import InputError
+from rarebird.storage.cells import is_readable
+from rarebird.storage.location import Location
+from rarebird.storage.names import check_names
+
+MAGIC = b"PAR1"
+PIECE_CELLS = 20_000_000
+_MAX_BATCH_ROWS = 250_000
+
+
+@contextlib.contextmanager
+def _opened(file: Location, **options: object) -> Iterator[pq.ParquetFile]:
+    try:
+        with file.open() as handle:
+            yield pq.ParquetFile(handle, pre_buffer=False, **options)
+    except (pa.ArrowInvalid, OSError) as error:
+        raise InputError(f"{file} cannot be read as Parquet: {error}. Write or copy it again.") from None
+
+
+@dataclass(frozen=True)
+class ParquetRows:
+    file: Location
+    stamp: str | None  # Of a user's file, which could change under us.
+    row_groups: tuple[int, ...]
+
+    def read(self, positions: Sequence[int], verbatim: Collection[int]) -> Iterator[pa.Table]:
+        if self.stamp and self.file.stamp() != self.stamp:
+            raise InputError(f"{self.file} changed while it was in use. Run again once it is complete.")
+        with _opened(self.file) as parquet:
+            metadata, fields = parquet.metadata, list(parquet.schema_arrow)
+        # By index, since Arrow reads a dot in a column's name as a path into a nested column.
+        leaves = _first_leaves(fields)
+        flat = [leaves[i] for i in positions if fields[i].type in (pa.string(), pa.large_string())]
+        wanted = sorted(set(positions))
+        indices = [leaf for i in wanted for leaf in range(leaves[i], leaves[i + 1])]
+        n_rows = min(_MAX_BATCH_ROWS, PIECE_CELLS // max(1, len(indices)))
+        place = {position: i for i, position in enumerate(wanted)}
+        with _opened(self.file, metadata=metadata, read_dictionary=flat, buffer_size=1 << 16) as parquet:
+            for batch in parquet.reader.iter_batches(n_rows, self.row_groups, indices, use_threads=False):
+                yield pa.Table.from_batches([batch]).select([place[i] for i in positions])
+
+
+def _n_leaves(kind: pa.DataType) -> int:
+    kind = getattr(kind, "storage_type", kind)
+    return sum(_n_leaves(kind.field(i).type) for i in range(kind.num_fields)) or 1
+
+
+def _first_leaves(fields: list[pa.Field]) -> list[int]:
+    leaves = [0]
+    for field in fields:
+        leaves.append(leaves[-1] + _n_leaves(field.type))
+    return leaves
+
+
+def plan_parquet(file: Location) -> tuple[dict[str, int], list[ParquetRows]]:
+    """Return the position of each column that can be read, and the file's pieces."""
+    stamp = file.stamp()
+    with _opened(file) as parquet:
+        metadata, schema = parquet.metadata, parquet.schema_arrow
+    check_names(schema.names, file)
+    positions = {
+        field.name: i
+        for i, field in enumerate(schema)
+        if is_readable(field.type) and not field.name.startswith("__index_level_")
+    }
+    runs: list[list[int]] = []
+    n_cells = PIECE_CELLS
+    for group in range(metadata.num_row_groups):
+        size = metadata.row_group(group).num_rows * len(schema)
+        if n_cells + size > PIECE_CELLS or not runs:
+            runs.append([])
+            n_cells = 0
+        runs[-1].append(group)
+        n_cells += size
+    return positions, [ParquetRows(file, stamp, tuple(run)) for run in runs]
+
+
+def write_parquet(table: pa.Table, file: Location) -> ParquetRows:
+    with file.create() as stream:
+        pq.write_table(table, stream, row_group_size=max(1, table.num_rows), write_statistics=False)
+    return ParquetRows(file, None, (0,))

@@ -1,0 +1,123 @@
+"""What a table holds, column by column. Profiles of its pieces merge in any order."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rarebird.arrays import Codes, Words
+from rarebird.kernels.hashing import SKETCH_SIZE, add_column, estimate_distinct, sketch_hashes
+from rarebird.kernels.summary import summarise_numbers
+from rarebird.storage.cells import Cells, hash_strings
+
+MAX_CLASSES = 1000
+LabelValue = bool | int | float | str
+
+
+@dataclass
+class ColumnProfile:
+    n_numbers: int = 0
+    n_infinite: int = 0
+    n_fractional: int = 0
+    n_words: int = 0
+    n_placeholders: int = 0
+    low: float = np.inf
+    high: float = -np.inf
+    first_word: str | None = None  # In alphabetical order, so that row order does not matter.
+    last_word: str | None = None
+    sketch: Codes = field(default_factory=lambda: np.zeros(SKETCH_SIZE, np.uint8))
+
+    @classmethod
+    def of(cls, cells: Cells, hashes: Words) -> Self:
+        profile = cls(sketch=sketch_hashes(hashes))
+        summary = summarise_numbers(cells.per_row(cells.numbers))
+        profile.n_numbers, profile.n_infinite, profile.n_fractional, profile.low, profile.high = summary
+        if cells.words is not None:
+            profile.n_words = int(cells.entry_counts[cells.is_word].sum())
+            profile.n_placeholders = int(cells.entry_counts[cells.is_placeholder].sum())
+            ends = pc.min_max(cells.words.filter(cells.is_word)).as_py()
+            profile.first_word, profile.last_word = ends["min"], ends["max"]
+        return profile
+
+    def merge(self, other: Self) -> None:
+        self.n_numbers += other.n_numbers
+        self.n_infinite += other.n_infinite
+        self.n_fractional += other.n_fractional
+        self.n_words += other.n_words
+        self.n_placeholders += other.n_placeholders
+        self.low, self.high = min(self.low, other.low), max(self.high, other.high)
+        self.first_word = min(filter(None, (self.first_word, other.first_word)), default=None)
+        self.last_word = max(filter(None, (self.last_word, other.last_word)), default=None)
+        np.maximum(self.sketch, other.sketch, out=self.sketch)
+
+    def to_json(self) -> dict[str, Any]:
+        """All but the sketch, and the range only if there is one."""
+        unsaved = ["sketch"] if self.low <= self.high else ["sketch", "low", "high"]
+        return {name: value for name, value in vars(self).items() if name not in unsaved}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any], sketch: Codes) -> Self:
+        return cls(**saved, sketch=sketch)
+
+    @property
+    def n_distinct(self) -> int:
+        """An estimate, exact for very few and within a few per cent for many."""
+        return min(estimate_distinct(self.sketch), self.n_numbers + self.n_words)
+
+
+def hash_column_names(names: list[str]) -> Words:
+    """Letter case counts only where it tells two of the names apart."""
+    n_alike = Counter(name.casefold() for name in names)
+    folded = [name if n_alike[name.casefold()] > 1 else name.casefold() for name in names]
+    return hash_strings(pa.array(folded, pa.string()))
+
+
+@dataclass
+class TableProfile:
+    n_rows: int = 0
+    columns: dict[str, ColumnProfile] = field(default_factory=dict)  # All but the label.
+    label_counts: Counter[LabelValue] = field(default_factory=Counter)  # As spelled; no nulls.
+
+    @classmethod
+    def of(cls, table: pa.Table, label: str | None) -> tuple[Self, Words]:
+        """Profile a table, and in the same pass hash each row's cells other than the label."""
+        profile, row_hashes = cls(table.num_rows), np.zeros(table.num_rows, np.uint64)
+        names = table.column_names
+        for name, name_hash, column in zip(names, hash_column_names(names), table.columns, strict=True):
+            if name == label:
+                profile.label_counts = _count_labels(column)
+                continue
+            cells = Cells.of(column)
+            hashes = cells.hashes()
+            add_column(row_hashes, hashes, name_hash)
+            profile.columns[name] = ColumnProfile.of(cells, hashes)
+        return profile, row_hashes
+
+    def merge(self, other: Self) -> Self:
+        self.n_rows += other.n_rows
+        for name, column in other.columns.items():
+            self.columns.setdefault(name, ColumnProfile()).merge(column)
+        if len(self.label_counts) <= MAX_CLASSES:
+            self.label_counts.update(other.label_counts)
+        return self
+
+
+def _count_labels(column: pa.ChunkedArray) -> Counter[LabelValue]:
+    counts = pc.value_counts(column.drop_null())[: MAX_CLASSES + 1]
+    values = counts.field("values")
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    if pa.types.is_decimal(values.type) or pa.types.is_temporal(values.type):
+        values = pa.array(Cells.of(values).numbers)
+    return Counter(
+        dict(zip(map(_as_label, values.to_pylist()), counts.field("counts").to_pylist(), strict=True))
+    )
+
+
+def _as_label(value: LabelValue | bytes) -> LabelValue:
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return str(value) if isinstance(value, float) and not np.isfinite(value) else value

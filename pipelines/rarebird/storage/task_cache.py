@@ -1,0 +1,25 @@
+"""Lets the tasks that run in one process share what they would each load."""
+
+import functools
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from rarebird.storage.location import Location
+
+Loaded = TypeVar("Loaded")
+_LOCK = threading.Lock()
+
+
+@functools.lru_cache(maxsize=4)
+def _load(
+    load: Callable[..., Any], arguments: tuple[Any, ...], folder: Location, stamps: tuple[str, ...]
+) -> Any:
+    return load(*arguments, folder)
+
+
+def load_once(load: Callable[..., Loaded], folder: Location, *arguments: str) -> Loaded:
+    """Return load(*arguments, folder), loading again only if the folder's files have changed."""
+    stamps = tuple(file.stamp() for file in folder.children())
+    with _LOCK:
+        return cast(Loaded, _load(load, arguments, folder, stamps))
