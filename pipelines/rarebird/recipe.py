@@ -25,9 +25,7 @@ from rarebird.storage.reading_options import ReadingOptions
 FORMAT = 1
 DEFAULT_RECIPE = "rosefw-rf"
 _BUILT_IN = resources.files("rarebird") / "recipes"
-_SECRET = re.compile(
-    r"secret|passw|token|access[._]?key|account[._]?key|private[._]?key|://[^/]*@", re.IGNORECASE
-)
+_SECRET = re.compile(r"secret|passw|token|access[._]?key|account[._]?key|private[._]?key|://[^/]*@", re.IGNORECASE)
 
 
 def _local_path(path: str) -> str:
@@ -165,9 +163,7 @@ def _checked(settings: object, origin: str, folder: Path) -> Recipe:
     except ValidationError as errors:
         raise InputError("\n".join(f"{origin}: {_explain(error)}" for error in errors.errors())) from None
     paths = {"path": recipe.data.path, "test": recipe.data.test}
-    absolute = {
-        key: os.path.abspath(folder / os.path.expanduser(path)) for key, path in paths.items() if path
-    }
+    absolute = {key: os.path.abspath(folder / os.path.expanduser(path)) for key, path in paths.items() if path}
     return recipe.model_copy(update={"data": recipe.data.model_copy(update=absolute)})
 
 
@@ -176,9 +172,7 @@ def parse_recipe(text: str | bytes, file: Path) -> Recipe:
     settings = _parse(text, str(file)) or {}
     if isinstance(settings, dict):
         settings = {key: value for key, value in settings.items() if value is not None}
-        settings.setdefault(
-            "name", re.sub(r"[^\w.-]+", "-", file.stem, flags=re.ASCII).strip("._-") or "custom"
-        )
+        settings.setdefault("name", re.sub(r"[^\w.-]+", "-", file.stem, flags=re.ASCII).strip("._-") or "custom")
     return _checked(settings, str(file), file.parent)
 
 
@@ -187,9 +181,7 @@ def load_recipe(recipe: str | os.PathLike[str] = DEFAULT_RECIPE) -> Recipe:
     built_in = {file.name.removesuffix(".yaml"): Path(str(file)) for file in _BUILT_IN.iterdir()}
     file = built_in.get(str(recipe), Path(recipe))
     if not file.is_file():
-        raise InputError(
-            f'The recipe "{recipe}" is neither a file nor built in. {suggestion(str(recipe), built_in)}'
-        )
+        raise InputError(f'The recipe "{recipe}" is neither a file nor built in. {suggestion(str(recipe), built_in)}')
     return parse_recipe(file.read_bytes(), file)
 
 

@@ -17,9 +17,7 @@ if TYPE_CHECKING:
     from rarebird.engine import Engine
     from rarebird.storage.reading_options import ReadingOptions
 
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 class EngineName(StrEnum):
@@ -35,13 +33,9 @@ Label = Annotated[
 Changes = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; the value is YAML.")
 ]
-EngineOption = Annotated[
-    EngineName | None, typer.Option("--engine", help="Default: local, or spark with --master.")
-]
+EngineOption = Annotated[EngineName | None, typer.Option("--engine", help="Default: local, or spark with --master.")]
 Master = Annotated[str | None, typer.Option(metavar="URL", help="The Spark master. Default: local[*].")]
-Cores = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Cores to use on this machine. Default: all.")
-]
+Cores = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use on this machine. Default: all.")]
 
 
 def _open_engine(
@@ -50,17 +44,13 @@ def _open_engine(
     from rarebird.engine import ThreadEngine
 
     if master and (name == EngineName.LOCAL or cores):
-        raise InputError(
-            "--master chooses Spark and its cores, so it goes with neither --engine local nor --cores."
-        )
+        raise InputError("--master chooses Spark and its cores, so it goes with neither --engine local nor --cores.")
     if name != EngineName.SPARK and not master:
         return ThreadEngine(cores)
     try:
         from rarebird.engine.spark import SparkEngine
     except ModuleNotFoundError:
-        raise InputError(
-            "The Spark engine is not installed. In a checkout, run: pip install '.[spark]'"
-        ) from None
+        raise InputError("The Spark engine is not installed. In a checkout, run: pip install '.[spark]'") from None
     return SparkEngine(f"local[{cores}]" if cores else master, conf, log)
 
 
@@ -89,9 +79,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """Find the rare class in a large table."""
 
@@ -106,9 +94,7 @@ def run(
     positive: Annotated[
         str | None, typer.Option(metavar="VALUE", help="The class to find. Default: the rarer.")
     ] = None,
-    test: Annotated[
-        str | None, typer.Option(metavar="DATA", help="A test set. Default: a share of DATA.")
-    ] = None,
+    test: Annotated[str | None, typer.Option(metavar="DATA", help="A test set. Default: a share of DATA.")] = None,
     recipe: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="Default: rosefw-rf.")] = None,
     changes: Changes = None,
     engine_name: EngineOption = None,
@@ -129,9 +115,7 @@ def run(
 
     given = {"data.path": data, "data.label": label, "data.positive": positive, "data.test": test}
     settings = load_recipe(recipe or DEFAULT_RECIPE).changed(parse_changes(changes or []))
-    settings = settings.changed(
-        {key: value for key, value in given.items() if value is not None}, "rarebird run"
-    )
+    settings = settings.changed({key: value for key, value in given.items() if value is not None}, "rarebird run")
     folder = Location.of(out or f"runs/{settings.name}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3])
     with (
         claim_run(folder, settings) as claimed,
@@ -145,9 +129,7 @@ def run(
 def stage(
     name: Annotated[
         str,
-        typer.Argument(
-            metavar="NAME", help="ingest, gate, split, select, encode, rebalance, train or evaluate."
-        ),
+        typer.Argument(metavar="NAME", help="ingest, gate, split, select, encode, rebalance, train or evaluate."),
     ],
     folder: Annotated[str, typer.Argument(metavar="RUN", help="A run folder.")],
     learner: Annotated[str | None, typer.Option(metavar="NAME", help="Train only this learner.")] = None,
@@ -177,12 +159,8 @@ def stage(
 def score(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A run folder, or a model folder.")],
     data: Data,
-    out: Annotated[
-        str, typer.Option(metavar="FILE", help="A .csv or .parquet file, or a folder for Parquet parts.")
-    ],
-    keep: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column to the output.")
-    ] = None,
+    out: Annotated[str, typer.Option(metavar="FILE", help="A .csv or .parquet file, or a folder for Parquet parts.")],
+    keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column to the output.")] = None,
     changes: Changes = None,
     engine_name: EngineOption = None,
     master: Master = None,

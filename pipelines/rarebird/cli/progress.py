@@ -27,13 +27,9 @@ class Steps:
     def show(self, name: str, *, quiet: bool = False) -> Iterator[None]:
         started = time.perf_counter()
         columns = (TextColumn(f"{name:<14}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-        with Progress(
-            *columns, console=self._console, transient=True, disable=not self._console.is_terminal
-        ) as bars:
+        with Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal) as bars:
             bar = bars.add_task(name, total=None)
-            self._engine.on_progress = lambda n_done, n_tasks: bars.update(
-                bar, completed=n_done, total=n_tasks
-            )
+            self._engine.on_progress = lambda n_done, n_tasks: bars.update(bar, completed=n_done, total=n_tasks)
             yield
         if not quiet:
             self._console.print(f"{name:<14} {time.perf_counter() - started:7.1f} s")

@@ -43,10 +43,7 @@ def print_run(run: Run) -> None:
         columns[f"{metrics['learner']}\ntest"] = metrics["test"]
     _print_table(
         ["", *columns],
-        (
-            [name, *(f"{scores[key]:.3f}" for scores in columns.values())]
-            for key, name in METRIC_NAMES.items()
-        ),
+        ([name, *(f"{scores[key]:.3f}" for scores in columns.values())] for key, name in METRIC_NAMES.items()),
     )
     _say(
         "",
@@ -95,8 +92,5 @@ def print_inspection(inspection: dict[str, Any]) -> None:
         _say("")
         _print_table(
             ["Class", "Rows", "Share"],
-            (
-                [value, f"{n:,}", f"{n / inspection['rows']:.2%}"]
-                for value, n in inspection["classes"].items()
-            ),
+            ([value, f"{n:,}", f"{n / inspection['rows']:.2%}"] for value, n in inspection["classes"].items()),
         )

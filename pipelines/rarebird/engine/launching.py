@@ -4,11 +4,13 @@ import os
 import shutil
 import sys
 from collections.abc import Mapping
+from importlib import metadata
 from pathlib import Path
 
 from rarebird.errors import InputError
 
 LOCAL_MASTER = "local[*]"
+_LOOPBACK = "127.0.0.1"
 
 _EVERYWHERE = {
     "spark.log.level": "WARN",
@@ -19,8 +21,10 @@ _EVERYWHERE = {
 }
 _ONE_MACHINE = {
     "spark.ui.enabled": "false",
-    "spark.driver.host": "127.0.0.1",
-    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.host": _LOOPBACK,
+    "spark.driver.bindAddress": _LOOPBACK,
+    # Over TCP, each task waits about 40 ms for a delayed acknowledgement.
+    "spark.python.unix.domain.socket.enabled": "true",
     "spark.driver.memory": "2g",
     # This JVM only schedules: its optimising compiler would take more time than it saves.
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
@@ -31,14 +35,27 @@ def spark_settings(master: str, chosen: Mapping[str, str]) -> dict[str, str]:
     return {**_EVERYWHERE, **(_ONE_MACHINE if master.startswith("local") else {}), **chosen}
 
 
-def find_java() -> dict[str, str]:
-    """The environment that Spark needs to find Java: the set-up's own JDK, or else the system's."""
+def _check_pyspark() -> None:
+    """Airflow's Spark provider installs pyspark-client, which overwrites pyspark's own files."""
+    names = ("pyspark", "pyspark-client")
+    versions = {name: found.version for name in names for found in metadata.distributions(name=name)}
+    if len(set(versions.values())) > 1:
+        found = " and ".join(f"{name} {version}" for name, version in versions.items())
+        raise InputError(f"{found} are installed over each other. Reinstall both at one version.")
+
+
+def spark_environment(master: str) -> dict[str, str]:
+    """Java is the set-up's own JDK if there is one, or else the system's."""
+    _check_pyspark()
+    environment = {"PYSPARK_PYTHON": os.environ.get("PYSPARK_PYTHON", sys.executable)}
+    if master.startswith("local"):
+        environment["SPARK_LOCAL_IP"] = _LOOPBACK
     installed = Path(sys.prefix, "jdk", "lib", "jvm")
     if installed.is_dir():
-        return {"JAVA_HOME": str(installed)}
-    if "JAVA_HOME" in os.environ or shutil.which("java"):
-        return {}
-    raise InputError(
-        "Spark needs Java 17 or later, and none was found. Install it (`make setup` does), "
-        "set JAVA_HOME, or use --engine local."
-    )
+        environment["JAVA_HOME"] = str(installed)
+    elif "JAVA_HOME" not in os.environ and not shutil.which("java"):
+        raise InputError(
+            "Spark needs Java 17 or later, and none was found. Install it (`make setup` does), "
+            "set JAVA_HOME, or use --engine local."
+        )
+    return environment

@@ -1,11 +1,13 @@
 """The Spark engine. Spark only schedules: tasks read and write their own files."""
 
+import gc
 import os
 import shutil
 import sys
+import zipimport
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,22 @@ from pyspark.errors import PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
 
 from rarebird.engine.base import Engine, Item, Result
-from rarebird.engine.launching import LOCAL_MASTER, find_java, spark_settings
+from rarebird.engine.launching import LOCAL_MASTER, spark_environment, spark_settings
 from rarebird.errors import InputError, RarebirdError
+
+
+@cache
+def _freeze_imports(n_modules: int) -> None:
+    gc.collect()
+    gc.freeze()
+
+
+def _spare_the_next_task() -> None:
+    """Between tasks a PySpark worker rereads its zip archives and collects garbage: 0.15 s in all."""
+    for path, finder in list(sys.path_importer_cache.items()):
+        if isinstance(finder, zipimport.zipimporter):
+            del sys.path_importer_cache[path]
+    _freeze_imports(len(sys.modules))
 
 
 def _guarded(task: Callable[[Any], Any], item: Any) -> Any:
@@ -25,6 +41,8 @@ def _guarded(task: Callable[[Any], Any], item: Any) -> Any:
         return task(item)
     except InputError as error:
         return error
+    finally:
+        _spare_the_next_task()
 
 
 def _guarded_combine(combine: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
@@ -51,10 +69,10 @@ class SparkEngine(Engine):
 
     @cached_property
     def _context(self) -> SparkContext:
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         if "PYSPARK_GATEWAY_PORT" in os.environ:
+            os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
             return SparkContext()
-        os.environ.update(find_java())
+        os.environ.update(spark_environment(self._master))
         conf = SparkConf(loadDefaults=False).setMaster(self._master).setAppName("rarebird")
         conf.setAll(list(spark_settings(self._master, self._settings).items()))
         self._log.parent.mkdir(parents=True, exist_ok=True)
@@ -114,6 +132,4 @@ class SparkEngine(Engine):
             return job.result()
         except Py4JJavaError as error:
             cause = str(error.java_exception.getMessage()).split("\n\tat ")[0]
-            raise RarebirdError(
-                f"A Spark job failed; finished stages are kept for a rerun.\n{cause}"
-            ) from None
+            raise RarebirdError(f"A Spark job failed; finished stages are kept for a rerun.\n{cause}") from None

@@ -1,5 +1,7 @@
 """How much single features and pairs of them say about a two-valued class."""
 
+import math
+
 import numpy as np
 
 from rarebird.arrays import Floats, Floats32, Ints, Ints32
@@ -37,7 +39,7 @@ def surprise(statistic: float, freedom: int) -> float:
         return 0.0
     variance = 2 / (9 * freedom)
     z = ((statistic / freedom) ** (1 / 3) - 1 + variance) / np.sqrt(variance)
-    return max(z, 0.0) ** 2 / 2
+    return z * z / 2 + np.log(z * np.sqrt(2 * np.pi)) if z > 30 else -np.log(math.erfc(z / np.sqrt(2)) / 2)
 
 
 @kernel
@@ -54,9 +56,7 @@ def pair_surprises(counts: Ints, starts: Ints, first: int, alone: Floats, freedo
         low, high = starts[a] - starts[first], starts[a + 1] - starts[first]
         for b in range(a):
             statistic, n_free = g_statistic(counts[:, low:high, starts[b] : starts[b + 1]])
-            surprises[a - first, b] = surprise(
-                statistic - alone[a] - alone[b], n_free - freedom[a] - freedom[b]
-            )
+            surprises[a - first, b] = surprise(statistic - alone[a] - alone[b], n_free - freedom[a] - freedom[b])
     return surprises
 
 

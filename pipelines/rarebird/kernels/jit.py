@@ -1,5 +1,6 @@
 """How kernels are compiled, and the processor instructions that NumPy does not expose."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -14,11 +15,9 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
 
     def decorate(function: Function) -> Function:
         jit = numba.njit(nogil=True, error_model="numpy", **options)(function)
-        try:
+        # An executor may have no writable folder at all; it then compiles once per process.
+        with contextlib.suppress(RuntimeError):
             jit.enable_caching()
-        except RuntimeError:
-            # An executor may have no writable folder at all; it then compiles once per process.
-            pass
         return cast(Function, jit)
 
     return decorate

@@ -46,9 +46,7 @@ def draw_rows(weights: Ints, n_draws: int, seed: np.uint64) -> Ints:
 
 
 @kernel
-def _fill_histograms(
-    codes: Codes, rows: Rows, tallies: Ints, features: Rows, histograms: Ints, seen: Words
-) -> None:
+def _fill_histograms(codes: Codes, rows: Rows, tallies: Ints, features: Rows, histograms: Ints, seen: Words) -> None:
     if rows.size < _SMALL_NODE:
         for i in range(rows.size):
             row, tally = rows[i], tallies[i]
@@ -160,9 +158,7 @@ def grow_tree(
                 random = mix(random)
                 j = i + np.int64((random >> np.uint64(32)) * np.uint64(features.size - i) >> np.uint64(32))
                 features[i], features[j] = features[j], features[i]
-            _fill_histograms(
-                codes, rows[start:stop], tallies[start:stop], features[first:n_drawn], histograms, seen
-            )
+            _fill_histograms(codes, rows[start:stop], tallies[start:stop], features[first:n_drawn], histograms, seen)
             for slot in range(n_drawn - first):
                 feature = np.int64(features[first + slot])
                 n = _drain_histogram(histograms, seen, slot, n_rows, n_codes[feature], met, met_tallies)
@@ -182,9 +178,7 @@ def grow_tree(
         if best_feature < 0:
             continue
 
-        n_left, left = _partition(
-            codes, best_feature, rules, best_rule, rows[start:stop], tallies[start:stop], spare
-        )
+        n_left, left = _partition(codes, best_feature, rules, best_rule, rows[start:stop], tallies[start:stop], spare)
         if is_nominal[best_feature]:
             n_rules += 1
         elif not best_has_missing:

@@ -57,9 +57,7 @@ def best_cut(
 
 
 @inline_kernel
-def split_numbers(
-    codes: Ints, tallies: Ints, n: int, total: int, min_leaf: int, table: Floats
-) -> tuple[float, int]:
+def split_numbers(codes: Ints, tallies: Ints, n: int, total: int, min_leaf: int, table: Floats) -> tuple[float, int]:
     """Return the best threshold's entropy and rule. codes[:n]: those present, ascending."""
     has_missing = codes[0] == MISSING
     lowest, cut = best_cut(tallies, 0, n - 1, 0, total, min_leaf, table)
@@ -84,9 +82,7 @@ def order_categories(codes: Ints, tallies: Ints, n: int, total: int, shares: Flo
         code, tally = codes[i], tallies[i]
         negative, positive, _ = unpack(tally)
         # One average row is added, so that the rarest categories do not crowd the two ends.
-        share = (positive * n_rows + all_positive) / (
-            (negative + positive) * n_rows + all_negative + all_positive
-        )
+        share = (positive * n_rows + all_positive) / ((negative + positive) * n_rows + all_negative + all_positive)
         place = i
         while place > 0 and shares[place - 1] > share:
             shares[place], codes[place] = shares[place - 1], codes[place - 1]

@@ -33,10 +33,7 @@ def _tally(spelled: Mapping[LabelValue, int], fold_case: bool) -> dict[str, tupl
     for value in sorted(spelled, key=repr):
         if (meaning := _meaning(value, fold_case)) is not None:
             spellings[meaning][value.strip() if isinstance(value, str) else value] += spelled[value]
-    return {
-        meaning: (counts.most_common(1)[0][0], counts.total())
-        for meaning, counts in sorted(spellings.items())
-    }
+    return {meaning: (counts.most_common(1)[0][0], counts.total()) for meaning, counts in sorted(spellings.items())}
 
 
 def _folds_case(spelled: Mapping[LabelValue, int]) -> bool:

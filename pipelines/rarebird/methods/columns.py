@@ -54,19 +54,14 @@ def _describe(name: str, profile: ColumnProfile, n_rows: int, is_nominal: bool) 
         left_out = "identifier"
     has_range = not is_nominal and profile.low <= profile.high
     low, high = (profile.low, profile.high) if has_range else (None, None)
-    return Column(
-        name, is_nominal, n_rows - n_present, profile.n_distinct, profile.n_infinite, low, high, left_out
-    )
+    return Column(name, is_nominal, n_rows - n_present, profile.n_distinct, profile.n_infinite, low, high, left_out)
 
 
-def describe_columns(
-    profile: TableProfile, names: Sequence[str], nominal: Collection[str] = ()
-) -> list[Column]:
+def describe_columns(profile: TableProfile, names: Sequence[str], nominal: Collection[str] = ()) -> list[Column]:
     """A column is numeric if it holds no words, unless it is listed in `nominal`."""
     profiles = {name: profile.columns.get(name, ColumnProfile()) for name in names}
     return [
-        _describe(name, own, profile.n_rows, name in nominal or bool(own.n_words))
-        for name, own in profiles.items()
+        _describe(name, own, profile.n_rows, name in nominal or bool(own.n_words)) for name, own in profiles.items()
     ]
 
 

@@ -45,9 +45,7 @@ def deal_buckets(counts: Ints, test_share: float, validation_share: float) -> Co
 
     validation_share is of the rows that the test side leaves.
     """
-    shares = np.array(
-        [test_share, (1 - test_share) * validation_share, (1 - test_share) * (1 - validation_share)]
-    )
+    shares = np.array([test_share, (1 - test_share) * validation_share, (1 - test_share) * (1 - validation_share)])
     sides = np.full(N_BUCKETS, _UNDEALT, np.uint8)
     for label in np.argsort(counts.sum(axis=1), kind="stable"):
         own = counts[label]

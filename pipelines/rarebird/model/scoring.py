@@ -77,9 +77,7 @@ def score_table(
     options = options.model_copy(update={"missing": model.missing + options.missing})
     source = _named_as_in_training(open_source(path, options, model.encoding.names), model, path)
     if absent := sorted(set(model.encoding.names) - set(source.names)):
-        raise InputError(
-            f"{path} lacks the model's feature(s) {listing(absent)}. Add them; cells may be empty."
-        )
+        raise InputError(f"{path} lacks the model's feature(s) {listing(absent)}. Add them; cells may be empty.")
     keep = list(dict.fromkeys(find_column(name, source.names, "--keep", path) for name in keep))
     if clashing := [name for name in keep if name in _RESULTS]:
         raise InputError(f"--keep {listing(clashing)} would clash with a result column. Rename it in {path}.")

@@ -26,9 +26,7 @@ def _points(xs: list[float], ys: list[float]) -> str:
 def _as_steps(recalls: list[float], precisions: list[float]) -> tuple[list[float], list[float]]:
     """A straight line between two precision-recall points would show a precision that is not there."""
     edges = [0, *recalls]
-    return [x for pair in zip(edges, recalls, strict=False) for x in pair], [
-        y for y in precisions for _ in (0, 1)
-    ]
+    return [x for pair in zip(edges, recalls, strict=False) for x in pair], [y for y in precisions for _ in (0, 1)]
 
 
 def render_report(

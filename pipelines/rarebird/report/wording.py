@@ -20,8 +20,4 @@ def verdict(scores: dict[str, Any], side: str) -> str:
         f"On {scores['rows']:,} {side} rows it finds {found:,} of {scores['positives']:,} positives, "
         f"with {false_alarms:,} false alarm{'' if false_alarms == 1 else 's'}."
     )
-    return (
-        sentence
-        if side == "test"
-        else f"{sentence} The threshold was tuned on them, so expect less on new rows."
-    )
+    return sentence if side == "test" else f"{sentence} The threshold was tuned on them, so expect less on new rows."

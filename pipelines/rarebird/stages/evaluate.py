@@ -44,9 +44,7 @@ class _Candidate:
         return cls(name, calibration, best_threshold(validated), validated)
 
 
-def _score_part(
-    learners: dict[str, Location], encoding: Encoding, side: Side, part: SplitPart
-) -> list[ScoreCounts]:
+def _score_part(learners: dict[str, Location], encoding: Encoding, side: Side, part: SplitPart) -> list[ScoreCounts]:
     scored = {name: [ScoreCounts.of(np.empty(0), np.empty(0, np.int64))] for name in learners}
     for rows, codes in part.encoded(side, encoding):
         for name, folder in learners.items():
@@ -55,9 +53,7 @@ def _score_part(
     return [ScoreCounts.merged(own) for own in scored.values()]
 
 
-def _score_side(
-    run: Run, names: list[str], side: Side, parts: list[SplitPart], engine: Engine
-) -> list[ScoreCounts]:
+def _score_side(run: Run, names: list[str], side: Side, parts: list[SplitPart], engine: Engine) -> list[ScoreCounts]:
     learners = {name: run.place(Step("train", name).name) for name in names}
     by_part = engine.map(partial(_score_part, learners, load_encoding(run), side), parts)
     return [ScoreCounts.merged(list(own)) for own in zip(*by_part, strict=True)]
@@ -102,14 +98,10 @@ def evaluate(run: Run, engine: Engine) -> list[str]:
     tables, summary = load_tables(run), load_split_summary(run)
     parts = {role: split_parts(run, role, table) for role, table in tables.items()}
 
-    candidates = list(
-        map(_Candidate.of, names, _score_side(run, names, Side.VALIDATION, parts["data"], engine))
-    )
+    candidates = list(map(_Candidate.of, names, _score_side(run, names, Side.VALIDATION, parts["data"], engine)))
     validation = {each.name: measure(each.validated, each.threshold) for each in candidates}
     goal = run.recipe.decide.goal
-    chosen = max(
-        candidates, key=lambda each: (validation[each.name][goal], validation[each.name]["average_precision"])
-    )
+    chosen = max(candidates, key=lambda each: (validation[each.name][goal], validation[each.name]["average_precision"]))
 
     shown, test = chosen.validated, None
     if "test" in summary["rows"]:

@@ -32,9 +32,7 @@ def judge(rules: Sequence[Rule]) -> tuple[list[list[str]], dict[str, Any]]:
     asset = context.data_sources.add_pandas("rarebird").add_dataframe_asset("profile")
     batch = asset.add_batch_definition_whole_dataframe("whole").get_batch({"dataframe": figures})
     expectations = [
-        gx.expectations.ExpectColumnValuesToBeBetween(
-            column=rule.name, min_value=rule.least, max_value=rule.most
-        )
+        gx.expectations.ExpectColumnValuesToBeBetween(column=rule.name, min_value=rule.least, max_value=rule.most)
         for rule in rules
     ]
     verdict = batch.validate(gx.ExpectationSuite("gate", expectations), result_format="COMPLETE")

@@ -56,9 +56,7 @@ def _label_rules(tables: Mapping[str, Table], classes: Classes | None, limits: G
         return Rule(
             f"{role}_class_rows",
             {str(classes.negative): rows[NEGATIVE], str(classes.positive): rows[POSITIVE]},
-            lambda value, n: (
-                f'Class "{value}" has {n:,.0f} row(s) in the {role} table; it needs {least:,}. {remedy}'
-            ),
+            lambda value, n: f'Class "{value}" has {n:,.0f} row(s) in the {role} table; it needs {least:,}. {remedy}',
             least=least,
         )
 
@@ -120,9 +118,7 @@ def _column_rules(columns: list[Column], n_rows: int, limits: GateSettings) -> l
 
 def _check_test_columns(test: Table, features: list[Column], path: str | None) -> None:
     if absent := [column.name for column in features if column.name not in test.names]:
-        raise InputError(
-            f"The test set {path} lacks {listing(absent)}. Add them, or list them in data.ignore."
-        )
+        raise InputError(f"The test set {path} lacks {listing(absent)}. Add them, or list them in data.ignore.")
     for column in features:
         if not column.is_nominal and (word := test.profile.columns[column.name].first_word):
             raise InputError(
@@ -142,9 +138,7 @@ def _notes(tables: Mapping[str, Table], columns: list[Column]) -> list[str]:
         if column.left_out and not column.is_padding:
             left_out[column.left_out].append(column.name)
     notes += [f"Left out {listing(names)}: {reason}." for reason, names in left_out.items()]
-    profiles = {
-        column.name: tables["data"].profile.columns[column.name] for column in columns if not column.left_out
-    }
+    profiles = {column.name: tables["data"].profile.columns[column.name] for column in columns if not column.left_out}
     if mixed := [name for name, own in profiles.items() if 0 < own.n_words < own.n_numbers]:
         notes.append(f"Took {listing(mixed)} as categories, for text among the numbers (see data.missing).")
     if infinite := {name: own.n_infinite for name, own in profiles.items() if own.n_infinite}:
@@ -157,11 +151,7 @@ def gate(run: Run, engine: Engine) -> list[str]:
     data = tables["data"]
     columns, always_keep = decide_columns(data, run.recipe.data)
     is_countable = len(data.profile.label_counts) <= MAX_CLASSES
-    classes = (
-        choose_classes(data.label, data.profile.label_counts, run.recipe.data.positive)
-        if is_countable
-        else None
-    )
+    classes = choose_classes(data.label, data.profile.label_counts, run.recipe.data.positive) if is_countable else None
     rules = [
         Rule(
             "rows",

@@ -74,9 +74,7 @@ def reading_notes(source: Source, role: str) -> list[str]:
     return [f"Read the {role} file with {', '.join(surprises)}."] if surprises else []
 
 
-def _ingest_table(
-    run: Run, role: str, path: str, known: Collection[str], engine: Engine
-) -> tuple[Table, list[str]]:
+def _ingest_table(run: Run, role: str, path: str, known: Collection[str], engine: Engine) -> tuple[Table, list[str]]:
     assert run.recipe.data.label
     source = open_source(path, run.recipe.data, known)
     label = find_label(source, run.recipe.data.label, path)

@@ -18,9 +18,7 @@ def inspect_table(path: str, label: str | None, options: ReadingOptions, engine:
     label = find_label(source, label, path) if label else None
     profile, _ = ingest_source(source, label, None, engine)
     if len(profile.label_counts) > MAX_CLASSES:
-        raise InputError(
-            f'The label "{label}" has over {MAX_CLASSES:,} values. Name the column that holds the class.'
-        )
+        raise InputError(f'The label "{label}" has over {MAX_CLASSES:,} values. Name the column that holds the class.')
     columns = [
         column
         for column in describe_columns(profile, [name for name in source.names if name != label])

@@ -18,9 +18,7 @@ from rarebird.storage.blocks import Blocks
 
 def _weighted_blocks(run: Run) -> Blocks:
     is_weighted = run.recipe.rebalance.method != registry.NONE
-    return replace(
-        load_blocks(run), weights_folder=run.place("rebalance") / "weights" if is_weighted else None
-    )
+    return replace(load_blocks(run), weights_folder=run.place("rebalance") / "weights" if is_weighted else None)
 
 
 def _weigh_block(blocks: Blocks, settings: RebalanceSettings, seed: int, block: int) -> Ints:

@@ -61,9 +61,7 @@ class Run:
             raise InputError(f"{folder} holds something other than a run. Choose a new or empty folder.")
         for path in filter(None, (recipe.data.path, recipe.data.test)):
             if f"{folder}/".startswith(f"{path}/") or path.startswith(f"{folder / 'stages'}/"):
-                raise InputError(
-                    f"The run folder {folder} and the data {path} overlap. Choose another --out."
-                )
+                raise InputError(f"The run folder {folder} and the data {path} overlap. Choose another --out.")
         _check_format(folder)
 
     @staticmethod

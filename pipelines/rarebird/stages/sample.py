@@ -21,9 +21,7 @@ def _pick_in_part(sizes: list[int], numbered: tuple[int, SplitPart]) -> list[Pic
     number, part = numbered
     rows = part.rows()
     return [
-        pick_rows(
-            rows["key"], np.flatnonzero((rows["side"] == Side.TRAIN) & (rows["label"] == label)), number, size
-        )
+        pick_rows(rows["key"], np.flatnonzero((rows["side"] == Side.TRAIN) & (rows["label"] == label)), number, size)
         for label, size in enumerate(sizes)
     ]
 
@@ -56,9 +54,7 @@ def draw_sample(
 ) -> Sample:
     """n_rows: the training rows of each class. The sample is ordered by class, then by rank."""
     sizes = sample_sizes(n_rows, len(features))
-    by_class = engine.reduce(
-        partial(_pick_in_part, sizes), list(enumerate(parts)), partial(_merge_picks, sizes)
-    )
+    by_class = engine.reduce(partial(_pick_in_part, sizes), list(enumerate(parts)), partial(_merge_picks, sizes))
     picks = np.concatenate(by_class)
     labels = np.repeat(np.arange(len(sizes), dtype=np.uint8), list(map(len, by_class)))
     copies = np.concatenate(list(map(copies_in_sample, by_class, sizes)))

@@ -16,8 +16,7 @@ IGNORED = "ignored by the recipe"
 
 def _named(table: Table, data: DataSettings, setting: str) -> set[str]:
     names = {
-        find_column(name, table.names, f"An entry of data.{setting}", data.path)
-        for name in getattr(data, setting)
+        find_column(name, table.names, f"An entry of data.{setting}", data.path) for name in getattr(data, setting)
     }
     if table.label in names:
         raise InputError(f'data.{setting} lists "{table.label}", which is the label. Take it off the list.')

@@ -36,9 +36,7 @@ class _Keying:
     def of(cls, table: Table, schema: Schema, seed: int) -> "_Keying":
         used = {table.label, *(column.name for column in schema.features)}
         hashes = zip(table.names, hash_column_names(table.names), strict=True)
-        return cls(
-            schema.classes, {name: own for name, own in hashes if name not in used}, derive_seed(seed, "key")
-        )
+        return cls(schema.classes, {name: own for name, own in hashes if name not in used}, derive_seed(seed, "key"))
 
     def keys_and_labels(self, part: Part) -> tuple[Words, Ints]:
         """Ingest hashed whole rows; the few columns that are not features are taken out again."""
@@ -71,10 +69,7 @@ def _count_overlap(data: list[SplitPart], test: list[SplitPart], n_shares: int, 
     def keys(parts: list[SplitPart]) -> Words:
         all_rows = (part.rows() for part in parts)
         return np.concatenate(
-            [
-                rows["key"][(rows["key"] % n_shares == share) & (rows["side"] != Side.UNUSED)]
-                for rows in all_rows
-            ]
+            [rows["key"][(rows["key"] % n_shares == share) & (rows["side"] != Side.UNUSED)] for rows in all_rows]
         )
 
     return int(np.isin(keys(test), keys(data)).sum())
@@ -113,9 +108,7 @@ def split(run: Run, engine: Engine) -> list[str]:
     overlap = 0
     if "test" in tables:
         n_shares = math.ceil(counts.sum() / _KEYS_PER_TASK)
-        overlap = sum(
-            engine.map(partial(_count_overlap, parts["data"], parts["test"], n_shares), range(n_shares))
-        )
+        overlap = sum(engine.map(partial(_count_overlap, parts["data"], parts["test"], n_shares), range(n_shares)))
     sample = draw_sample(parts["data"], schema.features, counts[Side.TRAIN], run.place("split"), engine)
     save_sample(run, sample)
     (run.place("split") / "summary.json").write_json(
@@ -127,9 +120,7 @@ def split(run: Run, engine: Engine) -> list[str]:
     )
     if not overlap:
         return []
-    return [
-        f"{overlap:,} test row(s) have the same features as a row learnt from, which flatters the scores."
-    ]
+    return [f"{overlap:,} test row(s) have the same features as a row learnt from, which flatters the scores."]
 
 
 def _add_placed(a: tuple[Ints, int], b: tuple[Ints, int]) -> tuple[Ints, int]:

@@ -49,9 +49,7 @@ def _record_type(n_features: int) -> np.dtype[np.void]:
     return np.dtype([("key", np.uint64), ("codes", np.uint8, (n_features,))])
 
 
-def spill_rows(
-    file: Location, keys: Words, codes: Codes, homes: Ints, labels: Ints, shape: tuple[int, int]
-) -> Ints:
+def spill_rows(file: Location, keys: Words, codes: Codes, homes: Ints, labels: Ints, shape: tuple[int, int]) -> Ints:
     """Write one part's rows grouped by block and class; return where each group starts and ends."""
     groups = homes * shape[1] + labels
     order = np.argsort(groups, kind="stable")
@@ -61,9 +59,7 @@ def spill_rows(
     return np.searchsorted(groups[order], np.arange(shape[0] * shape[1] + 1))
 
 
-def gather_block(
-    folder: Location, spills: Sequence[Location], n_features: int, share: tuple[int, Ints]
-) -> None:
+def gather_block(folder: Location, spills: Sequence[Location], n_features: int, share: tuple[int, Ints]) -> None:
     """share: a block, and (n_spills, n_classes + 1) bounds of its classes' rows in each spill."""
     block, bounds = share
     record = _record_type(n_features)

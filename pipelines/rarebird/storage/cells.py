@@ -43,7 +43,7 @@ def hash_strings(strings: pa.Array) -> Words:
 def _as_floats(column: pa.Array) -> Floats:
     floats = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False).view()
     floats.flags.writeable = False  # One kind of array for the kernels, so they compile once.
-    return floats  # type: ignore[no-any-return]
+    return floats
 
 
 def _as_seconds(column: pa.Array) -> Floats:
@@ -54,7 +54,7 @@ def _as_seconds(column: pa.Array) -> Floats:
 
 
 def _as_mask(flags: pa.Array) -> Bools:
-    return flags.fill_null(False).to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)
 
 
 @dataclass(frozen=True)

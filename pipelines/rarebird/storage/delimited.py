@@ -1,5 +1,7 @@
 """Delimited text, cut into runs of whole records and parsed by Arrow."""
 
+import contextlib
+import itertools
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,9 +17,9 @@ from rarebird.storage.layout import Layout
 from rarebird.storage.location import Location
 from rarebird.storage.text import compression_of, not_in_encoding, open_text
 
-CHUNK_BYTES = 48 << 20
+CHUNK_BYTES = 32 << 20
 MAX_RECORD_BYTES = 16 << 20
-_BLOCK_BYTES = 4 << 20
+_SCAN_BYTES = 1 << 20  # Small enough to stay in cache while record ends are found.
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
 _NULLS = sorted({spell(text) for text in MISSING_SPELLINGS for spell in (str, str.upper, str.title)})
 
@@ -39,10 +41,10 @@ class DelimitedRows:
     stop: int | None = None
 
     def read(self, positions: Sequence[int], verbatim: Collection[int]) -> Iterator[pa.Table]:
-        for offset, text in self.chunks():
+        for offset, text in self.chunks(CHUNK_BYTES):
             yield self._parse(text, offset, positions, verbatim)
 
-    def chunks(self) -> Iterator[tuple[int, memoryview]]:
+    def chunks(self, n_bytes: int) -> Iterator[tuple[int, memoryview]]:
         """Yield runs of whole records, each with its offset."""
         if self.stop is not None:
             with self.file.open() as handle:
@@ -51,7 +53,7 @@ class DelimitedRows:
         offset, rest = self.start, b""
         with open_text(self.file, self.layout.encoding) as stream:
             stream.read(self.start)
-            while text := rest + (more := stream.read(CHUNK_BYTES)):
+            while text := rest + (more := stream.read(n_bytes)):
                 end = _whole_records(text if more else text + b"\n", self.layout)
                 if end:
                     yield offset, memoryview(text)[:end]
@@ -62,24 +64,17 @@ class DelimitedRows:
                         f"{MAX_RECORD_BYTES >> 20} MB long. Look for a quote that is never closed."
                     )
 
-    def _parse(
-        self, text: memoryview, offset: int, positions: Sequence[int], verbatim: Collection[int]
-    ) -> pa.Table:
+    def _parse(self, text: memoryview, offset: int, positions: Sequence[int], verbatim: Collection[int]) -> pa.Table:
         types = {
-            str(i): pa.float64() if self.layout.plainly_numeric[i] and i not in verbatim else TEXT
-            for i in positions
+            str(i): pa.float64() if self.layout.plainly_numeric[i] and i not in verbatim else TEXT for i in positions
         }
-        try:
-            table = self._parse_as(types, text, offset, _BLOCK_BYTES)
-        except pa.ArrowInvalid:
-            # A cell belies the guess. Read as text, every cell still means the same.
-            try:
-                table = self._parse_as(dict.fromkeys(types, TEXT), text, offset, len(text) + 1)
-            except pa.ArrowInvalid:
-                raise not_in_encoding(self.file, self.layout.encoding) from None
-        return table.combine_chunks()
+        # Where a cell belies the guess, all is read as text, in which every cell means the same.
+        for attempt in (types, dict.fromkeys(types, TEXT)):
+            with contextlib.suppress(pa.ArrowInvalid):
+                return self._parse_as(attempt, text, offset)
+        raise not_in_encoding(self.file, self.layout.encoding)
 
-    def _parse_as(self, types: dict[str, pa.DataType], text: memoryview, offset: int, block: int) -> pa.Table:
+    def _parse_as(self, types: dict[str, pa.DataType], text: memoryview, offset: int) -> pa.Table:
         layout, malformed = self.layout, []
 
         def judge(row: arrow_csv.InvalidRow) -> str:
@@ -93,7 +88,7 @@ class DelimitedRows:
                 pa.py_buffer(text),
                 arrow_csv.ReadOptions(
                     use_threads=False,
-                    block_size=block,
+                    block_size=len(text) + 1,
                     column_names=[str(i) for i in range(len(layout.names))],
                 ),
                 arrow_csv.ParseOptions(
@@ -133,4 +128,9 @@ def plan_delimited(file: Location, layout: Layout) -> list[DelimitedRows]:
     whole = DelimitedRows(file, layout, layout.body_start)
     if compression_of(file) or layout.encoding != "utf-8":
         return [whole]  # Only plain UTF-8 can be entered in the middle.
-    return [DelimitedRows(file, layout, offset, offset + len(text)) for offset, text in whole.chunks()]
+    ends = [whole.start]
+    for offset, text in whole.chunks(min(_SCAN_BYTES, CHUNK_BYTES)):
+        if len(ends) > 1 and offset - ends[-2] < CHUNK_BYTES:
+            ends.pop()
+        ends.append(offset + len(text))
+    return [DelimitedRows(file, layout, start, stop) for start, stop in itertools.pairwise(ends)]

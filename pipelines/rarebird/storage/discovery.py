@@ -20,8 +20,7 @@ def _walk(folder: Location) -> Iterator[Location]:
     children = folder.children()
     if any(child.name in ("_delta_log", ".hoodie") for child in children):
         raise InputError(
-            f"{folder} is a Delta or Hudi table, whose files include deleted rows. "
-            "Export it to plain Parquet first."
+            f"{folder} is a Delta or Hudi table, whose files include deleted rows. Export it to plain Parquet first."
         )
     for child in children:
         if not _is_hidden(child):

@@ -121,9 +121,7 @@ def _looks_like_header(top: list[str], body: Sequence[list[str]]) -> bool:
     if top == [str(i) for i in range(len(top))] and len(top) > 2:  # As pandas names columns.
         return True
     columns = [[cell for cell in column if cell.lower() not in _BLANKS] for column in zip(*body, strict=True)]
-    pairs = [
-        (name, column) for name, column in zip(top, columns, strict=False) if name.lower() not in _BLANKS
-    ]
+    pairs = [(name, column) for name, column in zip(top, columns, strict=False) if name.lower() not in _BLANKS]
     over_numbers = [name for name, column in pairs if column and all(map(looks_numeric, column))]
     if over_numbers:
         return not all(map(looks_numeric, over_numbers))

@@ -112,9 +112,7 @@ def _count_labels(column: pa.ChunkedArray) -> Counter[LabelValue]:
         values = values.dictionary_decode()
     if pa.types.is_decimal(values.type) or pa.types.is_temporal(values.type):
         values = pa.array(Cells.of(values).numbers)
-    return Counter(
-        dict(zip(map(_as_label, values.to_pylist()), counts.field("counts").to_pylist(), strict=True))
-    )
+    return Counter(dict(zip(map(_as_label, values.to_pylist()), counts.field("counts").to_pylist(), strict=True)))
 
 
 def _as_label(value: LabelValue | bytes) -> LabelValue:

@@ -78,8 +78,7 @@ class Source:
     def renamed(self, names: Sequence[str]) -> "Source":
         new = dict(zip(self.names, names, strict=True))
         pieces = [
-            replace(piece, positions={new[name]: i for name, i in piece.positions.items()})
-            for piece in self.pieces
+            replace(piece, positions={new[name]: i for name, i in piece.positions.items()}) for piece in self.pieces
         ]
         return Source(list(names), pieces, self.layout)
 

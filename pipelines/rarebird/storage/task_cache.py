@@ -12,9 +12,7 @@ _LOCK = threading.Lock()
 
 
 @functools.lru_cache(maxsize=4)
-def _load(
-    load: Callable[..., Any], arguments: tuple[Any, ...], folder: Location, stamps: tuple[str, ...]
-) -> Any:
+def _load(load: Callable[..., Any], arguments: tuple[Any, ...], folder: Location, stamps: tuple[str, ...]) -> Any:
     return load(*arguments, folder)
 
 

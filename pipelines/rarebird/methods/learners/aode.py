@@ -60,9 +60,7 @@ class Aode(Learner):
         return cls.of(counts, data.class_weights, code_counts[0].sum(axis=1), levels, settings.aode)
 
     @classmethod
-    def of(
-        cls, counts: Ints, class_weights: Ints, n_rows: Ints, levels: Levels, settings: AodeSettings
-    ) -> Self:
+    def of(cls, counts: Ints, class_weights: Ints, n_rows: Ints, levels: Levels, settings: AodeSettings) -> Self:
         """counts: from `count_pairs`. class_weights, n_rows: per class, with and without copies."""
         n_classes, n_values = len(counts), levels.n_values
         sizes = np.diff(levels.starts)

@@ -41,9 +41,7 @@ def _draws_per_class(data: TrainingSet, settings: ForestSettings) -> list[int]:
     return [max(1, round(n_draws * (weight / total))) for weight in data.class_weights.tolist()]
 
 
-def grow_trees(
-    data: TrainingSet, settings: ForestSettings, seed: int, share: tuple[int, list[int]]
-) -> list[Tree]:
+def grow_trees(data: TrainingSet, settings: ForestSettings, seed: int, share: tuple[int, list[int]]) -> list[Tree]:
     block, numbers = share
     n_draws = _draws_per_class(data, settings)
     classes = [_gather_class(data, block, label, n) for label, n in enumerate(n_draws)]

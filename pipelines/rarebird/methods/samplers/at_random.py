@@ -22,15 +22,11 @@ def _shortfall(blocks: Blocks, settings: RebalanceSettings) -> float:
     return max(1.0, float(settings.ratio / 100 * totals[NEGATIVE] / totals[POSITIVE]))
 
 
-def oversample(
-    blocks: Blocks, block: int, settings: RebalanceSettings, rng: np.random.Generator
-) -> list[Ints]:
+def oversample(blocks: Blocks, block: int, settings: RebalanceSettings, rng: np.random.Generator) -> list[Ints]:
     n_negatives, n_positives = blocks.counts[block]
     return [np.ones(n_negatives, np.int64), _spread(n_positives, _shortfall(blocks, settings), rng)]
 
 
-def undersample(
-    blocks: Blocks, block: int, settings: RebalanceSettings, rng: np.random.Generator
-) -> list[Ints]:
+def undersample(blocks: Blocks, block: int, settings: RebalanceSettings, rng: np.random.Generator) -> list[Ints]:
     n_negatives, n_positives = blocks.counts[block]
     return [_spread(n_negatives, 1 / _shortfall(blocks, settings), rng), np.ones(n_positives, np.int64)]

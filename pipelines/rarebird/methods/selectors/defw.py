@@ -56,9 +56,7 @@ def _weigh_by_evidence(sample: Sample, settings: SelectSettings, engine: Engine,
     fitnesses = [fitness.on(rows) for rows in _blocks(sample, _BLOCK_ROWS, seed)]
     weights = np.zeros(ranking.size)
     # A gene says how much of a feature's evidence to use; its worth also depends on how much there is.
-    weights[shortlist] = (
-        _mean_weights(fitnesses, shortlist.size, settings, engine, seed) * fitness.strengths()
-    )
+    weights[shortlist] = _mean_weights(fitnesses, shortlist.size, settings, engine, seed) * fitness.strengths()
     weights /= weights.max() or 1
     return Weighting(weights, ranking[np.argsort(-weights[ranking], kind="stable")])
 

@@ -54,16 +54,14 @@ class EvidenceFitness:
         for feature, gene in gene_of.items():
             terms[gene] = ratios(screening.alone.levels_of(sample.codes, feature))
         for term, pair in enumerate(pairs, len(gene_of)):
-            a, b = (screening.paired.levels_of(sample.codes, feature) for feature in pair)
+            a, b = (screening.pairs[pair].levels_of(sample.codes, feature) for feature in pair)
             terms[term] = ratios(a * (b.max() + 1) + b) - ratios(a) - ratios(b)
         terms[:, sample.labels == NEGATIVE] *= -1
         return cls(terms, np.array(owners, np.int32), balanced_weights(sample.labels).astype(np.float32))
 
     def on(self, rows: Ints) -> Self:
         row_weights = self.row_weights[rows]
-        return type(self)(
-            np.ascontiguousarray(self.terms[:, rows]), self.owners, row_weights / row_weights.sum()
-        )
+        return type(self)(np.ascontiguousarray(self.terms[:, rows]), self.owners, row_weights / row_weights.sum())
 
     def __call__(self, weights: Floats) -> float:
         return -weighted_log_loss(weights, self.terms, self.owners, self.row_weights)

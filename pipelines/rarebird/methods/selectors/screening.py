@@ -1,5 +1,6 @@
 """Rank features by G-tests of each alone and of every pair."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from functools import partial
@@ -15,17 +16,20 @@ from rarebird.methods.classes import N_CLASSES
 from rarebird.methods.levels import Levels
 from rarebird.methods.selectors.base import Sample
 
-# A pair's table has the product of its features' levels, so pairs get fewer.
-_LEVELS_ALONE, _LEVELS_IN_PAIR, _CATEGORIES_IN_PAIR = 8, 4, 6
+_LEVELS_ALONE = 8
+# A pair's table has the product of its features' levels, so pairs get fewer. Halves show a faint
+# but smooth interaction best; quarters also show one that is confined to a corner.
+_LEVELS_IN_PAIRS, _CATEGORIES_IN_PAIRS = (2, 4), 6
 _STRIPE_CELLS = 4_000_000
+_TELLING = -math.log(0.05)
 
 
 @dataclass(frozen=True)
 class Screening:
     surprises: Floats  # Per feature: about -log p of its best test, allowing for all its pairs.
-    pairs: list[tuple[int, int]]  # Pairs that tell more together than chance would explain.
     alone: Levels
-    paired: Levels
+    # The pairs that tell more together than chance would explain, with the levels that show it.
+    pairs: dict[tuple[int, int], Levels]
 
 
 def _g_tests(code_counts: Ints, levels: Levels) -> tuple[Floats, Ints]:
@@ -60,26 +64,31 @@ def _better_partners(a: tuple[Floats, Ints], b: tuple[Floats, Ints]) -> tuple[Fl
     return np.where(b_wins, b[0], a[0]), np.where(b_wins, b[1], a[1])
 
 
+def _best_partners(sample: Sample, code_counts: Ints, levels: Levels, engine: Engine) -> tuple[Floats, Ints]:
+    bitsets = [levels.pack(sample.codes, np.flatnonzero(sample.labels == label)) for label in range(N_CLASSES)]
+    # Stripes of the triangle with equal areas.
+    n_stripes = max(engine.n_slots, levels.n_values**2 // _STRIPE_CELLS)
+    ends = np.unique(np.ceil(len(code_counts) * np.sqrt(np.linspace(0, 1, n_stripes + 1))).astype(int))
+    task = partial(_screen_stripe, bitsets, levels.starts, _g_tests(code_counts, levels))
+    return engine.reduce(task, list(itertools.pairwise(ends.tolist())), _better_partners)
+
+
 def screen_features(sample: Sample, engine: Engine) -> Screening:
     code_counts = count_codes(sample.codes, sample.labels, N_CLASSES)
     is_nominal = sample.encoding.is_nominal
-    n_features = is_nominal.size
     # Merging categories by their rate would make noise look like evidence.
     fit = partial(Levels.fit, code_counts, is_nominal, count_missing=True, by_rate=False)
     alone = fit(np.where(is_nominal, N_CODES, _LEVELS_ALONE))
-    paired = fit(np.where(is_nominal, _CATEGORIES_IN_PAIR, _LEVELS_IN_PAIR))
-
-    bitsets = [
-        paired.pack(sample.codes, np.flatnonzero(sample.labels == label)) for label in range(N_CLASSES)
-    ]
-    # Stripes of the triangle with equal areas.
-    n_stripes = max(engine.n_slots, paired.n_values**2 // _STRIPE_CELLS)
-    ends = np.unique(np.ceil(n_features * np.sqrt(np.linspace(0, 1, n_stripes + 1))).astype(int)).tolist()
-    task = partial(_screen_stripe, bitsets, paired.starts, _g_tests(code_counts, paired))
-    best, partners = engine.reduce(task, list(zip(ends, ends[1:], strict=False)), _better_partners)
-
     surprises = np.array([surprise(*test) for test in zip(*_g_tests(code_counts, alone), strict=True)])
-    n_pairs = max(1, math.comb(n_features, 2))
-    telling = np.flatnonzero(best > math.log(n_pairs)).tolist()
-    pairs = sorted({(min(a, int(partners[a])), max(a, int(partners[a]))) for a in telling})
-    return Screening(np.maximum(surprises, best - math.log(n_pairs)), pairs, alone, paired)
+
+    grains = [fit(np.where(is_nominal, _CATEGORIES_IN_PAIRS, n_levels)) for n_levels in _LEVELS_IN_PAIRS]
+    best, partners = map(
+        np.array, zip(*(_best_partners(sample, code_counts, each, engine) for each in grains), strict=True)
+    )
+    in_pair = best.max(axis=0) - math.log(len(grains) * max(1, is_nominal.size - 1))  # The best of so many tries.
+    pairs = {}
+    for feature in np.flatnonzero(in_pair > _TELLING).tolist():
+        grain = best[:, feature].argmax()
+        partner = int(partners[grain, feature])
+        pairs[min(feature, partner), max(feature, partner)] = grains[grain]
+    return Screening(np.maximum(surprises, in_pair), alone, pairs)

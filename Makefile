@@ -1,0 +1,41 @@
+PYTHON ?= python3
+UV_VERSION := 0.14.0
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: setup demo up test lint lock
+
+setup: $(READY)
+
+demo: $(READY)
+	@scripts/demo
+
+up: $(READY)
+	@exec scripts/airflow serve
+
+test: lint
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
+		--no-annotate --no-header pyproject.toml -o requirements.txt
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv==$(UV_VERSION)
+
+$(READY): requirements.txt pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.txt -e .
+	$(BIN)/python scripts/install_jdk.py
+	@echo "Compiling the kernels."
+	@$(BIN)/rarebird run --recipe include/recipes/hypothyroid.yaml --out .venv/warm-up >.venv/warm-up.log 2>&1 \
+		|| { cat .venv/warm-up.log; exit 1; }
+	@rm -r .venv/warm-up
+	@touch $@

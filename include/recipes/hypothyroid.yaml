@@ -1,0 +1,12 @@
+# The example: find the 5 % of patients who are hypothyroid.
+data:
+  path: ../data/hypothyroid.csv
+  label: class
+select:
+  method: defw
+  keep: 12
+rebalance:
+  method: ros
+  ratio: 130
+train:
+  learners: [forest, aode]

@@ -1,0 +1,5 @@
+"""Airflow DAGs from recipes. Nothing heavy is imported until a task runs."""
+
+from rarebird.dag.factory import build_dag
+
+__all__ = ["build_dag"]

@@ -1,0 +1,48 @@
+"""Build the DAG of a recipe."""
+
+from datetime import timedelta
+from typing import Any
+
+from airflow.sdk import DAG, chain
+
+from rarebird.dag.form import form_params
+from rarebird.dag.stage_operator import StageOperator
+from rarebird.errors import InputError
+from rarebird.methods.registry import LEARNERS
+from rarebird.recipe import Recipe
+from rarebird.stages.plan import STAGES
+
+_TASK_DEFAULTS = {
+    "retries": 2,
+    "retry_delay": timedelta(seconds=30),
+    "trigger_rule": "none_failed",  # A stage with nothing to do skips, and the rest go on.
+}
+
+
+def build_dag(recipe: Recipe, **dag_arguments: Any) -> DAG:
+    """The DAG is named after the recipe. `dag_arguments` go to Airflow's DAG, and take precedence."""
+    if recipe.schedule and not (recipe.data.path and recipe.data.label):
+        raise InputError(f"The recipe {recipe.name} has a schedule, so it needs data.path and data.label.")
+    arguments: dict[str, Any] = {
+        "dag_id": recipe.name,
+        "description": "Train and evaluate a model that finds the rare class.",
+        "schedule": recipe.schedule,
+        "catchup": False,
+        "is_paused_upon_creation": None if recipe.schedule else False,
+        "params": form_params(recipe),
+        "tags": {"rarebird"},
+        **dag_arguments,
+        "default_args": _TASK_DEFAULTS | dag_arguments.get("default_args", {}),
+    }
+    with DAG(**arguments) as dag:
+        chain(*(_task(stage, recipe.to_yaml()) for stage in STAGES))
+    return dag
+
+
+def _task(stage: str, recipe_yaml: str) -> Any:
+    arguments: dict[str, Any] = {"task_id": stage, "stage": stage, "recipe_yaml": recipe_yaml}
+    if stage != "train":
+        return StageOperator(**arguments)
+    # The form chooses the learners after the DAG's shape is fixed; those left out skip.
+    mapped = StageOperator.partial(**arguments, map_index_template="{{ task.learner }}")
+    return mapped.expand(learner=list(LEARNERS))
