@@ -110,6 +110,7 @@ def run(
     from rarebird.cli.summaries import print_run
     from rarebird.recipe import DEFAULT_RECIPE, load_recipe, parse_changes
     from rarebird.stages.plan import steps_up_to
+    from rarebird.stages.run_folder import Run
     from rarebird.stages.runner import claim_run, run_steps
     from rarebird.storage.location import Location
 
@@ -117,10 +118,8 @@ def run(
     settings = load_recipe(recipe or DEFAULT_RECIPE).changed(parse_changes(changes or []))
     settings = settings.changed({key: value for key, value in given.items() if value is not None}, "rarebird run")
     folder = Location.of(out or f"runs/{settings.name}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3])
-    with (
-        claim_run(folder, settings) as claimed,
-        _open_engine(engine_name, master, cores, settings.spark.conf, claimed.spark_log) as engine,
-    ):
+    engine = _open_engine(engine_name, master, cores, settings.spark.conf, Run(folder, settings).spark_log)
+    with claim_run(folder, settings) as claimed, engine:
         run_steps(claimed, steps_up_to(settings), engine, Steps(engine).watch)
     print_run(claimed)
 

@@ -26,7 +26,6 @@ def build_dag(recipe: Recipe, **dag_arguments: Any) -> DAG:
     arguments: dict[str, Any] = {
         "dag_id": recipe.name,
         "description": "Train and evaluate a model that finds the rare class.",
-        "schedule": recipe.schedule,
         "catchup": False,
         "is_paused_upon_creation": None if recipe.schedule else False,
         "params": form_params(recipe),
@@ -34,7 +33,7 @@ def build_dag(recipe: Recipe, **dag_arguments: Any) -> DAG:
         **dag_arguments,
         "default_args": _TASK_DEFAULTS | dag_arguments.get("default_args", {}),
     }
-    with DAG(**arguments) as dag:
+    with DAG(schedule=arguments.pop("schedule", recipe.schedule), **arguments) as dag:
         chain(*(_task(stage, recipe.to_yaml()) for stage in STAGES))
     return dag
 

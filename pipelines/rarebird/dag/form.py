@@ -52,7 +52,7 @@ def form_params(recipe: Recipe) -> dict[str, Param]:
     params = {}
     for name, (key, title, description, schema) in _FIELDS.items():
         value = reduce(dict.__getitem__, key.split("."), settings)
-        default = {} if value is None and schema is _REQUIRED_TEXT else {"default": value}
+        default: dict[str, Any] = {} if value is None and schema is _REQUIRED_TEXT else {"default": value}
         params[name] = Param(**default, title=title, description=description, **schema)
     return params
 

@@ -65,7 +65,7 @@ def evolve(
     population: (at least 3, n_genes), changed in place. New genes at or below `floor` become 0.
     """
     n_members, n_genes = population.shape
-    scales, crossovers = rng.random(n_members), rng.random(n_members)
+    scales, crossovers = rng.random((2, n_members)).tolist()
     scores = np.array([fitness(member) for member in population])
     best = int(scores.argmax())
 

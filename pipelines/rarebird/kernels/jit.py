@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -27,6 +28,10 @@ kernel = compiled()
 inline_kernel = compiled(inline="always")
 # Sums may be reordered into vector lanes: the result is fixed for a processor, not across them.
 vector_kernel = compiled(fastmath={"reassoc", "contract", "nsz"})
+
+# Kernels index with unsigned integers, which spares a test for negatives. Mixed with a signed one
+# they would become floats, and Numba's int() does not convert them back; this does.
+signed = cast(Callable[[Any], int], np.int64)
 
 
 @intrinsic

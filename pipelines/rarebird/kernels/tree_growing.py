@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints, Words
 from rarebird.kernels.hashing import mix
-from rarebird.kernels.jit import inline_kernel, kernel, lowest_one
+from rarebird.kernels.jit import inline_kernel, kernel, lowest_one, signed
 from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, NODE, goes_right, threshold_rule
 from rarebird.kernels.tree_splits import (
     best_cut,
@@ -77,11 +77,11 @@ def _drain_histogram(
                 n += np.uint64(1)
                 bits &= bits - np.uint64(1)
     else:
-        for code in range(n_codes):
-            codes[n], tallies[n] = code, histograms[slot, code]
-            n += np.uint64(histograms[slot, code] != 0)
-            histograms[slot, code] = 0
-    return np.int64(n)
+        for each in range(n_codes):
+            codes[n], tallies[n] = each, histograms[slot, each]
+            n += np.uint64(histograms[slot, each] != 0)
+            histograms[slot, each] = 0
+    return signed(n)
 
 
 @kernel
@@ -96,12 +96,12 @@ def _partition(
         # Writing to both sides costs less than a branch that cannot be predicted.
         rows[n_left], tallies[n_left] = row, tally
         spare[n_right, 0], spare[n_right, 1] = row, tally
-        left += tally * np.int64(np.uint64(1) - right)
+        left += tally * signed(np.uint64(1) - right)
         n_left += np.uint64(1) - right
         n_right += right
     for i in range(n_right):
         rows[n_left + i], tallies[n_left + i] = spare[i, 0], spare[i, 1]
-    return np.int64(n_left), left
+    return signed(n_left), left
 
 
 @kernel
@@ -126,7 +126,7 @@ def grow_tree(
     rows = np.flatnonzero(weights).astype(np.uint32)
     tallies = np.empty(rows.size, np.int64)
     for i in range(rows.size):
-        tallies[i] = tally_of(np.int64(labels[rows[i]]), weights[rows[i]])
+        tallies[i] = tally_of(signed(labels[rows[i]]), weights[rows[i]])
     max_leaves = max(1, rows.size // min_leaf)
     nodes = np.empty(2 * max_leaves, NODE)
     rules = np.empty((N_SHARED_RULES + max_leaves, 4), np.uint64)
@@ -156,11 +156,11 @@ def grow_tree(
             first, n_drawn = n_drawn, min(n_drawn + n_tries, features.size)
             for i in range(first, n_drawn):
                 random = mix(random)
-                j = i + np.int64((random >> np.uint64(32)) * np.uint64(features.size - i) >> np.uint64(32))
+                j = i + signed((random >> np.uint64(32)) * np.uint64(features.size - i) >> np.uint64(32))
                 features[i], features[j] = features[j], features[i]
             _fill_histograms(codes, rows[start:stop], tallies[start:stop], features[first:n_drawn], histograms, seen)
             for slot in range(n_drawn - first):
-                feature = np.int64(features[first + slot])
+                feature = signed(features[first + slot])
                 n = _drain_histogram(histograms, seen, slot, n_rows, n_codes[feature], met, met_tallies)
                 if n < 2:
                     continue

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarebird.arrays import Codes, Floats, Ints, Words
-from rarebird.kernels.jit import kernel
+from rarebird.kernels.jit import kernel, signed
 from rarebird.kernels.tree_rules import LEAF_RULE, goes_right
 
 _TILE_ROWS = 4096
@@ -34,7 +34,7 @@ def mean_leaf_share(codes: Codes, nodes: NDArray[Any], rules: Words, roots: Ints
                     walking[n_kept] = row
                     places[n_kept] = node.left + goes_right(rules, rule, tile[row, node.feature])
                     n_kept += np.uint64(rule != LEAF_RULE)
-                n_walking = np.int64(n_kept)
+                n_walking = signed(n_kept)
             for row in range(tile.shape[0]):
                 sums[start + row] += reached[row]
     return sums / roots.size

@@ -39,7 +39,7 @@ class Bins:
         if values.size > _MOST_VALUES:
             # Classes weigh the same, so the rare one gets fine bins wherever it lies...
             places = np.unique(numbers[is_known], return_inverse=True)[1]
-            mass = np.bincount(places, balanced_weights(labels)[is_known])
+            mass = np.bincount(places, balanced_weights(labels)[is_known]).astype(np.float64)
             is_cut = np.diff(group_by_mass(mass, _MOST_VALUES - 2)) > 0
             # ...and the ends of its range are edges.
             rare = places[labels[is_known] == np.bincount(labels).argmin()]

@@ -39,9 +39,9 @@ def encode(run: Run, engine: Engine) -> list[str]:
         spills = [scratch / part.part.name for part in parts]
         task = partial(_spill_part, encoding, n_blocks)
         bounds = np.array(engine.map(task, list(zip(parts, spills, strict=True))))
+        (folder / "counts.npy").write_array(np.diff(bounds.sum(axis=0)).reshape(n_blocks, N_CLASSES))
         shares = [(block, bounds[:, block * N_CLASSES :][:, : N_CLASSES + 1]) for block in range(n_blocks)]
-        engine.map(partial(gather_block, folder / "blocks", spills, n_features), shares)
-    (folder / "counts.npy").write_array(np.diff(bounds.sum(axis=0)).reshape(n_blocks, N_CLASSES))
+        engine.map(partial(gather_block, load_blocks(run), spills, n_features), shares)
     (folder / "encoding.json").write_json(encoding.to_json())
     return []
 

@@ -21,6 +21,7 @@ def judge(rules: Sequence[Rule]) -> tuple[list[list[str]], dict[str, Any]]:
     import great_expectations as gx  # Takes seconds, which no other stage should pay.
     import pandas as pd
     from great_expectations.data_context.types import base
+    from great_expectations.expectations.core import ExpectColumnValuesToBeBetween
 
     config = base.DataContextConfig(
         analytics_enabled=False,
@@ -32,8 +33,7 @@ def judge(rules: Sequence[Rule]) -> tuple[list[list[str]], dict[str, Any]]:
     asset = context.data_sources.add_pandas("rarebird").add_dataframe_asset("profile")
     batch = asset.add_batch_definition_whole_dataframe("whole").get_batch({"dataframe": figures})
     expectations = [
-        gx.expectations.ExpectColumnValuesToBeBetween(column=rule.name, min_value=rule.least, max_value=rule.most)
-        for rule in rules
+        ExpectColumnValuesToBeBetween(column=rule.name, min_value=rule.least, max_value=rule.most) for rule in rules
     ]
     verdict = batch.validate(gx.ExpectationSuite("gate", expectations), result_format="COMPLETE")
     # An expectation that could not be evaluated has no list, and must not pass for a success.

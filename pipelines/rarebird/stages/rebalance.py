@@ -1,5 +1,6 @@
 """Give each training row a whole-number weight. No row is copied."""
 
+import operator
 from dataclasses import replace
 from functools import partial
 
@@ -34,7 +35,7 @@ def rebalance(run: Run, engine: Engine) -> list[str]:
     class_weights = blocks.counts.sum(axis=0)
     if blocks.weights_folder:
         task = partial(_weigh_block, blocks, run.recipe.rebalance, run.recipe.seed)
-        class_weights = engine.reduce(task, range(blocks.n_blocks), np.add)
+        class_weights = engine.reduce(task, range(blocks.n_blocks), operator.iadd)
     (run.place("rebalance") / "class_weights.npy").write_array(class_weights)
     return []
 

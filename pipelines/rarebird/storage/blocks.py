@@ -35,6 +35,9 @@ class Blocks:
             return np.ones(self.counts[block, label], np.int64)
         return _file(self.weights_folder, block, label).read_array().astype(np.int64)
 
+    def write_codes(self, block: int, label: int, codes: Codes) -> None:
+        _file(self.folder, block, label).write_array(codes)
+
     def write_weights(self, block: int, label: int, weights: Ints) -> None:
         assert self.weights_folder is not None
         compact = weights.astype(np.min_scalar_type(weights.max(initial=0)))
@@ -59,7 +62,7 @@ def spill_rows(file: Location, keys: Words, codes: Codes, homes: Ints, labels: I
     return np.searchsorted(groups[order], np.arange(shape[0] * shape[1] + 1))
 
 
-def gather_block(folder: Location, spills: Sequence[Location], n_features: int, share: tuple[int, Ints]) -> None:
+def gather_block(blocks: Blocks, spills: Sequence[Location], n_features: int, share: tuple[int, Ints]) -> None:
     """share: a block, and (n_spills, n_classes + 1) bounds of its classes' rows in each spill."""
     block, bounds = share
     record = _record_type(n_features)
@@ -71,4 +74,4 @@ def gather_block(folder: Location, spills: Sequence[Location], n_features: int, 
                     runs.append(handle.read_at(ends[label + 1] - ends[label], ends[label]))
     for label, runs in enumerate(by_class):
         records = np.frombuffer(b"".join(runs), record)
-        _file(folder, block, label).write_array(records["codes"][np.argsort(records["key"])])
+        blocks.write_codes(block, label, records["codes"][np.argsort(records["key"])])

@@ -53,6 +53,11 @@ def _as_seconds(column: pa.Array) -> Floats:
     return _as_floats(pc.divide(ticks.cast(pa.float64(), safe=False), _TICKS_PER_SECOND[column.type.unit]))
 
 
+def _composed(text: pa.Array) -> pa.Array:
+    """An accent may be stored with its letter or after it."""
+    return text if pc.all(pc.string_is_ascii(text), min_count=0).as_py() else pc.utf8_normalize(text, "NFC")
+
+
 def _as_mask(flags: pa.Array) -> Bools:
     return flags.fill_null(False).to_numpy(zero_copy_only=False)
 
@@ -83,7 +88,7 @@ class Cells:
         # The last entry serves the rows that are null.
         spellings = pa.concat_arrays([column.dictionary.cast(pa.string()), pa.nulls(1, pa.string())])
         places = column.indices.cast(pa.int64()).fill_null(len(spellings) - 1).to_numpy()
-        text = pc.utf8_trim_whitespace(spellings)
+        text = _composed(pc.utf8_trim_whitespace(spellings))
         folded = pc.ascii_lower(text)
         is_number = pc.match_substring_regex(folded, NUMBER)
         words = pc.if_else(pc.is_in(folded, _TRUTHS), folded, text)

@@ -1,6 +1,5 @@
 """Delimited text, cut into runs of whole records and parsed by Arrow."""
 
-import contextlib
 import itertools
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -15,7 +14,7 @@ from rarebird.kernels.records import end_of_last_record
 from rarebird.storage.cells import MISSING_SPELLINGS, TEXT
 from rarebird.storage.layout import Layout
 from rarebird.storage.location import Location
-from rarebird.storage.text import compression_of, not_in_encoding, open_text
+from rarebird.storage.text import compression_of, is_utf8, not_in_encoding, open_text
 
 CHUNK_BYTES = 32 << 20
 MAX_RECORD_BYTES = 16 << 20
@@ -68,11 +67,13 @@ class DelimitedRows:
         types = {
             str(i): pa.float64() if self.layout.plainly_numeric[i] and i not in verbatim else TEXT for i in positions
         }
-        # Where a cell belies the guess, all is read as text, in which every cell means the same.
-        for attempt in (types, dict.fromkeys(types, TEXT)):
-            with contextlib.suppress(pa.ArrowInvalid):
-                return self._parse_as(attempt, text, offset)
-        raise not_in_encoding(self.file, self.layout.encoding)
+        if not is_utf8(text):
+            raise not_in_encoding(self.file, self.layout.encoding)
+        try:
+            return self._parse_as(types, text, offset)
+        except pa.ArrowInvalid:
+            # A cell belies the guess. Read as text, every cell still means the same.
+            return self._parse_as(dict.fromkeys(types, TEXT), text, offset)
 
     def _parse_as(self, types: dict[str, pa.DataType], text: memoryview, offset: int) -> pa.Table:
         layout, malformed = self.layout, []

@@ -12,9 +12,10 @@ from typing import NamedTuple
 from rarebird.errors import InputError
 from rarebird.storage.cells import MISSING_SPELLINGS, NUMBER, PLACEHOLDERS
 from rarebird.storage.location import Location
+from rarebird.storage.names import folded
 from rarebird.storage.number_styles import guess_decimal, looks_numeric
 from rarebird.storage.reading_options import ReadingOptions
-from rarebird.storage.text import guess_encoding, open_text
+from rarebird.storage.text import guess_encoding, not_in_encoding, open_text
 
 _SEPARATORS = "\t;|,"  # A comma is the likeliest to stand inside a cell, so it loses ties.
 _HEAD_BYTES = 4 << 20
@@ -59,13 +60,17 @@ class _Record(NamedTuple):
 def _read_lines(file: Location, encoding: str) -> list[str]:
     with open_text(file, encoding) as stream:
         head = stream.read(_HEAD_BYTES)
-    if b"\0" in head[:4096]:
+    if head[:4096].count(b"\0") > 2:
         raise InputError(
             f"{file} is neither delimited text nor Parquet. Save it as one of those; "
             "if it is text, name its encoding: --set data.encoding=utf-16-le."
         )
-    lines = io.StringIO(head.decode(errors="surrogateescape"), newline="").readlines()
-    return lines[:-1] if len(head) == _HEAD_BYTES else lines
+    if len(head) == _HEAD_BYTES:
+        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
+    try:
+        return io.StringIO(head.decode(), newline="").readlines()
+    except UnicodeError:
+        raise not_in_encoding(file, encoding) from None
 
 
 def _split(lines: list[str], skip: int, separator: str, escape: str | None) -> list[_Record]:
@@ -103,7 +108,7 @@ def _find_named(records: Sequence[_Record], known: set[str], width: int) -> int 
 
 
 def _fold(name: str) -> str:
-    return name.strip("\"'").casefold()
+    return folded(name.strip("\"'"))
 
 
 def _fit(records: Sequence[_Record], known: set[str]) -> tuple[bool, bool, float, int]:
@@ -190,7 +195,7 @@ def guess_layout(file: Location, options: ReadingOptions, known_names: Collectio
         decimal=decimal,
         header=top is not None,
         skip_lines=skip_lines,
-        body_start=len("".join(lines[:body_line]).encode(errors="surrogateescape")),
+        body_start=len("".join(lines[:body_line]).encode()),
         names=tuple(names),
         plainly_numeric=tuple(_is_plainly_numeric(column, blanks, decimal) for column in columns),
     )

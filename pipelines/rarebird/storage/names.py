@@ -1,5 +1,6 @@
 """Column names: finding the one that a user means."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -9,8 +10,8 @@ MAX_COLUMNS = 50_000
 UNNAMED = "unnamed "  # And its position: the name of a column whose header cell is blank.
 
 
-def _folded(name: str) -> str:
-    return name.strip().casefold()
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 def check_names(names: Sequence[str], file: object) -> None:
@@ -24,12 +25,12 @@ def respell(names: Sequence[str], known: Iterable[str]) -> list[str]:
     """Give names their known spelling where they differ only in case and nothing else could match."""
     known = set(known)
     unmatched = known.difference(names)
-    n_known = Counter(map(_folded, unmatched))
-    n_given = Counter(_folded(name) for name in names if name not in known)
-    spellings = {_folded(name): name for name in unmatched}
+    n_known = Counter(map(folded, unmatched))
+    n_given = Counter(folded(name) for name in names if name not in known)
+    spellings = {folded(name): name for name in unmatched}
     return [
         spellings[fold] if name not in known and n_known[fold] == n_given[fold] == 1 else name
-        for name, fold in zip(names, map(_folded, names), strict=True)
+        for name, fold in zip(names, map(folded, names), strict=True)
     ]
 
 
@@ -37,7 +38,7 @@ def find_column(wanted: str, names: Sequence[str], role: str, file: object) -> s
     """`role` says where the user gave the name."""
     if wanted in names:
         return wanted
-    matches = [name for name in names if _folded(name) == _folded(wanted)]
+    matches = [name for name in names if folded(name) == folded(wanted)]
     if len(matches) != 1:
         raise InputError(f'{role} is "{wanted}", but {file} has no such column. {suggestion(wanted, names)}')
     return matches[0]

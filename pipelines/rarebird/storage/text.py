@@ -34,6 +34,15 @@ def open_text(file: Location, encoding: str = "utf-8") -> Iterator[pa.NativeFile
         raise InputError(f"{file} cannot be read: {error}. Write or copy it again.") from None
 
 
+def is_utf8(text: memoryview) -> bool:
+    ends = pa.array([0, len(text)], pa.int64()).buffers()[1]
+    try:
+        pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(text)).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
 def not_in_encoding(file: Location, encoding: str) -> InputError:
     return InputError(f"{file} is not all {encoding} text. Name its encoding: --set data.encoding=cp1252.")
 

@@ -1,0 +1,1 @@
+"""Timings beside the peers, in one run. From the checkout: .venv/bin/python -m benchmarks.NAME"""

@@ -1,0 +1,48 @@
+"""Time things, and print the results as Markdown."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parents[1]
+REAL_DATA = ROOT.parent / "shared" / "data"
+
+
+def timed(work: Callable[[], Any], n_runs: int = 1) -> tuple[float, Any]:
+    """The median seconds, and the last result."""
+    seconds = []
+    for _ in range(n_runs):
+        started = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - started)
+    return statistics.median(seconds), result
+
+
+def python_module(module: str, *arguments: object) -> str:
+    """Run in a new process, so that start-up counts too."""
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return done.stdout
+
+
+def rarebird_run(*arguments: object) -> dict[str, Any]:
+    """Run into a new folder; return its metrics, with the kept features."""
+    with tempfile.TemporaryDirectory() as run:
+        python_module("rarebird", "run", *arguments, "--out", run)
+        metrics, features = (json.loads(Path(run, name).read_text()) for name in ("metrics.json", "features.json"))
+    return metrics | features
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print()

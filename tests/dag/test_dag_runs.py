@@ -1,0 +1,90 @@
+"""DAGs under `airflow dags test` and `airflow tasks test`, with real spark-submit tasks."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT, learner_bytes, model_bytes
+
+SECRET = "planted-s3cret-value"
+
+
+def submits(output):
+    return output.count("Spark-Submit cmd")
+
+
+def connection(**fields):
+    return {"AIRFLOW_CONN_SPARK_DEFAULT": json.dumps({"conn_type": "spark", "host": "local[2]", **fields})}
+
+
+@pytest.mark.parametrize("file", sorted((ROOT / "dags").glob("*.py")), ids=lambda file: file.name)
+def test_a_dag_file_imports_nothing_heavy(file, tmp_path):
+    program = (
+        f"import runpy, sys; dag = runpy.run_path({str(file)!r})['dag']; dag.validate();"
+        "print(*dag.task_ids, *{'numba', 'pyarrow', 'pyspark', 'great_expectations', 'pandas'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", program], env={"AIRFLOW_HOME": tmp_path}, capture_output=True)
+    assert done.stdout.splitlines()[-1] == b"ingest gate split select encode rebalance train evaluate", done.stderr
+
+
+def test_the_demo_trains_the_command_line_s_model_and_shows_no_secret(airflow, rarebird):
+    done = airflow(script="demo", RAREBIRD_DAGS=str(ROOT / "dags"), **connection(login="me", password=SECRET))
+    assert done.returncode == 0, done.stdout
+    [run] = airflow.runs("hypothyroid")
+    assert str(run / "report.html") in done.stdout
+    assert "TPR×TNR" in done.stdout
+    assert submits((airflow.folder / "runs" / "demo.log").read_text()) == 9
+    assert not any(SECRET.encode() in file.read_bytes() for file in airflow.folder.rglob("*") if file.is_file())
+
+    assert rarebird("run", "--recipe", ROOT / "include" / "recipes" / "hypothyroid.yaml", "--out", "run").code == 0
+    assert model_bytes(run) == model_bytes("run")
+    assert learner_bytes(run) == learner_bytes("run")
+
+
+def test_any_task_can_be_tested_alone_and_undated_runs_get_folders_of_their_own(airflow):
+    before = airflow.runs("small")
+    for task in (["train", "--map-index", "0"], ["ingest"]):
+        assert submits(airflow("tasks", "test", "small", *task).stdout) == 1
+    trained, ingested = sorted(set(airflow.runs("small")) - set(before))
+    assert (trained / "stages" / "train-forest" / "done.json").exists()
+    assert [folder.name for folder in (ingested / "stages").iterdir()] == ["ingest"]
+
+
+def test_a_failed_gate_fails_the_run_in_one_attempt_and_a_passing_fault_is_retried(airflow, table, save, tmp_path):
+    flaky = tmp_path / "spark3-submit"
+    flaky.write_text('#!/bin/sh\n[ -e "$0.tried" ] && exec spark-submit "$@"\ntouch "$0.tried"\nexit 1\n')
+    flaky.chmod(0o755)
+    before = airflow.runs("small")
+    done = airflow(
+        *("dags", "test", "small", "--conf", json.dumps({"data": str(save(table.assign(label="no")))})),
+        PATH=f"{tmp_path}:{airflow.environment['PATH']}",
+        **connection(extra={"spark-binary": flaky.name}),
+    )
+    assert done.returncode != 0
+    assert "has 1 class(es)" in done.stdout
+    stages = [line.split(" stage ")[1].split()[0] for line in done.stdout.splitlines() if "Spark-Submit cmd" in line]
+    assert stages == ["ingest", "ingest", "gate"]
+    [run] = set(airflow.runs("small")) - set(before)
+    assert sorted(folder.name for folder in (run / "stages").iterdir()) == ["gate", "ingest"]
+
+
+def test_a_missing_connection_is_named_and_nothing_is_submitted(airflow):
+    settings = {"data.path": str(airflow.folder / "data.csv"), "data.label": "label", "spark.connection": "absent"}
+    airflow.add_dag("unconnected", settings)
+    done = airflow("dags", "test", "unconnected")
+    assert (done.returncode != 0, submits(done.stdout)) == (True, 0)
+    assert 'no connection "absent"' in done.stdout
+
+
+def test_cluster_deploy_mode_is_refused_before_submitting(airflow):
+    done = airflow("dags", "test", "small", **connection(extra={"deploy-mode": "cluster"}))
+    assert (done.returncode != 0, submits(done.stdout)) == (True, 0)
+    assert "Set its deploy mode to client" in done.stdout
+
+
+def test_form_values_are_validated(airflow):
+    done = airflow("dags", "test", "small", "--conf", json.dumps({"keep": 0}))
+    assert (done.returncode != 0, submits(done.stdout)) == (True, 0)
+    assert "keep" in done.stdout

@@ -1,0 +1,69 @@
+import operator
+import re
+import sys
+import threading
+from importlib import metadata
+
+import pytest
+
+from rarebird.engine import ThreadEngine, launching
+from rarebird.engine.spark import SparkEngine
+from rarebird.errors import InputError, RarebirdError
+from tests.support import ROOT
+
+
+@pytest.fixture(scope="module", params=["threads", "spark"])
+def any_engine(request, tmp_path_factory):
+    log = tmp_path_factory.mktemp("spark") / "spark.log"
+    with ThreadEngine(2) if request.param == "threads" else SparkEngine("local[2]", {}, log) as engine:
+        yield engine
+
+
+def test_map_keeps_order_and_reports_progress(any_engine):
+    reports = []
+    any_engine.on_progress = lambda *report: reports.append(report)
+    assert any_engine.map(lambda n: n * n, range(30)) == [n * n for n in range(30)]
+    assert (reports[0], reports[-1]) == ((0, 30), (30, 30))
+    assert any_engine.map(abs, []) == []
+
+
+@pytest.mark.parametrize("n_items", [1, 50])
+def test_reduce_takes_every_item_once(any_engine, n_items):
+    assert sorted(any_engine.reduce(lambda n: [n], range(n_items), operator.iadd)) == list(range(n_items))
+
+
+def test_bad_input_in_a_task_reaches_the_caller_as_itself(any_engine):
+    def task(n):
+        if n == 7:
+            raise InputError("row 7")
+        return n
+
+    with pytest.raises(InputError, match=r"^row 7$"):
+        any_engine.map(task, range(9))
+    with pytest.raises(InputError, match=r"^row 7$"):
+        any_engine.reduce(task, range(9), operator.add)
+
+
+def test_a_fault_in_a_task_is_not_taken_for_bad_input(any_engine):
+    with pytest.raises((ZeroDivisionError, RarebirdError), match="division by zero") as caught:
+        any_engine.map(lambda n: 1 / n, range(3))
+    assert not isinstance(caught.value, InputError)
+
+
+def test_threads_run_at_the_same_time():
+    meeting = threading.Barrier(2, timeout=20)
+    with ThreadEngine(2) as engine:
+        assert sorted(engine.map(lambda _: meeting.wait(), range(2))) == [0, 1]
+
+
+def test_both_pyspark_packages_are_locked_and_installed_at_one_version():
+    locked = re.findall(r"^pyspark(?:-client)?==(\S+)", (ROOT / "requirements.txt").read_text(), re.MULTILINE)
+    assert locked == [metadata.version("pyspark"), metadata.version("pyspark-client")] == [locked[0]] * 2
+
+
+def test_mismatched_pyspark_packages_are_named(tmp_path, monkeypatch):
+    (tmp_path / "pyspark_client-4.0.0.dist-info").mkdir()
+    (tmp_path / "pyspark_client-4.0.0.dist-info" / "METADATA").write_text("Name: pyspark-client\nVersion: 4.0.0\n")
+    monkeypatch.setattr("sys.path", [*sys.path, str(tmp_path)])
+    with pytest.raises(InputError, match=r"pyspark-client 4\.0\.0"):
+        launching.spark_environment("local")

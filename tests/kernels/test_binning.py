@@ -1,0 +1,41 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from rarebird.kernels.binning import bin_numbers, group_by_mass
+from rarebird.kernels.summary import summarise_numbers
+
+
+@given(st.lists(st.floats()), st.lists(st.floats(allow_nan=False, allow_infinity=False), max_size=254, unique=True))
+def test_bins_equal_searchsorted(numbers, edges):
+    numbers, edges = np.array(numbers + edges, float), np.sort(np.array(edges, float))
+    assert_array_equal(bin_numbers(numbers, edges), np.where(np.isnan(numbers), 0, np.searchsorted(edges, numbers) + 1))
+
+
+def test_the_highest_bin_is_code_255():
+    assert_array_equal(bin_numbers(np.array([253.0, 254.0, np.inf]), np.arange(254.0)), [254, 255, 255])
+
+
+@given(st.lists(st.floats(0.001, 100), min_size=1), st.integers(1, 20))
+def test_groups_are_runs_and_all_are_used(mass, n_groups):
+    groups = group_by_mass(np.array(mass), n_groups)
+    assert set(np.diff(groups)) <= {0, 1}
+    assert groups[-1] + 1 == min(n_groups, len(mass))
+
+
+def test_a_heavy_item_takes_one_group_and_the_rest_share_evenly():
+    assert_array_equal(group_by_mass(np.array([100.0] + [1] * 6), 4), [0, 1, 1, 2, 2, 3, 3])
+
+
+@given(st.lists(st.floats()))
+def test_summary_equals_numpy(numbers):
+    numbers = np.array(numbers, float)
+    finite = numbers[np.isfinite(numbers)]
+    assert summarise_numbers(numbers) == (
+        (~np.isnan(numbers)).sum(),
+        np.isinf(numbers).sum(),
+        (finite % 1 != 0).sum(),
+        finite.min(initial=np.inf),
+        finite.max(initial=-np.inf),
+    )

@@ -1,0 +1,112 @@
+import itertools
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import xlogy
+from scipy.stats import chisquare
+
+from rarebird.kernels.tree_growing import draw_rows, grow_tree
+from rarebird.kernels.tree_rules import LEAF_RULE, shared_rules
+from rarebird.kernels.tree_splits import entropy_table
+from rarebird.kernels.tree_walking import mean_leaf_share
+from rarebird.methods.learners.forest import Forest
+
+
+def grow(codes, labels, weights, is_nominal, *, max_depth=-1, min_leaf=1, n_tries=None, seed=0):
+    n_codes = codes.max(axis=0).astype(np.int64) + 1
+    table, n_tries = entropy_table(weights.sum()), n_tries or codes.shape[1]
+    arguments = (n_tries, max_depth, min_leaf, shared_rules(), table, np.uint64(seed))
+    return grow_tree(codes, labels, weights, n_codes, np.array(is_nominal), *arguments)
+
+
+def right_codes(forest, node):
+    return np.unpackbits(forest.rules[node["rule"]].view(np.uint8), bitorder="little").astype(bool)
+
+
+def naive_entropy(labels, weights):
+    shares = np.bincount(labels, weights, 2)
+    return -xlogy(shares, shares / max(1, shares.sum())).sum()
+
+
+def naive_best_entropy(codes, labels, weights, min_leaf):
+    """Try every threshold, with missing values on either side."""
+    lowest = np.inf
+    for column, cut, missing_right in itertools.product(codes.T, np.unique(codes), (False, True)):
+        right = np.where(column == 0, missing_right, column > cut)
+        if min(right.sum(), (~right).sum()) >= min_leaf:
+            sides = (naive_entropy(labels[side], weights[side]) for side in (right, ~right))
+            lowest = min(lowest, sum(sides))
+    return lowest
+
+
+@pytest.mark.parametrize(("seed", "min_leaf", "highest"), [(0, 1, 6), (1, 5, 6), (2, 12, 255)])
+def test_every_node_takes_the_best_split_and_every_leaf_its_share(seed, min_leaf, highest):
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(highest + 1, size=(250, 3), dtype=np.uint8)
+    codes[rng.random(codes.shape) < 0.1] = 0
+    labels = (rng.random(250) < 0.1 + 0.6 * codes[:, 0] / highest).astype(np.uint8)
+    weights = rng.integers(1, 5, 250)
+    forest = Forest.of([grow(codes, labels, weights, [False] * 3, min_leaf=min_leaf)])
+
+    pending = [(0, np.arange(250))]
+    while pending:
+        index, rows = pending.pop()
+        node = forest.nodes[index]
+        best = naive_best_entropy(codes[rows], labels[rows], weights[rows], min_leaf)
+        assert node["share"] == pytest.approx(np.average(labels[rows], weights=weights[rows]))
+        if node["rule"] == LEAF_RULE:
+            assert best > naive_entropy(labels[rows], weights[rows]) - 1e-3
+            continue
+        right = right_codes(forest, node)[codes[rows, node["feature"]]]
+        sides = (rows[~right], rows[right])
+        assert sum(naive_entropy(labels[side], weights[side]) for side in sides) == pytest.approx(best)
+        pending += [(node["left"] + i, side) for i, side in enumerate(sides)]
+    assert len(forest.nodes) > 10
+
+
+def test_one_split_finds_a_scattered_set_of_categories_and_missing():
+    codes = np.random.default_rng(0).integers(200, size=(4000, 1), dtype=np.uint8)
+    labels = (codes[:, 0] % 7 == 0).astype(np.uint8)
+    forest = Forest.of([grow(codes, labels, np.ones(4000, np.int64), [True], max_depth=1)])
+    assert_allclose(mean_leaf_share(codes, forest.nodes, forest.rules, forest.roots), labels)
+    assert forest.score(np.array([[230]], np.uint8)) < 0  # An unseen category follows most rows.
+
+
+def test_a_missing_value_never_met_in_training_follows_most_rows():
+    codes = np.repeat(np.array([[1], [2]], np.uint8), [10, 90], axis=0)
+    forest = Forest.of([grow(codes, (codes[:, 0] == 1).astype(np.uint8), np.ones(100, np.int64), [False])])
+    assert forest.score(np.array([[0]], np.uint8)) < 0
+
+
+def test_constant_features_do_not_stop_a_tree():
+    codes = np.ones((100, 50), np.uint8)
+    codes[:10, 37] = 2
+    nodes, _ = grow(codes, codes[:, 37] - 1, np.ones(100, np.int64), [False] * 50, n_tries=1)
+    assert nodes["feature"][0] == 37
+
+
+def test_walking_a_forest_equals_walking_each_tree_row_by_row():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(9, size=(4200, 4), dtype=np.uint8)
+    labels = (rng.random(4200) < 0.3).astype(np.uint8)
+    kinds = [True, False, True, False]
+    trees = [grow(codes, labels, rng.poisson(0.1, 4200), kinds, n_tries=2, seed=seed) for seed in range(3)]
+
+    def walk(tree, row):
+        node = tree.nodes[0]
+        while node["rule"] != LEAF_RULE:
+            node = tree.nodes[node["left"] + right_codes(tree, node)[row[node["feature"]]]]
+        return node["share"]
+
+    alone, forest = [Forest.of([tree]) for tree in trees], Forest.of(trees)
+    expected = [np.mean([walk(tree, row) for tree in alone]) for row in codes[-300:]]
+    assert_allclose(mean_leaf_share(codes, forest.nodes, forest.rules, forest.roots)[-300:], expected, rtol=1e-6)
+
+
+def test_rows_are_drawn_in_proportion_to_their_weights():
+    weights = np.array([0, 1, 5, 0, 2, 12, 0])
+    times = draw_rows(weights, 50_000, np.uint64(1))
+    assert times.sum() == 50_000
+    assert not times[weights == 0].any()
+    assert chisquare(times[weights > 0], weights[weights > 0] * 2500).pvalue > 0.01

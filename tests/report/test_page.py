@@ -1,0 +1,25 @@
+import pytest
+
+from tests.support import read_json
+
+HOSTILE = "<img src=x onerror=alert(1)>{{7*7}}"
+
+
+@pytest.mark.parametrize("width", [1200, 360])
+def test_the_page_stands_alone_shows_the_results_and_keeps_names_as_text(width, browser, train, table):
+    table = table.rename(columns={"amount": HOSTILE}).replace({"label": {"yes": "</style><b>yes"}})
+    run = train(table, "--set", "train.learners=[forest,aode]")
+    metrics, page = read_json(run / "metrics.json"), browser.new_page(viewport={"width": width, "height": 800})
+    requests, complaints = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto((run / "report.html").as_uri())
+
+    assert (requests, complaints) == ([(run / "report.html").as_uri()], [])
+    confusion = [f"{metrics['test']['confusion'][cell]:,}" for cell in ("tp", "fn", "fp", "tn")]
+    assert page.locator("#confusion td").all_inner_texts() == confusion
+    assert page.locator("#weights th").first.inner_text() == HOSTILE
+    assert page.locator("#times th").all_inner_texts() == list(metrics["seconds"])
+    assert page.locator("img, b, script").count() == 0
+    assert all(curve.bounding_box()["height"] > 100 for curve in page.locator("polyline").all())
+    assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -1,0 +1,158 @@
+import bz2
+import csv
+import gzip
+import io
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rarebird.errors import InputError
+from rarebird.storage import delimited
+from rarebird.storage.cells import Cells
+from rarebird.storage.reading_options import ReadingOptions
+from rarebird.storage.source import open_source
+
+CLEAN = "size,town,label\n1.5,Köln,yes\n1200,,no\n,Bonn,no\n-3,Bonn,no\n"
+MEANING = {"size": ["1.5", "1200", None, "-3"], "town": ["Köln", None, "Bonn", "Bonn"], "label": ["yes"] + ["no"] * 3}
+
+
+def meanings(file, known=("label",), **options):
+    source = open_source(str(file), ReadingOptions(**options), known)
+    columns = {name: [] for name in source.names}
+    for piece in source.pieces:
+        for table in piece.read(source.names):
+            for name, values in columns.items():
+                spellings, places = Cells.of(table[name]).as_categories()
+                values += spellings.take(places).to_pylist()
+    return columns
+
+
+@pytest.fixture
+def write(tmp_path):
+    def to_file(content):
+        (tmp_path / "data").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / "data"
+
+    return to_file
+
+
+SAVED_AS = {
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace("1.5", "1,5").replace("1200", "1.200"),
+    "thousands and a currency": CLEAN.replace("1200", '"$1,200"'),
+    "a percentage": CLEAN.replace("1.5", "150%"),
+    "Windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "padding": CLEAN.replace(",", " , "),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n\n  \n"),
+    "a title": "Sales, by town\nExported today\n\n" + CLEAN,
+    "a padded title": "Sales,,\n,,\n" + CLEAN,
+    "Excel's separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "missing spelled out": CLEAN.replace(",,", ",N/A,").replace("\n,", "\n?,"),
+    "accents apart": CLEAN.replace("ö", "o\u0308"),
+    "a byte-order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode(), 1),
+    "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+}
+
+
+@pytest.mark.parametrize("known", [("label",), ()])
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_a_file_means_the_same_however_it_was_saved(way, known, write):
+    assert meanings(write(SAVED_AS[way]), known) == MEANING
+
+
+def test_a_file_with_no_header_loses_no_row(write):
+    assert list(meanings(write(CLEAN.split("\n", 1)[1]), ["3"]).items()) == list(
+        zip("123", MEANING.values(), strict=True)
+    )
+
+
+def test_row_names_and_trailing_separators_do_not_shift_columns(write):
+    assert meanings(write("x,label\nr1,5,a\nr2,6,b\n"))["x"] == ["5", "6"]
+    assert meanings(write("x,label\n5,a,\n6,b,\n"))["x"] == ["5", "6"]
+
+
+def test_quotes_escaped_as_spark_writes_them(write):
+    assert meanings(write('x,label\n"say \\"a,b\\" twice",y\n'))["x"] == ['say "a,b" twice']
+
+
+def test_an_ambiguous_comma_is_not_guessed(write):
+    file = write("x;label\n1,234;a\n5,678;b\n")
+    with pytest.raises(InputError, match=r"data\.decimal"):
+        meanings(file)
+    assert meanings(file, decimal=",")["x"] == ["1.234", "5.678"]
+    assert meanings(file, decimal=".")["x"] == ["1234", "5678"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN + '7,"Bonn,no\n8,Bonn,no\n', "line 6: this row does not end"),
+        ("a,a,label\n1,2,x\n", 'more than one column named "a"'),
+        ("", "is empty"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "neither"),
+        (b"PAR1 and then nothing", "cannot be read as Parquet"),
+        (gzip.compress(CLEAN.encode() * 99)[:-30], "cannot be read"),
+    ],
+)
+def test_damage_is_named(content, message, write):
+    with pytest.raises(InputError, match=message):
+        meanings(write(content))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_ragged_row_is_named_by_its_line(end, write, monkeypatch):
+    monkeypatch.setattr(delimited, "CHUNK_BYTES", 101)
+    with pytest.raises(InputError, match="line 1,203: the row has 2 cells, but the table has 3"):
+        meanings(write(("a,b,label\n\n" + '1,"two\nlines",x\n' * 600 + "1,2\n1,2,x\n").replace("\n", end)))
+
+
+@given(
+    rows=st.lists(st.lists(st.text('ab ,;"\n\té', max_size=6), min_size=2, max_size=2), min_size=1, max_size=25),
+    separator=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+    chunk_bytes=st.integers(1, 200),
+)
+def test_any_text_written_is_read_back_wherever_pieces_are_cut(rows, separator, quoting, chunk_bytes, tmp_path_factory):
+    text, file = io.StringIO(), tmp_path_factory.getbasetemp() / "round-trip.csv"
+    rows = [[*row, str(i)] for i, row in enumerate(rows)]
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows([["x", "y", "label"], *rows])
+    file.write_bytes(text.getvalue().encode())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "CHUNK_BYTES", chunk_bytes)
+        source = open_source(str(file), ReadingOptions(), ["label"])
+    tables = [table for piece in source.pieces for table in piece.read(source.names, verbatim=source.names)]
+    assert [list(row.values()) for table in tables for row in table.to_pylist()] == rows
+
+
+@given(st.lists(st.floats(allow_nan=False), min_size=1), st.sampled_from(["{!r}", " {!r} ", "{:+.17e}", '"{!r}"']))
+def test_numbers_are_the_same_by_the_fast_and_the_general_way(tmp_path_factory, numbers, style):
+    file = tmp_path_factory.getbasetemp() / "numbers.csv"
+    file.write_text("x,label\n" + "".join(f"{style.format(number)},a\n" for number in numbers))
+    [piece] = open_source(str(file), ReadingOptions(), ["label"]).pieces
+    for verbatim in ((), ["x"]):
+        [table] = piece.read(["x"], verbatim)
+        np.testing.assert_array_equal(Cells.of(table["x"]).as_numbers("x"), numbers)
+
+
+@given(st.lists(st.tuples(st.integers(0, 55), st.binary(max_size=3)), max_size=5))
+def test_damaged_text_is_read_or_refused_but_never_crashes(tmp_path_factory, damage):
+    content, file = bytearray(CLEAN.encode()), tmp_path_factory.getbasetemp() / "damaged.csv"
+    for place, noise in damage:
+        content[place : place + 1] = noise
+    file.write_bytes(content)
+    try:
+        lengths = set(map(len, meanings(file).values()))
+    except InputError as error:
+        assert "damaged.csv" in str(error)
+    else:
+        assert len(lengths) == 1

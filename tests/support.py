@@ -1,0 +1,89 @@
+"""Small tables and shortcuts that many tests share."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rarebird.methods.learners.base import TrainingSet
+from rarebird.storage.blocks import Blocks
+from rarebird.storage.location import Location
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = ROOT / "include" / "data" / "hypothyroid.csv"
+REAL_DATA = ROOT.parent / "shared" / "data"
+QUICK = ("--set", "train.forest.trees=20", "--set", "select.generations=10")
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+
+def rarebird_process(*arguments, **environment):
+    """Run the command in a process of its own, as Spark needs."""
+    command = [sys.executable, "-m", "rarebird", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+def make_table(n_rows=3000, seed=0):
+    """About 8 % positive. `amount`, `count` and `colour` matter; `noise` and `region` do not."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "amount": rng.normal(size=n_rows).round(3),
+            "count": rng.poisson(3, n_rows),
+            "colour": rng.choice(["red", "green", "blue"], n_rows),
+            "noise": rng.normal(size=n_rows).round(3),
+            "region": rng.choice(list("NESW"), n_rows),
+        }
+    )
+    logit = 2 * table["amount"] + 0.4 * table["count"] + 1.5 * (table["colour"] == "red") - 5.7
+    table["label"] = np.where(rng.random(n_rows) < 1 / (1 + np.exp(-logit)), "yes", "no")
+    table.loc[rng.random(n_rows) < 0.05, "noise"] = np.nan
+    table.loc[rng.random(n_rows) < 0.05, "region"] = None
+    return table
+
+
+def read_json(path):
+    return json.loads(Path(path).read_text())
+
+
+def model_bytes(run):
+    """Every file of the run's model but its provenance."""
+    folder = Path(run) / "model"
+    files = {str(file.relative_to(folder)): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+    del files["provenance.json"]
+    return files
+
+
+def learner_bytes(run):
+    return {f"{file.parent.name}/{file.name}": file.read_bytes() for file in Path(run).glob("stages/train-*/*.npy")}
+
+
+def split_rows(run, role="data"):
+    """Each input row's key, label and side, in the input's order."""
+    return np.concatenate([np.load(file) for file in sorted(Path(run, "stages", "split", role).glob("*.npy"))])
+
+
+def training_set(folder, codes, labels, *, weights=None, n_blocks=1, is_nominal=None, homes=None):
+    weights = np.ones(len(codes), np.int64) if weights is None else weights
+    homes = np.arange(len(codes)) % n_blocks if homes is None else homes
+    counts = np.zeros((n_blocks, 2), np.int64)
+    np.add.at(counts, (homes, labels), 1)
+    blocks = Blocks(Location.of(folder / "blocks"), counts, Location.of(folder / "weights"))
+    for block, label in np.ndindex(counts.shape):
+        rows = (homes == block) & (labels == label)
+        blocks.write_codes(block, label, codes[rows])
+        blocks.write_weights(block, label, weights[rows])
+    is_nominal = np.zeros(codes.shape[1], bool) if is_nominal is None else is_nominal
+    class_weights = np.bincount(labels, weights, 2).astype(np.int64)
+    return TrainingSet(blocks, codes.max(axis=0).astype(np.int64) + 1, is_nominal, class_weights)
