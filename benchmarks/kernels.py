@@ -57,7 +57,7 @@ def forest_results(folder: Location, engine: ThreadEngine) -> Iterator[list[str]
         settings |= {"subsample": 0.632, "colsample_bynode": 10 / 90, "lambda": 1e-5, "nthread": engine.n_slots}
         return xgboost.train(settings, xgboost.QuantileDMatrix(frame, train[LABEL], enable_categorical=True), 1)
 
-    for min_leaf in (3, 50):
+    for min_leaf in (3, 50, 200):
         fit_seconds, fitted = timed(partial(fit_ours, min_leaf), 3)
         ours = ("rarebird", fit_seconds, *timed(partial(score_ours, *fitted), 3))
         fit_seconds, booster = timed(partial(fit_theirs, min_leaf))

@@ -46,7 +46,8 @@ def test_the_demo_trains_the_command_line_s_model_and_shows_no_secret(airflow, r
 def test_any_task_can_be_tested_alone_and_undated_runs_get_folders_of_their_own(airflow):
     before = airflow.runs("small")
     for task in (["train", "--map-index", "0"], ["ingest"]):
-        assert submits(airflow("tasks", "test", "small", *task).stdout) == 1
+        done = airflow("tasks", "test", "small", *task)
+        assert (done.returncode, submits(done.stdout)) == (0, 1), done.stdout
     trained, ingested = sorted(set(airflow.runs("small")) - set(before))
     assert (trained / "stages" / "train-forest" / "done.json").exists()
     assert [folder.name for folder in (ingested / "stages").iterdir()] == ["ingest"]

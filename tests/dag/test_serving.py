@@ -16,7 +16,7 @@ from tests.dag.conftest import prepare_airflow
 from tests.support import EXAMPLE, ROOT, read_json
 
 
-def wait_for(condition, seconds=300):
+def wait_for(condition, seconds=240):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"

@@ -1,6 +1,6 @@
 """Build the DAG of a recipe."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from airflow.sdk import DAG, chain
@@ -26,6 +26,7 @@ def build_dag(recipe: Recipe, **dag_arguments: Any) -> DAG:
     arguments: dict[str, Any] = {
         "dag_id": recipe.name,
         "description": "Train and evaluate a model that finds the rare class.",
+        "start_date": datetime(2000, 1, 1, tzinfo=UTC),  # Without one, @once never fires.
         "catchup": False,
         "is_paused_upon_creation": None if recipe.schedule else False,
         "params": form_params(recipe),

@@ -10,7 +10,7 @@ from rarebird.kernels.jit import count_ones, kernel
 
 NO_VALUE = -1
 _TILE = 4  # Sixteen running counts stay in registers, so each loaded word serves four of them.
-_PANEL_WORDS = 1 << 15  # As many bitsets as stay in the second-level cache are swept together.
+_PANEL_WORDS = 1 << 16  # As many bitsets as stay in the second-level cache are swept together.
 
 
 @kernel
@@ -20,18 +20,25 @@ def pack_values(codes: Codes, rows: Ints, value_of: Ints32, n_values: int) -> Wo
     codes: (n_rows, n_features). value_of: (n_features, 256), NO_VALUE for a code to skip.
     Returns (more than n_values, n_words), the padding empty.
     """
-    n_words = (rows.size + 511) // 512 * 8
+    # An odd number of cache lines, so that neighbouring bitsets do not compete for the same ones.
+    n_words = ((rows.size + 511) // 512 | 1) * 8
     bitsets = np.zeros((n_values + _TILE, n_words), np.uint64)
-    # A cache line of every bitset at a time. The extra slot, at index -1, absorbs NO_VALUE.
-    lines = np.zeros((8, n_values + 1), np.uint64)
+    strip = np.empty((64, codes.shape[1]), np.uint8)
+    lines = np.zeros((8, n_values + 1), np.uint64)  # Slot 0 absorbs NO_VALUE.
     for start in range(0, rows.size, 512):
-        for i in range(min(512, rows.size - start)):
-            row, words, bit = codes[rows[start + i]], lines[i >> 6], np.uint64(1) << np.uint64(i & 63)
-            for feature in range(row.size):
-                words[value_of[feature, row[feature]]] |= bit
+        for word in range((min(512, rows.size - start) + 63) // 64):
+            n_bits = min(64, rows.size - start - 64 * word)
+            for bit in range(n_bits):
+                row = codes[rows[start + 64 * word + bit]]
+                for feature in range(row.size):
+                    strip[bit, feature] = row[feature]
+            for feature in range(codes.shape[1]):
+                for bit in range(n_bits):
+                    slot = np.uint32(value_of[feature, strip[bit, feature]] + 1)
+                    lines[word, slot] |= np.uint64(1) << np.uint64(bit)
         for value in range(n_values):
             for word in range(8):
-                bitsets[value, start // 64 + word] = lines[word, value]
+                bitsets[value, start // 64 + word] = lines[word, value + 1]
         lines[:] = 0
     return bitsets
 

@@ -19,6 +19,7 @@ from rarebird.methods.levels import Levels
 from rarebird.methods.settings import AodeSettings, TrainSettings
 from rarebird.storage.blocks import Blocks
 
+_BITSET_ROWS = 25_000  # Short bitsets let more of them share the cache.
 MAX_VALUES = 12_000  # The tables then take 1.2 GB, and counting about four times that.
 
 
@@ -34,7 +35,9 @@ def count_pairs(blocks: Blocks, levels: Levels, block: int) -> Ints:
     for label in range(blocks.n_classes):
         codes, weights = blocks.codes(block, label), blocks.weights(block, label)
         for weight in np.unique(weights[weights > 0]).tolist():
-            add_pair_counts(levels.pack(codes, np.flatnonzero(weights == weight)), 0, weight, counts[label])
+            rows = np.flatnonzero(weights == weight)
+            for some in np.array_split(rows, 1 + rows.size // _BITSET_ROWS):
+                add_pair_counts(levels.pack(codes, some), 0, weight, counts[label])
     return counts
 
 
