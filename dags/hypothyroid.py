@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from airflow.sdk import DAG
+
 from rarebird.dag import build_dag
 from rarebird.recipe import load_recipe
 
