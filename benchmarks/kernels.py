@@ -28,7 +28,7 @@ N_TREES, DEPTH, SAMPLE_ROWS = 50, 20, 40_000
 def one_block(table: pa.Table, folder: Location) -> tuple[Encoding, TrainingSet]:
     labels, features = table[LABEL].to_numpy().astype(np.uint8), table.drop_columns(LABEL)
     kinds = [(field.name, field.type if field.type == pa.string() else pa.float64()) for field in features.schema]
-    encoding = Encoding.fit(features[:SAMPLE_ROWS].cast(pa.schema(kinds)), labels[:SAMPLE_ROWS])
+    encoding = Encoding.fit(features[:SAMPLE_ROWS].cast(pa.schema(kinds)), labels[:SAMPLE_ROWS], {})
     codes, blocks = encoding.encode(features)[0], Blocks(folder, np.bincount(labels)[None])
     for label in (0, 1):
         blocks.write_codes(0, label, codes[labels == label])

@@ -8,7 +8,9 @@ import pytest
 
 from rarebird.cli import main
 from rarebird.engine import ThreadEngine
-from tests.support import QUICK, Outcome, make_table
+from tests.support import QUICK, Outcome, make_table, required
+
+pytest_plugins = ["tests.servers"]
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("quick")
@@ -79,8 +81,6 @@ def train(attempt):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program and not os.environ.get("CI"):
-        pytest.skip("Chromium is not installed")
+    program = required(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)

@@ -2,13 +2,16 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from rarebird.methods.learners.base import TrainingSet
 from rarebird.storage.blocks import Blocks
@@ -32,6 +35,26 @@ def rarebird_process(*arguments, **environment):
     command = [sys.executable, "-m", "rarebird", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
     return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+def required(found, what):
+    """Skip without a program that the set-up does not install, except in CI, which must have it."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def wait_for(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.5)
+    return result
 
 
 def make_table(n_rows=3000, seed=0):

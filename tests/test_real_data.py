@@ -1,10 +1,11 @@
 """Public data sets, where a copy lies beside the checkout."""
 
 import csv
+import json
 
 import pytest
 
-from tests.support import REAL_DATA, read_json
+from tests.support import QUICK, REAL_DATA, read_json
 
 
 def rows_of(file):
@@ -14,6 +15,7 @@ def rows_of(file):
         return list(csv.DictReader(lines, delimiter="\t"))
 
 
+FORMATS = rows_of(REAL_DATA / "formats" / "expected.tsv")
 PEERS = rows_of(REAL_DATA / "quality" / "peers.tsv")
 
 
@@ -25,3 +27,19 @@ def test_the_default_recipe_ranks_about_as_well_as_the_peers(name, rarebird):
     assert outcome.code == 0, outcome.err
     weakest = min(float(row["roc_auc"]) for row in PEERS if row["set"] == name)
     assert read_json("run/metrics.json")["test"]["roc_auc"] > weakest - 0.01
+
+
+@pytest.mark.parametrize("expected", FORMATS, ids=lambda row: row["file"])
+def test_each_format_is_counted_as_other_readers_count_it_and_trains(expected, rarebird):
+    file, label = REAL_DATA / "formats" / expected["file"], ["--label", expected["label"]] * bool(expected["label"])
+    inspection = json.loads(rarebird("inspect", file, *label, "--json").out)
+    keys = ["rows", "missing_cells", "features", "numeric", "nominal"]
+    assert {key: inspection[key] for key in keys} == {key: int(expected[key]) for key in keys}
+    if not label:
+        return
+    classes = inspection["classes"]
+    assert classes[expected["positive"]] == int(expected["positive_rows"])
+    positive = min((value for value in classes if classes[value] >= 5), key=classes.get, default=None)
+    if positive and inspection["rows"] >= 10:
+        outcome = rarebird("run", file, *label, "--positive", positive, *QUICK)
+        assert outcome.code == 0, outcome.err

@@ -2,6 +2,8 @@
 data:
   path: ../data/hypothyroid.csv
   label: class
+gate:
+  suites: [../suites/hypothyroid.json]
 select:
   method: defw
   keep: 12

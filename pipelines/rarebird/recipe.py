@@ -5,10 +5,18 @@ import re
 from collections.abc import Iterable, Mapping
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from rarebird.errors import InputError, suggestion
 from rarebird.methods.settings import (
@@ -20,22 +28,24 @@ from rarebird.methods.settings import (
     TrainSettings,
     as_list,
 )
+from rarebird.storage.addresses import is_remote
 from rarebird.storage.reading_options import ReadingOptions
 
 FORMAT = 1
 DEFAULT_RECIPE = "rosefw-rf"
 _BUILT_IN = resources.files("rarebird") / "recipes"
 _SECRET = re.compile(r"secret|passw|token|access[._]?key|account[._]?key|private[._]?key|://[^/]*@", re.IGNORECASE)
+_CREDENTIALS = re.compile(r"//[^/]*@|:\w+/[^/@]+@|(secret|passw\w*|pwd|token|sig\w*|key)=", re.IGNORECASE)
 
 
-def _local_path(path: str) -> str:
-    if "://" in path:
-        raise ValueError("is a URL. Give a local or mounted path")
+def _without_credentials(path: str) -> str:
+    if is_remote(path) and _CREDENTIALS.search(path.partition("#")[0]):
+        raise ValueError("holds credentials, which would be saved with the run. Put them in the environment")
     return path
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
-DataPath = Annotated[str, Field(min_length=1), AfterValidator(_local_path)]
+DataPath = Annotated[str, Field(min_length=1), AfterValidator(_without_credentials)]
 
 
 class DataSettings(ReadingOptions, Section):
@@ -46,18 +56,60 @@ class DataSettings(ReadingOptions, Section):
     ignore: Names = ()
     always_keep: Names = ()
     nominal: Names = ()
+    day_first: bool | None = None
+    weight: str | None = None
+    connections: Names = ()
 
 
 class SplitSettings(Section):
     test: Annotated[float, Field(ge=0, le=0.9)] = 0.2
     validation: Annotated[float, Field(gt=0, le=0.9)] = 0.2
+    group: str | None = None
+    time: str | None = None
+    gap: Annotated[float, Field(ge=0)] = 0
+    folds: Annotated[int, Field(ge=2, le=100)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        if self.group and self.time:
+            raise ValueError("has both a group and a time. Choose one")
+        if self.gap and not self.time:
+            raise ValueError("has a gap but no time. Name the column in split.time")
+        return self
+
+
+Check = Literal[
+    "malformed",
+    "unlabelled",
+    "missing",
+    "types",
+    "ranges",
+    "few_positives",
+    "duplicates",
+    "conflicts",
+    "overlap",
+    "suites",
+]
 
 
 class GateSettings(Section):
     min_rows: Count = 10
     min_class_rows: Count = 5
+    few_positives: Count = 50
+    max_malformed: Share = 0.01
     max_unlabelled: Share = 0.1
     max_missing: Share | None = None
+    max_duplicates: Share = 0.2
+    max_conflicts: Share = 0.05
+    max_overlap: Share = 0
+    types: dict[str, Literal["numeric", "nominal", "date", "text"]] = Field(default_factory=dict)
+    ranges: dict[str, tuple[float | None, float | None]] = Field(default_factory=dict)
+    suites: Names = ()
+    actions: dict[Check, Literal["block", "warn"]] = Field(default_factory=dict)
+
+    def blocks(self, check: Check) -> bool:
+        only_warns = check in ("few_positives", "duplicates", "conflicts", "overlap")
+        return self.actions.get(check, "warn" if only_warns else "block") == "block"
 
 
 class EncodeSettings(Section):
@@ -103,8 +155,8 @@ class Recipe(Section):
         """Apply dotted keys, such as `select.keep`. Paths are taken from the working folder."""
         settings = self.model_dump()
         for key, value in changes.items():
-            # Spark's own keys hold dots too.
-            *sections, last = key.split(".", 2 if key.startswith("spark.conf.") else -1)
+            # Spark's own keys and columns' names may hold dots too.
+            *sections, last = key.split(".", 2 if key.startswith(("spark.conf.", "gate.")) else -1)
             section = settings
             for name in sections:
                 section = section.setdefault(name, {})
@@ -152,9 +204,13 @@ def _explain(error: Any) -> str:
     if error["type"] == "model_type":
         return f"{key or 'a recipe'} needs settings by name: {', '.join(_keys_at(error['loc']))}."
     value = error["input"]
-    is_quotable = isinstance(value, str | int | float) and "://" not in str(value)
+    is_quotable = isinstance(value, str | int | float) and not is_remote(str(value))
     subject = f'{key} is "{value}", which' if is_quotable else key
     return f"{subject} {re.sub(r'^(Value error,|Input|String) ', '', error['msg'])}."
+
+
+def _from_folder(folder: Path, path: str) -> str:
+    return path if is_remote(path) else os.path.abspath(folder / os.path.expanduser(path))
 
 
 def _checked(settings: object, origin: str, folder: Path) -> Recipe:
@@ -163,8 +219,10 @@ def _checked(settings: object, origin: str, folder: Path) -> Recipe:
     except ValidationError as errors:
         raise InputError("\n".join(f"{origin}: {_explain(error)}" for error in errors.errors())) from None
     paths = {"path": recipe.data.path, "test": recipe.data.test}
-    absolute = {key: os.path.abspath(folder / os.path.expanduser(path)) for key, path in paths.items() if path}
-    return recipe.model_copy(update={"data": recipe.data.model_copy(update=absolute)})
+    absolute = {key: _from_folder(folder, path) for key, path in paths.items() if path}
+    suites = tuple(_from_folder(folder, suite) for suite in recipe.gate.suites)
+    data, gate = recipe.data.model_copy(update=absolute), recipe.gate.model_copy(update={"suites": suites})
+    return recipe.model_copy(update={"data": data, "gate": gate})
 
 
 def parse_recipe(text: str | bytes, file: Path) -> Recipe:

@@ -46,7 +46,7 @@ def test_a_terminal_gets_progress_bars(tmp_path):
     ("arguments", "message"),
     [
         (["run", "nowhere.csv", "--label", "x"], "There is no file at"),
-        (["run", EXAMPLE], "has no label column"),
+        (["run"], "has no table"),
         (["run", EXAMPLE, "--label", "class", "--recipe", "rosefw"], 'Did you mean "rosefw-rf"?'),
         (["run", EXAMPLE, "--label", "class", "--set", "seed"], "KEY=VALUE"),
         (["run", EXAMPLE, "--label", "class", "--engine", "local", "--master", "local"], "--master"),

@@ -6,7 +6,10 @@ import sys
 
 import pytest
 
-from tests.support import ROOT, learner_bytes, model_bytes
+from rarebird.stages.plan import STAGES
+from rarebird.storage.location import Location
+from tests.servers import DATABASE_PASSWORD, S3_KEY, S3_SECRET
+from tests.support import ROOT, learner_bytes, model_bytes, read_json
 
 SECRET = "planted-s3cret-value"
 
@@ -26,7 +29,7 @@ def test_a_dag_file_imports_nothing_heavy(file, tmp_path):
         "print(*dag.task_ids, *{'numba', 'pyarrow', 'pyspark', 'great_expectations', 'pandas'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", program], env={"AIRFLOW_HOME": tmp_path}, capture_output=True)
-    assert done.stdout.splitlines()[-1] == b"ingest gate split select encode rebalance train evaluate", done.stderr
+    assert done.stdout.splitlines()[-1] == " ".join(STAGES).encode(), done.stderr
 
 
 def test_the_demo_trains_the_command_line_s_model_and_shows_no_secret(airflow, rarebird):
@@ -89,3 +92,25 @@ def test_form_values_are_validated(airflow):
     done = airflow("dags", "test", "small", "--conf", json.dumps({"keep": 0}))
     assert (done.returncode != 0, submits(done.stdout)) == (True, 0)
     assert "keep" in done.stdout
+
+
+def test_credentials_come_from_connections_and_show_nowhere(airflow, s3, s3_server, database, table, monkeypatch):
+    Location.of(f"{s3}/for-dag.csv").write_text(table.to_csv(index=False))
+    for name in ("AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.delenv(name)
+    data = {"path": f"{database.url}#select * from cases", "test": f"{s3}/for-dag.csv", "label": "label"}
+    settings = {"data": data | {"connections": ["store", "db"]}, "spark.conf.spark.jars": database.driver}
+    airflow.add_dag("remote", settings)
+    store = {"conn_type": "aws", "login": S3_KEY, "password": S3_SECRET, "extra": {"endpoint_url": s3_server}}
+    db = {"conn_type": "postgres", "login": "tester", "password": DATABASE_PASSWORD}
+    done = airflow(
+        "tasks", "test", "remote", "ingest", AIRFLOW_CONN_STORE=json.dumps(store), AIRFLOW_CONN_DB=json.dumps(db)
+    )
+    [run] = airflow.runs("remote")
+    assert (run / "stages" / "ingest" / "done.json").exists(), done.stdout
+    assert [read_json(file)["n_rows"] for file in run.glob("stages/ingest/*/profile.json")] == [3000, 3000]
+    everything = done.stdout.encode() + b"".join(
+        file.read_bytes() for file in airflow.folder.rglob("*") if file.is_file()
+    )
+    assert S3_SECRET.encode() not in everything
+    assert DATABASE_PASSWORD.encode() not in everything

@@ -1,9 +1,7 @@
 """What `make up` serves: the login, the trigger form and the scheduler."""
 
 import json
-import socket
 import subprocess
-import time
 import urllib.error
 import urllib.request
 from contextlib import suppress
@@ -13,15 +11,7 @@ import psutil
 import pytest
 
 from tests.dag.conftest import prepare_airflow
-from tests.support import EXAMPLE, ROOT, read_json
-
-
-def wait_for(condition, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(1)
-    return result
+from tests.support import EXAMPLE, ROOT, free_port, read_json, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +19,7 @@ def served(tmp_path_factory):
     airflow = prepare_airflow(tmp_path_factory.mktemp("served"))
     idle = {"select.method": "none", "rebalance.method": "none", "train.learners": ["aode"]}
     airflow.add_dag("daily", {"schedule": "@daily", "data.path": str(EXAMPLE), "data.label": "class", **idle})
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     environment = airflow.environment | {"AIRFLOW_PORT": str(port)}
     with subprocess.Popen([ROOT / "scripts" / "airflow", "serve"], env=environment, stdout=subprocess.PIPE) as server:
         url = f"http://127.0.0.1:{port}"
@@ -91,7 +80,7 @@ def test_a_run_from_the_trigger_form_uses_the_form_s_values(served, browser, tab
 def test_a_schedule_fires_by_itself_and_idle_stages_skip(served):
     run, states = finished_tasks(served, "daily")
     assert run["run_type"] == "scheduled"
-    assert sorted(states.values()).count("skipped") == 3
+    assert sorted(states.values()).count("skipped") == 4
     assert (states["select"], states["rebalance"], states["aode"]) == ("skipped", "skipped", "success")
     assert read_json(served.airflow.runs("daily")[0] / "metrics.json")["learner"] == "aode"
 

@@ -11,7 +11,7 @@ from rarebird.methods.encoding import Encoding
 
 def fit(values, labels=None):
     labels = np.arange(len(values)) % 2 if labels is None else labels
-    return Encoding.fit(pa.table({"x": values}), labels.astype(np.uint8))
+    return Encoding.fit(pa.table({"x": values}), labels.astype(np.uint8), {})
 
 
 def encode(encoding, values):

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.metrics import roc_auc_score
 
-from rarebird.storage import delimited
+from rarebird.storage.formats import text as text_files
 from tests.support import QUICK, make_table, rarebird_process
 
 
@@ -53,7 +53,7 @@ def test_a_row_scores_the_same_alone(score, new):
 
 def test_rows_come_out_in_order_of_file_then_row(score, new, tmp_path, monkeypatch):
     expected = score(new)
-    monkeypatch.setattr(delimited, "CHUNK_BYTES", 300)
+    monkeypatch.setattr(text_files, "CHUNK_BYTES", 300)
     (tmp_path / "in").mkdir()
     new = new.assign(id=[f"{i:04}" for i in range(500)])
     new[250:].to_parquet(tmp_path / "in" / "b.parquet")

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rarebird.storage import delimited
+from rarebird.storage.formats import text as text_files
 from tests.support import learner_bytes, make_table, read_json
 
 
@@ -84,7 +84,7 @@ def test_identifiers_are_left_out_but_amounts_that_all_differ_are_not(train, tab
 
 @pytest.mark.parametrize("late", ["2.5", "oops"])
 def test_a_late_decimal_is_kept_and_late_text_is_refused_by_column_and_value(late, attempt, monkeypatch):
-    monkeypatch.setattr(delimited, "CHUNK_BYTES", 50_000)
+    monkeypatch.setattr(text_files, "CHUNK_BYTES", 50_000)
     table = make_table(12_000).assign(size=[str(i % 700) for i in range(11_999)] + [late])
     outcome, run = attempt(table)
     if late == "oops":
@@ -98,7 +98,7 @@ def test_a_late_decimal_is_kept_and_late_text_is_refused_by_column_and_value(lat
 
 
 def test_a_column_of_digits_and_a_late_letter_is_one_set_of_categories(train, monkeypatch):
-    monkeypatch.setattr(delimited, "CHUNK_BYTES", 20_000)
+    monkeypatch.setattr(text_files, "CHUNK_BYTES", 20_000)
     table = make_table().assign(grade=[str(i % 3) for i in range(2900)] + ["X"] * 100)
     features = {each["name"]: each for each in read_json(train(table) / "model" / "model.json")["features"]}
     assert sorted(features["grade"]["categories"]) == ["0", "1", "2", "X"]

@@ -41,7 +41,7 @@ def test_a_run_leaves_the_documented_files(run_again, tmp_path):
     ("change", "redone"),
     [
         ("seed=0", []),
-        ("gate.min_rows=11", ["gate", "evaluate"]),
+        ("gate.min_rows=11", ["gate", "split", "evaluate"]),
         ("train.learners=[forest,aode]", ["train-aode", "evaluate"]),
         ("rebalance.method=rus", STEPS[5:]),
         ("select.keep=2", STEPS[3:]),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rarebird.storage import delimited
+from rarebird.storage.formats import text as text_files
 from tests.support import QUICK, learner_bytes, make_table, model_bytes, rarebird_process, read_json
 
 SETTINGS = (*QUICK, "--set", "train.learners=[forest,aode]", "--set", "encode.block_rows=2000")
@@ -57,7 +57,7 @@ def test_on_rearranged_rows(change, table, reference, train):
 
 @pytest.mark.parametrize("n_cores", [1, 2, 5])
 def test_on_any_number_of_cores_and_pieces(n_cores, table, reference, train, monkeypatch):
-    monkeypatch.setattr(delimited, "CHUNK_BYTES", 30_000 * n_cores)
+    monkeypatch.setattr(text_files, "CHUNK_BYTES", 30_000 * n_cores)
     assert_same(train(table, *SETTINGS, "--cores", n_cores), reference)
 
 

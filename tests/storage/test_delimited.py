@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rarebird.errors import InputError
-from rarebird.storage import delimited
 from rarebird.storage.cells import Cells
+from rarebird.storage.formats import text as text_files
 from rarebird.storage.reading_options import ReadingOptions
 from rarebird.storage.source import open_source
 
@@ -111,8 +111,8 @@ def test_damage_is_named(content, message, write):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_a_ragged_row_is_named_by_its_line(end, write, monkeypatch):
-    monkeypatch.setattr(delimited, "CHUNK_BYTES", 101)
-    with pytest.raises(InputError, match="line 1,203: the row has 2 cells, but the table has 3"):
+    monkeypatch.setattr(text_files, "CHUNK_BYTES", 101)
+    with pytest.raises(InputError, match=r"line 1,203: the row has 2 cell\(s\), but the table has 3"):
         meanings(write(("a,b,label\n\n" + '1,"two\nlines",x\n' * 600 + "1,2\n1,2,x\n").replace("\n", end)))
 
 
@@ -128,7 +128,7 @@ def test_any_text_written_is_read_back_wherever_pieces_are_cut(rows, separator, 
     csv.writer(text, delimiter=separator, quoting=quoting).writerows([["x", "y", "label"], *rows])
     file.write_bytes(text.getvalue().encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "CHUNK_BYTES", chunk_bytes)
+        patch.setattr(text_files, "CHUNK_BYTES", chunk_bytes)
         source = open_source(str(file), ReadingOptions(), ["label"])
     tables = [table for piece in source.pieces for table in piece.read(source.names, verbatim=source.names)]
     assert [list(row.values()) for table in tables for row in table.to_pylist()] == rows

@@ -71,7 +71,7 @@ def test_parquet_types_become_numbers_or_categories(inspect, tmp_path):
         "money": ("numeric", 1.25, 1),
         "half": ("numeric", 1.5, 1),
         "huge": ("numeric", 2.0**64, 1),
-        "day": ("numeric", 86_400, 1),
+        "day": ("date", None, 1),
         "flag": ("nominal", None, 1),
         "kind": ("nominal", None, 1),
         "digits": ("numeric", 12, 1),

@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -15,6 +15,7 @@ from rarebird.errors import InputError, RarebirdError
 
 if TYPE_CHECKING:
     from rarebird.engine import Engine
+    from rarebird.recipe import Recipe
     from rarebird.storage.reading_options import ReadingOptions
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -25,7 +26,7 @@ class EngineName(StrEnum):
     SPARK = "spark"
 
 
-Data = Annotated[str, typer.Argument(metavar="DATA", help="A CSV or Parquet file, a folder or a glob.")]
+Data = Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder or a glob.")]
 Label = Annotated[
     str | None,
     typer.Option(metavar="COLUMN", help="The label's name, or its position in a file with no header."),
@@ -39,24 +40,26 @@ Cores = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to us
 
 
 def _open_engine(
-    name: EngineName | None, master: str | None, cores: int | None, conf: Mapping[str, str], log: Path
+    name: EngineName | None, master: str | None, cores: int | None, recipe: "Recipe", log: Path
 ) -> "Engine":
     from rarebird.engine import ThreadEngine
+    from rarebird.storage.addresses import needs_spark
 
     if master and (name == EngineName.LOCAL or cores):
         raise InputError("--master chooses Spark and its cores, so it goes with neither --engine local nor --cores.")
-    if name != EngineName.SPARK and not master:
+    only_spark_reads = any(map(needs_spark, filter(None, (recipe.data.path, recipe.data.test))))
+    if name != EngineName.SPARK and not master and not only_spark_reads:
         return ThreadEngine(cores)
     try:
         from rarebird.engine.spark import SparkEngine
     except ModuleNotFoundError:
         raise InputError("The Spark engine is not installed. In a checkout, run: pip install '.[spark]'") from None
-    return SparkEngine(f"local[{cores}]" if cores else master, conf, log)
+    return SparkEngine(f"local[{cores}]" if cores else master, recipe.spark.conf, log)
 
 
 @contextlib.contextmanager
 def _reading(
-    changes: list[str] | None, name: EngineName | None, master: str | None, cores: int | None
+    data: str, changes: list[str] | None, name: EngineName | None, master: str | None, cores: int | None
 ) -> Iterator[tuple["ReadingOptions", "Engine"]]:
     """For a command with no run folder. Spark's log is kept only if the command fails."""
     import tempfile
@@ -64,9 +67,9 @@ def _reading(
 
     from rarebird.recipe import Recipe, parse_changes
 
-    recipe = Recipe().changed(parse_changes(changes or []))
+    recipe = Recipe().changed(parse_changes(changes or []) | {"data.path": data}, "The command line")
     log = Path(tempfile.gettempdir(), f"rarebird-spark-{uuid.uuid4().hex}.log")
-    with _open_engine(name, master, cores, recipe.spark.conf, log) as engine:
+    with _open_engine(name, master, cores, recipe, log) as engine:
         yield recipe.data, engine
     log.unlink(missing_ok=True)
 
@@ -88,7 +91,7 @@ def _root(
 def run(
     data: Annotated[
         str | None,
-        typer.Argument(metavar="DATA", help="A CSV or Parquet file, a folder or a glob; or data.path."),
+        typer.Argument(metavar="DATA", help="A file, a folder or a glob; or data.path."),
     ] = None,
     label: Label = None,
     positive: Annotated[
@@ -118,7 +121,7 @@ def run(
     settings = load_recipe(recipe or DEFAULT_RECIPE).changed(parse_changes(changes or []))
     settings = settings.changed({key: value for key, value in given.items() if value is not None}, "rarebird run")
     folder = Location.of(out or f"runs/{settings.name}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3])
-    engine = _open_engine(engine_name, master, cores, settings.spark.conf, Run(folder, settings).spark_log)
+    engine = _open_engine(engine_name, master, cores, settings, Run(folder, settings).spark_log)
     with claim_run(folder, settings) as claimed, engine:
         run_steps(claimed, steps_up_to(settings), engine, Steps(engine).watch)
     print_run(claimed)
@@ -128,7 +131,7 @@ def run(
 def stage(
     name: Annotated[
         str,
-        typer.Argument(metavar="NAME", help="ingest, gate, split, select, encode, rebalance, train or evaluate."),
+        typer.Argument(metavar="NAME", help="A stage, from ingest to evaluate."),
     ],
     folder: Annotated[str, typer.Argument(metavar="RUN", help="A run folder.")],
     learner: Annotated[str | None, typer.Option(metavar="NAME", help="Train only this learner.")] = None,
@@ -148,7 +151,7 @@ def stage(
     steps = steps_up_to(opened.recipe, name, learner)
     if name == "ingest":
         opened.pin_inputs()
-    with _open_engine(engine_name, master, cores, opened.recipe.spark.conf, opened.spark_log) as engine:
+    with _open_engine(engine_name, master, cores, opened.recipe, opened.spark_log) as engine:
         run_steps(opened, steps, engine, Steps(engine).watch)
     if name == "evaluate":
         print_run(opened)
@@ -171,7 +174,7 @@ def score(
     from rarebird.model.folder import find_model
     from rarebird.model.scoring import score_table
 
-    with _reading(changes, engine_name, master, cores) as (options, engine), Steps(engine).show("score"):
+    with _reading(data, changes, engine_name, master, cores) as (options, engine), Steps(engine).show("score"):
         loaded, scored = score_table(find_model(model), data, out, keep or [], options, engine)
     print_scoring(loaded, scored, out)
 
@@ -194,7 +197,7 @@ def inspect(
     from rarebird.stages.inspection import inspect_table
 
     with (
-        _reading(changes, engine_name, master, cores) as (options, engine),
+        _reading(data, changes, engine_name, master, cores) as (options, engine),
         Steps(engine).show("inspect", quiet=True),
     ):
         inspection = inspect_table(data, label, options, engine)

@@ -7,7 +7,7 @@ from rich.table import Table
 
 from rarebird.cli.terminal import console, printable
 from rarebird.errors import listing
-from rarebird.report.wording import METRIC_NAMES, verdict
+from rarebird.report.wording import METRIC_NAMES, fold_summary, leak_warning, verdict
 from rarebird.stages.run_folder import Run
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ def _print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 def print_run(run: Run) -> None:
     features = (run.folder / "features.json").read_json()
     kept = f"Kept {len(features['kept']):,} of {len(features['weights'] or features['kept']):,} features."
+    if features["leaks"]:
+        _say("", leak_warning(features["leaks"]))
     if not run.recipe.train.learners:
         _say("", f"{kept} The recipe has no learner, so no model was trained.", f"Run: {run.folder}")
         return
@@ -41,10 +43,10 @@ def print_run(run: Run) -> None:
     columns = {f"{name}\nvalidation": scores for name, scores in metrics["learners"].items()}
     if side == "test":
         columns[f"{metrics['learner']}\ntest"] = metrics["test"]
-    _print_table(
-        ["", *columns],
-        ([name, *(f"{scores[key]:.3f}" for scores in columns.values())] for key, name in METRIC_NAMES.items()),
-    )
+    shown = {title: {key: f"{scores[key]:.3f}" for key in METRIC_NAMES} for title, scores in columns.items()}
+    if metrics["folds"]:
+        shown[f"{len(metrics['folds'])} folds\nmean ± SD"] = fold_summary(metrics["folds"])
+    _print_table(["", *shown], ([name, *(own[key] for own in shown.values())] for key, name in METRIC_NAMES.items()))
     _say(
         "",
         *(f"Note: {note}" for note in metrics["notes"]),

@@ -21,8 +21,8 @@ _TASK_DEFAULTS = {
 
 def build_dag(recipe: Recipe, **dag_arguments: Any) -> DAG:
     """The DAG is named after the recipe. `dag_arguments` go to Airflow's DAG, and take precedence."""
-    if recipe.schedule and not (recipe.data.path and recipe.data.label):
-        raise InputError(f"The recipe {recipe.name} has a schedule, so it needs data.path and data.label.")
+    if recipe.schedule and not recipe.data.path:
+        raise InputError(f"The recipe {recipe.name} has a schedule, so it needs data.path.")
     arguments: dict[str, Any] = {
         "dag_id": recipe.name,
         "description": "Train and evaluate a model that finds the rare class.",

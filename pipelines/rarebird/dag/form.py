@@ -14,8 +14,8 @@ _OPTIONAL_TEXT = {"type": ["string", "null"]}
 
 # By param name: the recipe key, the title, the description and the JSON Schema.
 _FIELDS: dict[str, tuple[str, str, str, dict[str, Any]]] = {
-    "data": ("data.path", "Data", "A CSV or Parquet file, a folder or a glob.", _REQUIRED_TEXT),
-    "label": ("data.label", "Label", "The label column's name, or its position.", _REQUIRED_TEXT),
+    "data": ("data.path", "Data", "A file, a folder or a glob.", _REQUIRED_TEXT),
+    "label": ("data.label", "Label", "A column's name or position. ARFF, KEEL and LIBSVM need none.", _OPTIONAL_TEXT),
     "positive": ("data.positive", "Positive class", "Leave empty for the rarer class.", _OPTIONAL_TEXT),
     "test": ("data.test", "Test set", "Leave empty to hold out a share of the data.", _OPTIONAL_TEXT),
     "select": (

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.sdk import BaseHook
 from airflow.sdk.exceptions import (
     AirflowException,
     AirflowFailException,
-    AirflowNotFoundException,
     AirflowSkipException,
 )
 
+from rarebird.dag.credentials import credentials_of, find_connection
 from rarebird.dag.form import apply_form
 from rarebird.engine import ThreadEngine
 from rarebird.engine.launching import spark_environment, spark_settings
@@ -34,22 +33,17 @@ _REFUSAL = re.compile(
 )
 
 
-def run_folder_of(dag_id: str, run_id: str) -> Path:
+def run_folder_of(dag_id: str, run_id: str) -> str:
     """From the run's id, since a run that was triggered by hand or by an asset has no date."""
     home = Path(os.environ.get("AIRFLOW_HOME", "~/airflow"))
     readable = re.sub(r"[^\w-]+", "-", run_id, flags=re.ASCII)[:80]
     name = f"{readable}-{hashlib.sha256(run_id.encode()).hexdigest()[:8]}"
-    return Path(os.environ.get("RAREBIRD_RUNS", home / "runs"), dag_id, name)
+    return os.path.join(os.environ.get("RAREBIRD_RUNS", home / "runs"), dag_id, name)
 
 
 def _spark_master(name: str) -> str:
-    try:
-        connection = BaseHook.get_connection(name)
-    except AirflowNotFoundException:
-        # The provider would fall back to YARN without a word.
-        raise InputError(
-            f'Airflow has no connection "{name}". Add one of type Spark, with the master as its host.'
-        ) from None
+    # Left to itself, the provider would fall back to YARN without a word.
+    connection = find_connection(name, "Add one of type Spark, with the master as its host.")
     if not connection.host:
         raise InputError(f'The connection "{name}" has no host. Set it to the Spark master, such as local[*].')
     if connection.extra_dejson.get("deploy-mode") == "cluster":
@@ -90,12 +84,14 @@ class StageOperator(SparkSubmitOperator):
         from rarebird.stages.run_folder import Run
         from rarebird.storage.location import Location
 
+        recipe = parse_recipe(self.recipe_yaml, Path(self.dag_id))
+        os.environ.update(credentials_of(recipe.data.connections))
         folder = Location.of(run_folder_of(self.dag_id, context["run_id"]))
         self.log.info("Run folder: %s", folder)
         # Any task may come first, as under `airflow tasks test`.
         if self.stage != "ingest" and Run.exists(folder):
             return Run.open(folder)
-        recipe = apply_form(parse_recipe(self.recipe_yaml, Path(self.dag_id)), context["params"])
+        recipe = apply_form(recipe, context["params"])
         Run.check_place(folder, recipe)
         return Run.create(folder, recipe)
 

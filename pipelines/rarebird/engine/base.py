@@ -1,12 +1,15 @@
 """The interface that stages and methods see."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Self, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self, TypeVar
+
+from rarebird.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
+PartitionWriter = Callable[[int, Iterator[Any]], None]  # Takes a number, and Arrow batches.
 
 
 class Engine(ABC):
@@ -39,6 +42,10 @@ class Engine(ABC):
         `combine` must give the same result in any order and grouping, and may change its
         first argument. There must be at least one item.
         """
+
+    def export_table(self, address: str, write: PartitionWriter) -> None:
+        """Read a table with the engine's own reader, and hand each partition to `write` in a task."""
+        raise InputError(f"Only Spark can read {address}. Use --engine spark.")
 
     @abstractmethod
     def close(self) -> None: ...

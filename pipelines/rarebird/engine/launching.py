@@ -15,6 +15,7 @@ _LOOPBACK = "127.0.0.1"
 _EVERYWHERE = {
     "spark.log.level": "WARN",
     "spark.ui.showConsoleProgress": "false",
+    "spark.sql.session.timeZone": "UTC",
     # Spark gives a task one core; libraries must not start a thread for each of the others.
     "spark.executorEnv.OMP_NUM_THREADS": "1",
     "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",

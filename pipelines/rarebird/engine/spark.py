@@ -15,9 +15,11 @@ from py4j.protocol import Py4JJavaError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
 
-from rarebird.engine.base import Engine, Item, Result
+from rarebird.engine.base import Engine, Item, PartitionWriter, Result
 from rarebird.engine.launching import LOCAL_MASTER, spark_environment, spark_settings
+from rarebird.engine.spark_tables import export_table
 from rarebird.errors import InputError, RarebirdError
 
 
@@ -109,6 +111,9 @@ class SparkEngine(Engine):
         action = partial(results.treeReduce, partial(_guarded_combine, combine))
         combined: Result = _unguarded(self._watch(action, n_partitions))
         return combined
+
+    def export_table(self, address: str, write: PartitionWriter) -> None:
+        export_table(SparkSession(self._context), address, write)
 
     def close(self) -> None:
         if "_context" in vars(self):

@@ -6,7 +6,7 @@ A *value* is one level of one feature. Values are numbered through all features 
 import numpy as np
 
 from rarebird.arrays import Codes, Ints, Ints32, Words
-from rarebird.kernels.jit import count_ones, kernel
+from rarebird.kernels.jit import count_ones, kernel, signed
 
 NO_VALUE = -1
 _TILE = 4  # Sixteen running counts stay in registers, so each loaded word serves four of them.
@@ -22,7 +22,9 @@ def pack_values(codes: Codes, rows: Ints, value_of: Ints32, n_values: int) -> Wo
     """
     # An odd number of cache lines, so that neighbouring bitsets do not compete for the same ones.
     n_words = ((rows.size + 511) // 512 | 1) * 8
-    bitsets = np.zeros((n_values + _TILE, n_words), np.uint64)
+    memory = np.zeros((n_values + _TILE) * n_words + 8, np.uint64)
+    aligned = -signed(memory.ctypes.data) % 64 // 8  # A load across two cache lines costs double.
+    bitsets = memory[aligned : aligned + memory.size - 8].reshape(n_values + _TILE, n_words)
     strip = np.empty((64, codes.shape[1]), np.uint8)
     lines = np.zeros((8, n_values + 1), np.uint64)  # Slot 0 absorbs NO_VALUE.
     for start in range(0, rows.size, 512):

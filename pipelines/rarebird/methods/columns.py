@@ -1,28 +1,31 @@
 """What each column is, and whether it is worth learning from, judged from its profile."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rarebird.arrays import N_CODES
 from rarebird.errors import InputError
+from rarebird.storage.formats.base import Kind
 from rarebird.storage.names import UNNAMED
 from rarebird.storage.profile import ColumnProfile, TableProfile
 
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index))$|[a-z](Id|ID)$|^(?i:unnamed|id[\W_])")
 _FEWEST_ROWS_TO_TELL = 30
+_SPACES_IN_TEXT = 3  # Per cell, on average.
 _NEARLY_ALL = 0.9  # Four standard errors of the distinct-value sketch below all.
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
-    is_nominal: bool
+    kind: Kind
     n_missing: int
     n_distinct: int
     n_infinite: int
     low: float | None
     high: float | None
+    day_first: bool  # Of dates.
     left_out: str | None  # Why it is not a feature.
 
     @property
@@ -41,8 +44,19 @@ def _is_identifier(name: str, profile: ColumnProfile, n_rows: int) -> bool:
     return not profile.n_fractional and (is_counter or bool(_IDENTIFIER_NAME.search(name)))
 
 
-def _describe(name: str, profile: ColumnProfile, n_rows: int, is_nominal: bool) -> Column:
-    n_present = profile.n_numbers + (profile.n_words + profile.n_placeholders if is_nominal else 0)
+def _kind(profile: ColumnProfile, declared: Kind | None) -> Kind:
+    if declared == "nominal":
+        return declared
+    if profile.n_dates > _NEARLY_ALL * (profile.n_numbers + profile.n_words):
+        return "date"
+    is_varied = profile.n_distinct >= max(_FEWEST_ROWS_TO_TELL, profile.n_words / 4)
+    if is_varied and profile.n_spaces >= _SPACES_IN_TEXT * profile.n_words > 0:
+        return "text"
+    return "nominal" if profile.n_words else "numeric"
+
+
+def _describe(name: str, profile: ColumnProfile, n_rows: int, kind: Kind) -> Column:
+    n_present = profile.n_numbers + profile.n_words + profile.n_placeholders * (kind in ("nominal", "text"))
     has_one_number = profile.n_numbers == n_rows and profile.low == profile.high and not profile.n_infinite
     has_one_word = profile.n_words == n_rows and profile.first_word == profile.last_word
     left_out = None
@@ -50,26 +64,36 @@ def _describe(name: str, profile: ColumnProfile, n_rows: int, is_nominal: bool) 
         left_out = "empty"
     elif has_one_number or has_one_word:
         left_out = "constant"
-    elif _is_identifier(name, profile, n_rows):
+    elif kind in ("numeric", "nominal") and _is_identifier(name, profile, n_rows):
         left_out = "identifier"
-    has_range = not is_nominal and profile.low <= profile.high
-    low, high = (profile.low, profile.high) if has_range else (None, None)
-    return Column(name, is_nominal, n_rows - n_present, profile.n_distinct, profile.n_infinite, low, high, left_out)
+    low, high = (profile.low, profile.high) if kind == "numeric" and profile.low <= profile.high else (None, None)
+    day_first = profile.n_dates_day_first > profile.n_dates_month_first
+    return Column(
+        name, kind, n_rows - n_present, profile.n_distinct, profile.n_infinite, low, high, day_first, left_out
+    )
 
 
-def describe_columns(profile: TableProfile, names: Sequence[str], nominal: Collection[str] = ()) -> list[Column]:
-    """A column is numeric if it holds no words, unless it is listed in `nominal`."""
+def describe_columns(profile: TableProfile, names: Sequence[str], declared: Mapping[str, Kind]) -> list[Column]:
+    """A column's cells decide its kind, unless it is declared to be nominal."""
     profiles = {name: profile.columns.get(name, ColumnProfile()) for name in names}
-    return [
-        _describe(name, own, profile.n_rows, name in nominal or bool(own.n_words)) for name, own in profiles.items()
-    ]
+    return [_describe(name, own, profile.n_rows, _kind(own, declared.get(name))) for name, own in profiles.items()]
 
 
-def refuse_stray_words(name: str, profile: ColumnProfile) -> None:
-    """Taken for categories, a column of many numbers and a few words would lose most of them."""
-    if profile.n_words and profile.n_numbers > 9 * profile.n_words and profile.n_distinct >= N_CODES:
+def refuse_doubtful(column: Column, profile: ColumnProfile) -> None:
+    """Stop where a guess could silently spoil the column."""
+    # Taken for categories, many numbers and a few words would lose most of the numbers.
+    if column.kind == "nominal" and profile.n_numbers > 9 * profile.n_words > 0 and profile.n_distinct >= N_CODES:
         raise InputError(
-            f'Column "{name}" holds {profile.n_numbers:,} numbers, but text in {profile.n_words:,} '
+            f'Column "{column.name}" holds {profile.n_numbers:,} numbers, but text in {profile.n_words:,} '
             f'row(s), such as "{profile.first_word}". Mend those cells, list the text in data.missing, '
             "or list the column in data.nominal or data.ignore."
+        )
+    if (
+        column.kind == "date"
+        and profile.n_dates_in_doubt
+        and not (profile.n_dates_day_first or profile.n_dates_month_first)
+    ):
+        raise InputError(
+            f'The dates in column "{column.name}", such as "{profile.first_word}", could have the day or '
+            "the month first. Say which: --set data.day_first=true, or false."
         )

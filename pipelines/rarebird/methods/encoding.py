@@ -1,7 +1,7 @@
 """Turn feature columns into one byte per cell: a bin or a category, or MISSING."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints
 from rarebird.kernels.binning import bin_numbers, group_by_mass
+from rarebird.methods.views import View, apply_views
 from rarebird.storage.cells import Cells
 
 _MOST_VALUES = N_CODES - 1
@@ -102,20 +103,27 @@ class Categories:
 @dataclass(frozen=True)
 class Encoding:
     features: Sequence[Bins | Categories]
+    views: Mapping[str, View]  # By feature; any other is the column of its own name.
 
     @classmethod
-    def fit(cls, sample: pa.Table, labels: Codes) -> Self:
+    def fit(cls, sample: pa.Table, labels: Codes, views: Mapping[str, View]) -> Self:
         """The sample holds a numeric feature as floats and a nominal one as text."""
         return cls(
             [
                 (Bins if column.type == pa.float64() else Categories).fit(name, Cells.of(column), labels)
                 for name, column in zip(sample.column_names, sample.columns, strict=True)
-            ]
+            ],
+            {name: views[name] for name in sample.column_names if name in views},
         )
 
     @property
     def names(self) -> list[str]:
         return [feature.name for feature in self.features]
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that the features come from."""
+        return list(dict.fromkeys(self.views[name].column if name in self.views else name for name in self.names))
 
     @property
     def is_nominal(self) -> Bools:
@@ -127,8 +135,13 @@ class Encoding:
 
     def encode(self, table: pa.Table, rows: Bools | None = None) -> tuple[Codes, Ints]:
         """Return (n_rows, n_features) codes, and per feature its infinite or unknown values."""
-        table = table.select(self.names)
+        table = table.select(self.columns)
         table = table if rows is None else table.filter(rows)
+        columns = dict(zip(table.column_names, table.columns, strict=True)) | apply_views(self.views, table)
+        return self.encode_features(pa.table({name: columns[name] for name in self.names}))
+
+    def encode_features(self, table: pa.Table) -> tuple[Codes, Ints]:
+        """As `encode`, for a table whose columns are the features themselves, in order."""
         by_feature = np.empty((len(self.features), table.num_rows), np.uint8)
         n_odd = np.zeros(len(self.features), np.int64)
         for i, feature in enumerate(self.features):
@@ -136,20 +149,22 @@ class Encoding:
         return np.ascontiguousarray(by_feature.T), n_odd
 
     def to_json(self) -> list[dict[str, Any]]:
-        return [
+        saved: list[dict[str, Any]] = [
             {"name": feature.name, "edges": feature.edges.tolist()}
             if isinstance(feature, Bins)
             else {"name": feature.name, "categories": feature.categories}
             for feature in self.features
         ]
+        return [
+            each | {"view": vars(self.views[each["name"]])} if each["name"] in self.views else each for each in saved
+        ]
 
     @classmethod
-    def from_json(cls, saved: Iterable[dict[str, Any]]) -> Self:
-        return cls(
-            [
-                Bins(feature["name"], np.array(feature["edges"], np.float64))
-                if "edges" in feature
-                else Categories(feature["name"], tuple(feature["categories"]))
-                for feature in saved
-            ]
-        )
+    def from_json(cls, saved: Sequence[dict[str, Any]]) -> Self:
+        features = [
+            Bins(each["name"], np.array(each["edges"], np.float64))
+            if "edges" in each
+            else Categories(each["name"], tuple(each["categories"]))
+            for each in saved
+        ]
+        return cls(features, {each["name"]: View(**each["view"]) for each in saved if "view" in each})

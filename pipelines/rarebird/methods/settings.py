@@ -1,7 +1,7 @@
 """The recipe sections that methods read."""
 
 from collections.abc import Collection
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -20,7 +20,7 @@ def _one_of(names: Collection[str]) -> AfterValidator:
     return AfterValidator(check)
 
 
-def as_list(value: object) -> object:
+def as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value or []
 
 

@@ -1,18 +1,19 @@
-"""Split rows by key, so that equal rows stay together and row order does not matter.
+"""Split rows so that their order does not matter, from counts that take the same memory for any table.
 
-The top bits of its key put a row in a bucket. Whole buckets are dealt to the sides from their
-class counts alone, which take the same memory for any table.
+Each row falls in a bucket: by the top bits of its key or its group's, or by its time. Whole
+buckets are then dealt to the sides.
 """
 
 from enum import IntEnum
 
 import numpy as np
 
-from rarebird.arrays import Codes, Ints, Words
+from rarebird.arrays import Bools, Codes, Floats, Ints, Words
 from rarebird.methods.classes import N_CLASSES
 
 _BUCKET_BITS = 18
 N_BUCKETS = 1 << _BUCKET_BITS
+NO_BUCKET = -1
 _UNDEALT = 255
 
 
@@ -29,47 +30,75 @@ def bucket_of(keys: Words) -> Ints:
     return (keys >> np.uint64(64 - _BUCKET_BITS)).astype(np.int64)
 
 
+def bucket_of_time(times: Floats, start: float, width: float) -> Ints:
+    buckets = np.clip(np.floor((times - start) / width), 0, N_BUCKETS - 1)
+    return np.where(np.isfinite(times), buckets, NO_BUCKET).astype(np.int64)
+
+
 def home_block(keys: Words, n_blocks: int) -> Ints:
     """From the key's low bits, which say nothing about its side."""
     return ((keys & np.uint64(0xFFFFFFFF)).astype(np.int64) * n_blocks) >> 32
 
 
-def count_buckets(keys: Words, labels: Ints) -> Ints:
-    """Returns (N_CLASSES, N_BUCKETS), leaving out rows with no label."""
-    cells = (labels * N_BUCKETS + bucket_of(keys))[labels >= 0]
+def count_buckets(buckets: Ints, labels: Ints) -> Ints:
+    """Returns (N_CLASSES, N_BUCKETS), leaving out rows with no label or no bucket."""
+    cells = (labels * N_BUCKETS + buckets)[(labels >= 0) & (buckets >= 0)]
     return np.bincount(cells, minlength=N_CLASSES * N_BUCKETS).reshape(N_CLASSES, N_BUCKETS)
 
 
 def deal_buckets(counts: Ints, test_share: float, validation_share: float) -> Codes:
-    """Give each bucket a side, cutting each class by count along the keys, rarest class first.
+    """Give each bucket a side. validation_share is of the rows that the test side leaves."""
+    rest = 1 - test_share
+    return _deal(counts, np.array([test_share, rest * validation_share, rest * (1 - validation_share)]))
 
-    validation_share is of the rows that the test side leaves.
-    """
-    shares = np.array([test_share, (1 - test_share) * validation_share, (1 - test_share) * (1 - validation_share)])
-    sides = np.full(N_BUCKETS, _UNDEALT, np.uint8)
+
+def deal_fold(counts: Ints, fold: int, n_folds: int, validation_share: float) -> Codes:
+    """The sides when one of n_folds stratified folds is the test side."""
+    is_tested = _deal(counts, np.append(np.full(n_folds, 1 / n_folds), 0)) == fold
+    return np.where(is_tested, np.uint8(Side.TEST), deal_buckets(counts * ~is_tested, 0, validation_share))
+
+
+def _deal(counts: Ints, shares: Floats) -> Codes:
+    """Cut each class by count along the buckets, rarest class first. The last share is trained on."""
+    dealt, trained_on = np.full(N_BUCKETS, _UNDEALT, np.uint8), np.uint8(shares.size - 1)
     for label in np.argsort(counts.sum(axis=1), kind="stable"):
         own = counts[label]
         if not own.any():
             continue
-        # One row repeated so often that it would swamp a held-out side is only trained on.
+        # A bucket so full that it would swamp a held-out side is only trained on.
         swamps = (own > shares[shares > 0].min() * own.sum() / 2) & (own > 10 * np.median(own[own > 0]))
-        sides[swamps & (sides == _UNDEALT)] = Side.TRAIN
+        dealt[swamps & (dealt == _UNDEALT)] = trained_on
         own = np.where(swamps, 0, own)
-        held = np.array([own[sides == side].sum() for side in range(shares.size)])
-        buckets = np.flatnonzero((own > 0) & (sides == _UNDEALT))
+        held = np.bincount(dealt, own, _UNDEALT + 1)[: shares.size]
+        buckets = np.flatnonzero((own > 0) & (dealt == _UNDEALT))
         wanted = np.maximum(shares * own.sum() - held, 0)
-        sides[buckets] = _cut(own[buckets], wanted, (held == 0) & (shares > 0))
-    return np.where(sides == _UNDEALT, np.uint8(Side.TRAIN), sides)
+        dealt[buckets] = _cut(own[buckets], wanted, (held == 0) & (shares > 0))
+    return np.where(dealt == _UNDEALT, trained_on, dealt)
 
 
-def _cut(sizes: Ints, wanted: np.ndarray, needs_one: np.ndarray) -> Ints:
-    """Cut a row of buckets into a run per side, in proportion to `wanted`."""
+def _cut(sizes: Ints, wanted: Floats, needs_one: Bools) -> Ints:
+    """Cut a row of buckets into a run per share, in proportion to `wanted`."""
     if not sizes.size:
         return sizes
     ends = np.searchsorted(np.cumsum(sizes) - sizes / 2, np.cumsum(wanted) / wanted.sum() * sizes.sum())
     lengths = np.diff(ends, prepend=0)
-    for side in np.flatnonzero(needs_one & (lengths == 0)):
+    for share in np.flatnonzero(needs_one & (lengths == 0)):
         if lengths.max() > 1:
             lengths[lengths.argmax()] -= 1
-            lengths[side] += 1
+            lengths[share] += 1
     return np.repeat(np.arange(wanted.size), lengths)
+
+
+def cut_in_time(counts: Ints, test: tuple[float, float], validation_share: float, n_gap_buckets: int) -> Codes:
+    """Train, then validate, then test. `test`: where that side starts and ends, as shares of the rows."""
+    sizes = counts.sum(axis=0)
+    passed = (np.cumsum(sizes) - sizes / 2) / max(1, sizes.sum())
+    sides = np.full(N_BUCKETS, Side.UNUSED, np.uint8)
+    tested = np.flatnonzero((passed >= test[0]) & (passed < test[1]) & (sizes > 0))
+    sides[tested] = Side.TEST
+    earlier = np.flatnonzero(sizes[: max(0, tested[0] - n_gap_buckets) if tested.size else None])
+    if earlier.size:
+        validated = earlier[passed[earlier] >= passed[earlier[-1]] * (1 - validation_share)]
+        sides[validated] = Side.VALIDATION
+        sides[: max(0, validated[0] - n_gap_buckets)] = Side.TRAIN
+    return sides

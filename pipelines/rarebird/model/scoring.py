@@ -12,11 +12,14 @@ from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
 from rarebird.methods.encoding import Bins
 from rarebird.model.folder import Model
+from rarebird.storage.addresses import needs_spark
+from rarebird.storage.discovery import find_files
 from rarebird.storage.location import Location
 from rarebird.storage.names import find_column
 from rarebird.storage.output import Output
 from rarebird.storage.reading_options import ReadingOptions
 from rarebird.storage.source import Piece, Source, open_source
+from rarebird.storage.staging import as_files
 from rarebird.storage.task_cache import load_once
 
 _RESULTS = ("probability", "prediction")
@@ -35,8 +38,8 @@ def _score_piece(
 ) -> tuple[int, int, Ints]:
     number, piece = numbered
     model = load_once(Model.load, folder)
-    features = model.encoding.names
-    n_rows, n_flagged, n_odd = 0, 0, np.zeros(len(features), np.int64)
+    features = model.encoding.columns
+    n_rows, n_flagged, n_odd = 0, 0, np.zeros(len(model.encoding.features), np.int64)
     for i, table in enumerate(piece.read(list(dict.fromkeys([*features, *keep])), verbatim=keep)):
         columns = {name: table[name] for name in keep}
         for name, column in columns.items():
@@ -59,7 +62,7 @@ def _score_piece(
 def _named_as_in_training(source: Source, model: Model, path: str) -> Source:
     """With no header, columns go by position, and those after a dropped label have moved up."""
     width = model.n_unnamed_columns
-    if width is None or not source.is_headerless or len(source.names) == width:
+    if width is None or not source.goes_by_position or len(source.names) == width:
         return source
     if len(source.names) != width - 1:
         raise InputError(
@@ -72,11 +75,21 @@ def _named_as_in_training(source: Source, model: Model, path: str) -> Source:
 def score_table(
     folder: Location, path: str, out: str, keep: Sequence[str], options: ReadingOptions, engine: Engine
 ) -> tuple[Model, Scored]:
-    model = load_once(Model.load, folder)
-    output = Output.at(out, inputs=path)
+    if needs_spark(path) and not keep:
+        raise InputError(f"The rows of {path} have no order, so name a column that identifies them with --keep.")
+    model, output = load_once(Model.load, folder), Output.at(out, [] if needs_spark(path) else find_files(path))
     options = options.model_copy(update={"missing": model.missing + options.missing})
-    source = _named_as_in_training(open_source(path, options, model.encoding.names), model, path)
-    if absent := sorted(set(model.encoding.names) - set(source.names)):
+    with output.place.draft() as scratch:
+        source = open_source(as_files(path, scratch, engine), options, model.encoding.columns)
+        return model, _score_source(
+            model, folder, _named_as_in_training(source, model, path), path, output, keep, engine
+        )
+
+
+def _score_source(
+    model: Model, folder: Location, source: Source, path: str, output: Output, keep: Sequence[str], engine: Engine
+) -> Scored:
+    if absent := sorted(set(model.encoding.columns) - set(source.names)):
         raise InputError(f"{path} lacks the model's feature(s) {listing(absent)}. Add them; cells may be empty.")
     keep = list(dict.fromkeys(find_column(name, source.names, "--keep", path) for name in keep))
     if clashing := [name for name in keep if name in _RESULTS]:
@@ -93,4 +106,4 @@ def score_table(
     for i, feature in enumerate(model.encoding.features):
         if n_odd := sum(int(counts[i]) for *_, counts in results):
             (n_infinite if isinstance(feature, Bins) else n_unknown)[feature.name] = n_odd
-    return model, Scored(sum(n for n, *_ in results), sum(n for _, n, _ in results), n_infinite, n_unknown)
+    return Scored(sum(n for n, *_ in results), sum(n for _, n, _ in results), n_infinite, n_unknown)

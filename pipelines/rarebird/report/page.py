@@ -6,7 +6,7 @@ import jinja2
 
 from rarebird import __version__
 from rarebird.recipe import Recipe
-from rarebird.report.wording import METRIC_NAMES, verdict
+from rarebird.report.wording import METRIC_NAMES, fold_summary, leak_warning, verdict
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("rarebird.report", "."),
@@ -40,6 +40,8 @@ def render_report(
         side=side,
         scores=metrics[side],
         verdict=verdict(metrics[side], side),
+        leak_warning=leak_warning(features["leaks"]),
+        folds=fold_summary(metrics["folds"]),
         metric_names=METRIC_NAMES,
         features=features,
         roc=_points([0, *curves["fpr"]], [0, *curves["tpr"]]),

@@ -13,7 +13,7 @@ from rarebird import __version__
 from rarebird.engine import Engine
 from rarebird.methods.calibration import Calibration
 from rarebird.methods.encoding import Encoding
-from rarebird.methods.metrics import ScoreCounts, best_threshold, curves, measure
+from rarebird.methods.metrics import ScoreCounts, Scores, best_threshold, curves, measure
 from rarebird.methods.splitting import Side
 from rarebird.model.folder import Model, load_learner
 from rarebird.report.page import render_report
@@ -49,7 +49,7 @@ def _score_part(learners: dict[str, Location], encoding: Encoding, side: Side, p
     for rows, codes in part.encoded(side, encoding):
         for name, folder in learners.items():
             scores = load_once(load_learner, folder, name).score(codes)
-            scored[name].append(ScoreCounts.of(scores, rows["label"]))
+            scored[name].append(ScoreCounts.of(scores, rows["label"], rows["weight"]))
     return [ScoreCounts.merged(own) for own in scored.values()]
 
 
@@ -64,7 +64,7 @@ def _save_model(run: Run, chosen: _Candidate, data: Table, fingerprint: str) -> 
         classes=Schema.load(run).classes,
         encoding=load_encoding(run),
         missing=run.recipe.data.missing,
-        n_unnamed_columns=len(data.names) if data.is_headerless else None,
+        n_unnamed_columns=len(data.names) if data.goes_by_position else None,
         learner_name=chosen.name,
         learner=load_once(load_learner, run.place(Step("train", chosen.name).name), chosen.name),
         calibration=chosen.calibration,
@@ -83,7 +83,7 @@ def _save_model(run: Run, chosen: _Candidate, data: Table, fingerprint: str) -> 
 def _history(run: Run) -> tuple[Counter[str], list[str]]:
     """The seconds of each stage before this one, and what they noted."""
     seconds, notes = Counter[str](), []
-    for step in steps_up_to(run.recipe, "train"):
+    for step in steps_up_to(run.recipe, "crossvalidate"):
         mark = run.mark(step)
         assert mark is not None
         seconds.update({step.stage: mark.seconds})
@@ -91,42 +91,52 @@ def _history(run: Run) -> tuple[Counter[str], list[str]]:
     return seconds, notes
 
 
-def evaluate(run: Run, engine: Engine) -> list[str]:
-    started, names = time.perf_counter(), list(run.recipe.train.learners)
-    if not names:
-        return []
-    tables, summary = load_tables(run), load_split_summary(run)
-    parts = {role: split_parts(run, role, table) for role, table in tables.items()}
+@dataclass(frozen=True)
+class Assessment:
+    chosen: _Candidate
+    validation: dict[str, Scores]  # By learner.
+    test: Scores | None
+    shown: ScoreCounts  # The test rows' probabilities, or with none the validation rows'.
 
+
+def assess(run: Run, engine: Engine) -> Assessment:
+    names, goal = list(run.recipe.train.learners), run.recipe.decide.goal
+    parts = {role: split_parts(run, role, table) for role, table in load_tables(run).items()}
     candidates = list(map(_Candidate.of, names, _score_side(run, names, Side.VALIDATION, parts["data"], engine)))
     validation = {each.name: measure(each.validated, each.threshold) for each in candidates}
-    goal = run.recipe.decide.goal
     chosen = max(candidates, key=lambda each: (validation[each.name][goal], validation[each.name]["average_precision"]))
+    if "test" not in load_split_summary(run)["rows"]:
+        return Assessment(chosen, validation, None, chosen.validated)
+    [scored] = _score_side(run, [chosen.name], Side.TEST, parts.get("test", parts["data"]), engine)
+    tested = ScoreCounts.grouped(chosen.calibration(scored.scores), scored.counts)
+    return Assessment(chosen, validation, measure(tested, chosen.threshold), tested)
 
-    shown, test = chosen.validated, None
-    if "test" in summary["rows"]:
-        [scored] = _score_side(run, [chosen.name], Side.TEST, parts.get("test", parts["data"]), engine)
-        shown = ScoreCounts.grouped(chosen.calibration(scored.scores), scored.counts)
-        test = measure(shown, chosen.threshold)
 
-    model = _save_model(run, chosen, tables["data"], summary["fingerprint"])
+def evaluate(run: Run, engine: Engine) -> list[str]:
+    started = time.perf_counter()
+    if not run.recipe.train.learners:
+        return []
+    result, summary = assess(run, engine), load_split_summary(run)
+    model = _save_model(run, result.chosen, load_tables(run)["data"], summary["fingerprint"])
     seconds, notes = _history(run)
     metrics: dict[str, Any] = {
         "format": FORMAT,
         "label": model.classes.label,
         "classes": model.classes.values().to_pylist(),
-        "learner": chosen.name,
-        "threshold": chosen.threshold,
-        **({"test": test} if test else {}),
-        "validation": validation[chosen.name],
-        "learners": validation,
+        "learner": model.learner_name,
+        "threshold": model.threshold,
+        **({"test": result.test} if result.test else {}),
+        "validation": result.validation[model.learner_name],
+        "learners": result.validation,
+        "folds": (run.place("crossvalidate") / "scores.json").read_json() if run.recipe.split.folds else [],
         "rows": summary["rows"],
         "rebalanced": load_training_set(run).class_weights.tolist(),
         "test_overlap": summary["overlap"],
+        "checks": (run.place("gate") / "checks.json").read_json() | (run.place("split") / "checks.json").read_json(),
         "notes": notes,
         "seconds": {**seconds, "evaluate": time.perf_counter() - started},
     }
     features = (run.folder / "features.json").read_json()
-    (run.folder / "report.html").write_text(render_report(run.recipe, metrics, features, curves(shown)))
+    (run.folder / "report.html").write_text(render_report(run.recipe, metrics, features, curves(result.shown)))
     (run.folder / "metrics.json").write_json(metrics)
     return []

@@ -26,12 +26,13 @@ STAGES = {
     stage.name: stage
     for stage in (
         Stage("ingest", _READING),
-        Stage("gate", ("data", "gate")),
-        Stage("split", _SPLIT),
+        Stage("gate", ("data", "gate", "split.group", "split.time")),
+        Stage("split", (*_SPLIT, "gate"), ("suite.json",)),
         Stage("select", (*_SPLIT, "select"), ("features.json",), lambda recipe: recipe.select.method == NONE),
         Stage("encode", (*_SPLIT, "select", "encode")),
         Stage("rebalance", _REBALANCED, (), lambda recipe: recipe.rebalance.method == NONE),
         Stage("train", _REBALANCED),
+        Stage("crossvalidate", (*_REBALANCED, "train", "decide"), (), lambda recipe: not recipe.split.folds),
         Stage(
             "evaluate",
             (*_REBALANCED, "name", "gate", "train", "decide"),
@@ -40,6 +41,8 @@ STAGES = {
         ),
     )
 }
+
+FOLD_STAGES = ("split", "select", "encode", "rebalance", "train")
 
 
 @dataclass(frozen=True)
@@ -69,4 +72,5 @@ def steps_up_to(recipe: Recipe, last: str = "evaluate", learner: str | None = No
         raise InputError(f"--learner goes with the train stage and one of {list(recipe.train.learners)}.")
     learners = [learner] if learner else recipe.train.learners
     names = list(STAGES)[: list(STAGES).index(last) + 1]
+    names = [name for name in names if name != "crossvalidate" or recipe.split.folds]
     return [Step(name, each) for name in names for each in (learners if name == "train" else [None])]

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -10,6 +12,7 @@ from rarebird import __version__
 from rarebird.errors import InputError
 from rarebird.recipe import Recipe, parse_recipe
 from rarebird.stages.plan import STAGES, Step
+from rarebird.storage.addresses import needs_spark
 from rarebird.storage.discovery import find_files
 from rarebird.storage.location import Location
 
@@ -25,11 +28,15 @@ class Mark:
 
 
 def _input_stamps(recipe: Recipe) -> dict[str, str]:
-    if not recipe.data.path or not recipe.data.label:
-        absent = "label column (--label, or data.label)" if recipe.data.path else "table (data.path)"
-        raise InputError(f"The run has no {absent}. Name it.")
-    paths = filter(None, (recipe.data.path, recipe.data.test))
-    return {file.path: file.stamp() for path in paths for file in find_files(path)}
+    if not recipe.data.path:
+        raise InputError("The run has no table. Give DATA, or set data.path in the recipe.")
+    stamps = dict[str, str]()
+    for path in filter(None, (recipe.data.path, recipe.data.test, *recipe.gate.suites)):
+        # Nothing tells whether a database has changed, so it is read anew each time.
+        stamps |= (
+            {path: uuid.uuid4().hex} if needs_spark(path) else {file.path: file.stamp() for file in find_files(path)}
+        )
+    return stamps
 
 
 def _check_format(folder: Location) -> None:
@@ -43,6 +50,8 @@ def _check_format(folder: Location) -> None:
 class Run:
     folder: Location
     recipe: Recipe
+    fold: int | None = None
+    whole: "Run | None" = None  # The run of which this is a fold.
 
     @classmethod
     def create(cls, folder: Location, recipe: Recipe) -> Self:
@@ -80,15 +89,28 @@ class Run:
         """Record the input files as they are now. Later stages go by this record, whatever arrives."""
         (self.folder / _RUN_FILE).write_json({"format": FORMAT, "inputs": _input_stamps(self.recipe)})
 
+    def for_fold(self, fold: int) -> "Run":
+        """A run of its own that shares this one's ingest and gate."""
+        return Run(self.place("crossvalidate") / str(fold), self.recipe, fold, self)
+
     def place(self, step: str) -> Location:
-        return self.folder / "stages" / step
+        owner = self.whole if self.whole and step in ("ingest", "gate") else self
+        return owner.folder / "stages" / step
+
+    @property
+    def local_folder(self) -> Path:
+        """For locks and Spark's log, which an object store cannot hold."""
+        if self.folder.is_local:
+            return Path(self.folder.path)
+        cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser()
+        return cache / "rarebird" / hashlib.sha256(self.folder.path.encode()).hexdigest()[:16]
 
     @property
     def spark_log(self) -> Path:
-        return Path(self.folder.path, "spark.log")
+        return self.local_folder / "spark.log"
 
     def signature(self, step: Step) -> str:
-        basis = [__version__, (self.folder / _RUN_FILE).read_json(), step.settings(self.recipe)]
+        basis = [__version__, ((self.whole or self).folder / _RUN_FILE).read_json(), step.settings(self.recipe)]
         return hashlib.sha256(json.dumps(basis, sort_keys=True).encode()).hexdigest()
 
     def mark(self, step: Step) -> Mark | None:

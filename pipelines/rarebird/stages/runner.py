@@ -5,7 +5,6 @@ import importlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
 
 import filelock
 
@@ -20,8 +19,8 @@ from rarebird.storage.location import Location
 Watcher = Callable[[Step, bool], AbstractContextManager[object]]
 
 
-def _lock(folder: Location, name: str) -> filelock.BaseFileLock:
-    return filelock.FileLock(Path(folder.path, ".locks", name))
+def _lock(run: Run, name: str) -> filelock.BaseFileLock:
+    return filelock.FileLock(run.local_folder / ".locks" / name)
 
 
 @contextlib.contextmanager
@@ -29,7 +28,7 @@ def claim_run(folder: Location, recipe: Recipe) -> Iterator[Run]:
     """Create a run that no other `rarebird run` can take until this one ends."""
     Run.check_place(folder, recipe)
     try:
-        claim = _lock(folder, "run").acquire(blocking=False)
+        claim = _lock(Run(folder, recipe), "run").acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(f"Another run is using {folder}. Wait for it, or choose another --out.") from None
     with claim:
@@ -41,7 +40,7 @@ def run_steps(
 ) -> None:
     for step in steps:
         # Parallel tasks of a DAG may both find that an earlier step is wanting.
-        with _lock(run.folder, step.name):
+        with _lock(run, step.name):
             is_done = run.mark(step) is not None
             with watch(step, is_done):
                 if not is_done:

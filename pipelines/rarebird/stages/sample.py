@@ -11,6 +11,7 @@ from rarebird.methods.columns import Column
 from rarebird.methods.sampling import Picks, copies_in_sample, lowest_ranks, pick_rows, sample_sizes
 from rarebird.methods.selectors.base import Sample
 from rarebird.methods.splitting import Side
+from rarebird.methods.views import as_timestamps, draw_features
 from rarebird.stages.split_rows import SplitPart
 from rarebird.storage.cells import Cells
 from rarebird.storage.ingested import Part
@@ -30,22 +31,19 @@ def _merge_picks(sizes: list[int], a: list[Picks], b: list[Picks]) -> list[Picks
     return [lowest_ranks(np.concatenate(both), size) for size, *both in zip(sizes, a, b, strict=True)]
 
 
-def _in_plain_type(column: pa.ChunkedArray, name: str, is_nominal: bool) -> pa.Array:
-    cells = Cells.of(column)
-    if not is_nominal:
-        return pa.array(cells.as_numbers(name))
-    spellings, places = cells.as_categories()
-    return spellings.take(places)
+def _in_plain_type(cells: Cells, column: Column) -> pa.Array:
+    if column.kind == "numeric":
+        return pa.array(cells.as_numbers(column.name))
+    return as_timestamps(cells.as_seconds(column.name, column.day_first)) if column.kind == "date" else cells.as_text()
 
 
-def _copy_rows(is_nominal: dict[str, bool], wanted: tuple[Part, Ints, Location]) -> None:
+def _copy_rows(features: list[Column], wanted: tuple[Part, Ints, Location]) -> None:
     """The rows travel by file, since Spark limits what tasks may return."""
     part, rows, file = wanted
     tables = []
-    for span, table in part.read(list(is_nominal)):
+    for span, table in part.read([column.name for column in features]):
         table = table.take(rows[(rows >= span.start) & (rows < span.stop)] - span.start)
-        columns = zip(table.columns, is_nominal.items(), strict=True)
-        tables.append(pa.table({name: _in_plain_type(column, name, own) for column, (name, own) in columns}))
+        tables.append(pa.table({each.name: _in_plain_type(Cells.of(table[each.name]), each) for each in features}))
     file.write_arrow(pa.concat_tables(tables))
 
 
@@ -66,7 +64,9 @@ def draw_sample(
             (parts[number].part, rows, folder / f"{number}.arrow")
             for number, rows in zip(numbers, np.split(picks["row"][as_stored], firsts[1:]), strict=True)
         ]
-        engine.map(partial(_copy_rows, {column.name: column.is_nominal for column in features}), wanted)
+        engine.map(partial(_copy_rows, features), wanted)
         table = pa.concat_tables(file.read_arrow() for *_, file in wanted)
     order = np.repeat(np.argsort(as_stored), copies)
-    return Sample(table.take(order), np.repeat(labels, copies), np.repeat(picks["rank"], copies))
+    labels = np.repeat(labels, copies)
+    table, views = draw_features(features, table.take(order), labels)
+    return Sample(table, labels, np.repeat(picks["rank"], copies), views)

@@ -1,52 +1,67 @@
-"""The classes and features of a run, decided from the profile and the recipe's `data` section."""
+"""The classes and features of a run, decided from the profile and the recipe."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 from rarebird.errors import InputError, listing
 from rarebird.methods.classes import Classes
-from rarebird.methods.columns import Column, describe_columns, refuse_stray_words
-from rarebird.recipe import DataSettings
+from rarebird.methods.columns import Column, describe_columns, refuse_doubtful
+from rarebird.methods.settings import as_list
+from rarebird.recipe import Recipe
 from rarebird.stages.ingest import Table
 from rarebird.stages.run_folder import Run
 from rarebird.storage.names import find_column
 
 IGNORED = "ignored by the recipe"
+_LEAVING_OUT = {
+    "data.ignore": IGNORED,
+    "data.weight": "the sampling weights",
+    "split.group": "the split's groups",
+    "split.time": "the split's times",
+}
 
 
-def _named(table: Table, data: DataSettings, setting: str) -> set[str]:
-    names = {
-        find_column(name, table.names, f"An entry of data.{setting}", data.path) for name in getattr(data, setting)
-    }
+def _named(table: Table, recipe: Recipe, setting: str) -> list[str]:
+    section, key = setting.split(".")
+    given = as_list(getattr(getattr(recipe, section), key))
+    names = [find_column(name, table.names, f"A column in {setting}", recipe.data.path) for name in given]
     if table.label in names:
-        raise InputError(f'data.{setting} lists "{table.label}", which is the label. Take it off the list.')
+        raise InputError(f'{setting} names "{table.label}", which is the label. Name another column.')
     return names
 
 
-def decide_columns(table: Table, data: DataSettings) -> tuple[list[Column], list[str]]:
-    """Describe all columns but the label, and name those that selection must keep."""
-    ignored, forced, nominal = (_named(table, data, key) for key in ("ignore", "always_keep", "nominal"))
-    if both := sorted(ignored & forced):
+def decide_columns(table: Table, recipe: Recipe) -> tuple[list[Column], dict[str, list[str]]]:
+    """Describe all columns but the label. Also gives, by setting, the columns that the recipe names."""
+    named = {setting: _named(table, recipe, setting) for setting in (*_LEAVING_OUT, "data.always_keep", "data.nominal")}
+    if both := sorted({*named["data.ignore"]} & {*named["data.always_keep"]}):
         raise InputError(f"{listing(both)} is in both data.ignore and data.always_keep. Choose one.")
+    left_out: dict[str, str | None] = {name: why for setting, why in _LEAVING_OUT.items() for name in named[setting]}
+    left_out |= dict.fromkeys(named["data.always_keep"])
+    declared = table.declared.copy()
+    declared.update(dict.fromkeys(named["data.nominal"], "nominal"))
     # By name, so that the order of a file's columns changes nothing.
     names = sorted(set(table.names) - {table.label}, key=lambda name: (name.casefold(), name))
-    columns = [
-        replace(column, left_out=IGNORED if column.name in ignored else None)
-        if column.name in ignored or column.name in forced
-        else column
-        for column in describe_columns(table.profile, names, nominal)
-    ]
-    for column in columns:
-        if not column.left_out and column.name not in nominal and table.profile.n_rows:
-            refuse_stray_words(column.name, table.profile.columns[column.name])
-    return columns, sorted(forced)
+
+    columns, day_first = [], recipe.data.day_first
+    for column in describe_columns(table.profile, names, declared):
+        column = replace(column, left_out=left_out.get(column.name, column.left_out))
+        is_used = not column.left_out or column.name in named["split.time"]
+        if column.kind == "date" and day_first is not None:
+            column = replace(column, day_first=day_first)
+        elif is_used and table.profile.n_rows and declared.get(column.name) != "nominal":
+            refuse_doubtful(column, table.profile.columns[column.name])
+        columns.append(column)
+    return columns, named
 
 
 @dataclass(frozen=True)
 class Schema:
     classes: Classes
     columns: list[Column]
-    always_keep: list[str]
+    named: dict[str, list[str]]
+
+    def column_for(self, setting: str) -> Column | None:
+        return next((column for column in self.columns if column.name in self.named[setting]), None)
 
     @property
     def features(self) -> list[Column]:
@@ -59,4 +74,4 @@ class Schema:
     def load(cls, run: Run) -> Self:
         saved = (run.place("gate") / "schema.json").read_json()
         columns = [Column(**column) for column in saved["columns"]]
-        return cls(Classes(**saved["classes"]), columns, saved["always_keep"])
+        return cls(Classes(**saved["classes"]), columns, saved["named"])

@@ -3,6 +3,7 @@
 from rarebird.engine import Engine
 from rarebird.errors import InputError
 from rarebird.methods import registry
+from rarebird.methods.leaks import find_leaks
 from rarebird.methods.settings import SelectSettings
 from rarebird.stages.run_folder import Run
 from rarebird.stages.schema import Schema
@@ -26,14 +27,15 @@ def _choose(weights: dict[str, float], always_keep: list[str], settings: SelectS
 
 
 def select(run: Run, engine: Engine) -> list[str]:
-    schema, settings = Schema.load(run), run.recipe.select
-    kept = [column.name for column in schema.features]
-    weights = {}
+    schema, settings, sample = Schema.load(run), run.recipe.select, load_sample(run)
+    kept, weights = sample.table.column_names, {}
     if settings.method != registry.NONE:
-        weigh = registry.load(registry.SELECTORS, settings.method)
-        weighting = weigh(load_sample(run), settings, engine, run.recipe.seed)
+        forced = schema.named["data.always_keep"]
+        forced = [name for name in kept if (sample.views[name].column if name in sample.views else name) in forced]
+        weighting = registry.load(registry.SELECTORS, settings.method)(sample, settings, engine, run.recipe.seed)
         weights = {kept[i]: float(weighting.weights[i]) for i in weighting.order}
-        kept = _choose(weights, schema.always_keep, settings)
+        kept = _choose(weights, forced, settings)
     left_out = {column.name: column.left_out for column in schema.columns if column.left_out}
-    (run.folder / "features.json").write_json({"kept": kept, "weights": weights, "left_out": left_out})
+    features = {"kept": kept, "weights": weights, "left_out": left_out, "leaks": find_leaks(sample)}
+    (run.folder / "features.json").write_json(features)
     return []

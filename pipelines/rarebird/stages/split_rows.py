@@ -11,12 +11,13 @@ from rarebird.arrays import Codes
 from rarebird.methods.encoding import Encoding
 from rarebird.methods.selectors.base import Sample
 from rarebird.methods.splitting import Side
+from rarebird.methods.views import View
 from rarebird.stages.ingest import Table
 from rarebird.stages.run_folder import Run
 from rarebird.storage.ingested import Part
 from rarebird.storage.location import Location
 
-ROW = np.dtype([("key", "<u8"), ("label", "<i2"), ("side", "u1")])
+ROW = np.dtype([("key", "<u8"), ("label", "<i2"), ("side", "u1"), ("weight", "<f4")])
 Rows = NDArray[Any]
 
 
@@ -33,7 +34,7 @@ class SplitPart:
         rows = self.rows()
         is_wanted = rows["side"] == side
         if is_wanted.any():
-            for span, table in self.part.read(encoding.names):
+            for span, table in self.part.read(encoding.columns):
                 yield rows[span][is_wanted[span]], encoding.encode(table, is_wanted[span])[0]
 
 
@@ -46,13 +47,15 @@ def save_sample(run: Run, sample: Sample) -> None:
     (folder / "features.arrow").write_arrow(sample.table)
     (folder / "labels.npy").write_array(sample.labels)
     (folder / "ranks.npy").write_array(sample.ranks)
+    (folder / "views.json").write_json({name: vars(view) for name, view in sample.views.items()})
 
 
 def load_sample(run: Run, names: Sequence[str] | None = None) -> Sample:
     folder = run.place("split") / "sample"
     table = (folder / "features.arrow").read_arrow()
     labels, ranks = (folder / "labels.npy").read_array(), (folder / "ranks.npy").read_array()
-    return Sample(table if names is None else table.select(names), labels, ranks)
+    views = {name: View(**view) for name, view in (folder / "views.json").read_json().items()}
+    return Sample(table if names is None else table.select(names), labels, ranks, views)
 
 
 def load_split_summary(run: Run) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from rarebird.arrays import Bools, Floats, Ints, Words
 from rarebird.errors import InputError
 from rarebird.kernels.hashing import hash_numbers, hash_texts
+from rarebird.storage.dates import parse_dates
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
 MISSING_SPELLINGS = ("", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "<null>", "<na>", "\\n")
@@ -73,6 +74,7 @@ class Cells:
     numbers: Floats
     words: pa.Array | None = None
     places: NDArray[np.intp] | None = None
+    are_times: bool = False  # The numbers are stored dates, as seconds since 1970.
 
     @classmethod
     def of(cls, column: pa.Array | pa.ChunkedArray) -> "Cells":
@@ -80,8 +82,10 @@ class Cells:
             column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
         kind = column.type
         if pa.types.is_temporal(kind):
-            return cls(_as_seconds(column))
-        if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+            return cls(_as_seconds(column), are_times=pa.types.is_date(kind) or pa.types.is_timestamp(kind))
+        if pa.types.is_decimal(kind):
+            return cls(_as_floats(column.cast(pa.string())))  # Cast directly, the last bit may be off.
+        if pa.types.is_integer(kind) or pa.types.is_floating(kind):
             return cls(_as_floats(column))
         if not pa.types.is_dictionary(kind):
             column = column.cast(pa.string()).dictionary_encode()
@@ -134,6 +138,23 @@ class Cells:
                 "Mend that cell, or leave it empty."
             )
         return _as_floats(pa.array(self.per_row(self.numbers)))
+
+    def as_seconds(self, name: str, day_first: bool) -> Floats:
+        """Of a column of dates: per row, the seconds since 1970, NaN where missing."""
+        if self.are_times:
+            return self.numbers
+        seconds = np.full(self.numbers.size, np.nan) if self.words is None else parse_dates(self.words)[int(day_first)]
+        is_stray = np.isnan(seconds) & (self.is_word | ~np.isnan(self.numbers))
+        if (stray_rows := np.flatnonzero(self.per_row(is_stray))).size:
+            raise InputError(
+                f'Column "{name}" holds dates with the {"day" if day_first else "month"} first, but also '
+                f'"{self.as_text()[stray_rows[0]]}". Mend that cell, or leave it empty.'
+            )
+        return self.per_row(seconds)
+
+    def as_text(self) -> pa.Array:
+        spellings, places = self.as_categories()
+        return spellings.take(places)
 
     def as_categories(self) -> tuple[pa.Array, NDArray[np.intp]]:
         """Each entry's spelling, null where missing, and each row's entry. 1 and 1.0 are one."""

@@ -1,6 +1,6 @@
 """From a file, a folder or a glob to the files that hold a table."""
 
-import glob
+import fnmatch
 import re
 from collections.abc import Iterator
 from urllib.parse import unquote
@@ -8,21 +8,29 @@ from urllib.parse import unquote
 from rarebird.errors import InputError
 from rarebird.storage.location import Location
 
-_TABLE_FILE = re.compile(r"\.(csv|tsv|psv|data|parquet|parq|pq)(\.(gz|bz2|zst))?$", re.IGNORECASE)
+_TABLE_FILE = re.compile(
+    r"\.(csv|tsv|psv|data?|parquet|parq|pq|arff|jsonl|ndjson|xlsx|(lib)?svm)(\.(gz|bz2|zst))?$", re.IGNORECASE
+)
+_WILDCARD = re.compile(r"[*?[]")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def _is_hidden(place: Location) -> bool:
-    return place.name.startswith((".", "_")) and "=" not in place.name
+    return place.name.startswith((".", "_", "~$")) and "=" not in place.name
 
 
-def _walk(folder: Location) -> Iterator[Location]:
+def _children(folder: Location) -> list[Location]:
     children = folder.children()
     if any(child.name in ("_delta_log", ".hoodie") for child in children):
         raise InputError(
-            f"{folder} is a Delta or Hudi table, whose files include deleted rows. Export it to plain Parquet first."
+            f"{folder} is a Delta or Hudi table, whose files include deleted rows. "
+            f"Have Spark read it, as delta:{folder} or table:NAME."
         )
-    for child in children:
+    return children
+
+
+def _walk(folder: Location) -> Iterator[Location]:
+    for child in _children(folder):
         if not _is_hidden(child):
             yield from _walk(child) if child.is_folder() else [child]
 
@@ -33,18 +41,28 @@ def _files_in(folder: Location) -> list[Location]:
     return [file for file in files if _TABLE_FILE.search(file.name)] or files
 
 
+def _expand(pattern: Location) -> list[Location]:
+    """`**` stands for any folders, or none."""
+    if pattern.exists():
+        return [pattern]
+    if not _WILDCARD.search(pattern.path):
+        return []
+    folders = _expand(pattern.parent)
+    if pattern.name == "**":
+        for folder in folders:
+            folders += [child for child in folder.children() if child.is_folder() and not _is_hidden(child)]
+        return folders
+    children = (child for folder in folders for child in _children(folder))
+    return [child for child in children if fnmatch.fnmatchcase(child.name, pattern.name) and not _is_hidden(child)]
+
+
 def find_files(path: str) -> list[Location]:
     """Ordered by path."""
-    place = Location.of(path)
-    matches = [place] if place.exists() else map(Location, glob.glob(place.path, recursive=True))
     files = {
-        file
-        for match in matches
-        if match == place or not _is_hidden(match)
-        for file in (_files_in(match) if match.is_folder() else [match])
+        file for match in _expand(Location.of(path)) for file in (_files_in(match) if match.is_folder() else [match])
     }
     if not files:
-        raise InputError(f"There is no file at {path}. Give a CSV or Parquet file, a folder or a glob.")
+        raise InputError(f"There is no file at {path}. Give a file, a folder or a glob.")
     return sorted(files)
 
 

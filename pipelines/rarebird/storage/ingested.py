@@ -1,7 +1,7 @@
 """A table once it has been read: Parquet parts, a hash per row, and a profile."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -10,11 +10,16 @@ import pyarrow as pa
 
 from rarebird.arrays import Words
 from rarebird.engine import Engine
+from rarebird.errors import InputError
 from rarebird.storage.cells import Cells
+from rarebird.storage.formats.base import Malformed
+from rarebird.storage.formats.parquet import ParquetRows, write_parquet
 from rarebird.storage.location import Location
-from rarebird.storage.parquet import ParquetRows, write_parquet
+from rarebird.storage.names import positions_of
 from rarebird.storage.profile import TableProfile
 from rarebird.storage.source import Piece, Source
+
+_MANY_MALFORMED = 1000
 
 
 @dataclass(frozen=True)
@@ -65,42 +70,58 @@ def _without_empty_rows(table: pa.Table) -> pa.Table:
     return table.filter(~is_empty)
 
 
+@dataclass
+class Ingested:
+    profile: TableProfile = field(default_factory=TableProfile)
+    parts: list[Part] = field(default_factory=list)
+    malformed: list[Malformed] = field(default_factory=list)
+
+    def merge(self, other: "Ingested") -> "Ingested":
+        self.profile.merge(other.profile)
+        self.parts += other.parts
+        self.malformed += other.malformed
+        return self
+
+    def add_part(self, part: Part, hashes: Words) -> None:
+        (part.folder / f"{part.name}.npy").write_array(hashes)
+        self.parts.append(part)
+
+
 def _ingest_piece(
     names: list[str], label: str | None, folder: Location | None, numbered: tuple[int, Piece]
-) -> tuple[TableProfile, list[Part]]:
+) -> Ingested:
     number, piece = numbered
     in_place = isinstance(piece.rows, ParquetRows)
-    profile, parts, all_hashes = TableProfile(), [], []
-
-    def add_part(name: str, piece: Piece, hashes: Words, folder: Location) -> None:
-        (folder / f"{name}.npy").write_array(hashes)
-        parts.append(Part(name, piece, folder))
-
-    for i, table in enumerate(piece.read(names, verbatim=[label] if label else [])):
+    result, all_hashes = Ingested(), []
+    for i, table in enumerate(piece.read(names, [label] if label else [], result.malformed.append)):
         table = table if in_place else _without_empty_rows(table)
-        table_profile, hashes = TableProfile.of(table, label)
-        profile.merge(table_profile)
+        profile, hashes = TableProfile.of(table, label)
+        result.profile.merge(profile)
+        _stop_if_hopeless(result)
         if folder and in_place:
             all_hashes.append(hashes)
         elif folder and table.num_rows:
             name = f"{number:06}-{i:06}"
-            rows = write_parquet(table, folder / f"{name}.parquet")
-            add_part(name, Piece(rows, {column: i for i, column in enumerate(names)}), hashes, folder)
+            copy = Piece(write_parquet(table, folder / f"{name}.parquet"), positions_of(names, piece.rows.file))
+            result.add_part(Part(name, copy, folder), hashes)
+    _stop_if_hopeless(result)
     if folder and all_hashes:
-        add_part(f"{number:06}", piece, np.concatenate(all_hashes), folder)
-    return profile, parts
+        result.add_part(Part(f"{number:06}", piece, folder), np.concatenate(all_hashes))
+    return result
 
 
-def _combine(a: tuple[TableProfile, list[Part]], b: tuple[TableProfile, list[Part]]) -> Any:
-    return a[0].merge(b[0]), a[1] + b[1]
+def _stop_if_hopeless(result: Ingested) -> None:
+    """Setting aside most of a large file would only fill the memory."""
+    if len(result.malformed) > max(_MANY_MALFORMED, result.profile.n_rows):
+        raise InputError(
+            f"Most rows are malformed, such as {result.malformed[0]}. Check data.separator and the quotes."
+        )
 
 
-def ingest_source(
-    source: Source, label: str | None, folder: Location | None, engine: Engine
-) -> tuple[TableProfile, list[Part]]:
+def ingest_source(source: Source, label: str | None, folder: Location | None, engine: Engine) -> Ingested:
     """Profile the source. With a folder, also keep it there; Parquet input stays where it is."""
     if not source.pieces:
-        return TableProfile(), []
+        return Ingested()
     task = partial(_ingest_piece, source.names, label, folder)
-    profile, parts = engine.reduce(task, list(enumerate(source.pieces)), _combine)
-    return profile, sorted(parts, key=lambda part: part.name)
+    result = engine.reduce(task, list(enumerate(source.pieces)), Ingested.merge)
+    return Ingested(result.profile, sorted(result.parts, key=lambda part: part.name), sorted(result.malformed))

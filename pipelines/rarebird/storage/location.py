@@ -1,6 +1,10 @@
-"""A file or folder, reached through `pyarrow.fs`. Every write appears whole or not at all."""
+"""A file or folder, here or in an object store, reached through `pyarrow.fs`.
+
+A file appears whole or not at all. So does a folder here; a store can only move it file by file.
+"""
 
 import contextlib
+import functools
 import io
 import json
 import os
@@ -14,7 +18,21 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import fs
 
-_FILES = fs.LocalFileSystem()
+from rarebird.errors import InputError
+
+_LOCAL = fs.LocalFileSystem()
+_STORES = ("s3", "gs")
+_S3_SETTINGS = ("AWS_ENDPOINT_URL", "AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+
+
+@functools.lru_cache(maxsize=8)
+def _store(
+    scheme: str, bucket: str, endpoint: str | None, region: str | None, *credentials: str | None
+) -> fs.FileSystem:
+    """Arrow finds the credentials itself; they are passed so that new ones get a new client."""
+    if scheme == "s3" and (endpoint or region):
+        return fs.S3FileSystem(endpoint_override=endpoint, region=region)
+    return fs.FileSystem.from_uri(f"{scheme}://{bucket}")[0]
 
 
 @dataclass(frozen=True, order=True)
@@ -23,8 +41,13 @@ class Location:
 
     @classmethod
     def of(cls, path: str | os.PathLike[str]) -> Self:
-        # Absolute, since executors have working folders of their own.
-        return cls(os.path.abspath(os.path.expanduser(path)))
+        scheme, is_url, _ = str(path).partition("://")
+        if not is_url:
+            # Absolute, since executors have working folders of their own.
+            return cls(os.path.abspath(os.path.expanduser(path)))
+        if scheme not in _STORES:
+            raise InputError(f"Files cannot be kept at {scheme}:// addresses. Use a path, s3:// or gs://.")
+        return cls(str(path).rstrip("/"))
 
     def __str__(self) -> str:
         return self.path
@@ -40,8 +63,22 @@ class Location:
     def parent(self) -> "Location":
         return Location(os.path.dirname(self.path))
 
+    @property
+    def is_local(self) -> bool:
+        return self.path.startswith("/")
+
+    @property
+    def _key(self) -> str:
+        return self.path if self.is_local else self.path.partition("://")[2]
+
+    @property
+    def _files(self) -> fs.FileSystem:
+        if self.is_local:
+            return _LOCAL
+        return _store(self.path.partition("://")[0], self._key.split("/")[0], *map(os.environ.get, _S3_SETTINGS))
+
     def info(self) -> fs.FileInfo:
-        return _FILES.get_file_info(self.path)
+        return self._files.get_file_info(self._key)
 
     def exists(self) -> bool:
         return bool(self.info().type != fs.FileType.NotFound)
@@ -57,34 +94,43 @@ class Location:
     def children(self) -> list["Location"]:
         if not self.is_folder():
             return []
-        return sorted(Location(info.path) for info in _FILES.get_file_info(fs.FileSelector(self.path)))
+        return sorted(self / info.base_name for info in self._files.get_file_info(fs.FileSelector(self._key)))
 
     def remove(self) -> None:
-        if self.is_folder():
-            _FILES.delete_dir(self.path)
-        elif self.exists():
-            _FILES.delete_file(self.path)
+        match self.info().type:
+            case fs.FileType.Directory:
+                self._files.delete_dir(self._key)
+            case fs.FileType.File:
+                self._files.delete_file(self._key)
 
     def open(self) -> pa.NativeFile:
-        return _FILES.open_input_file(self.path)
+        return self._files.open_input_file(self._key)
 
     @contextlib.contextmanager
     def create(self) -> Iterator[pa.NativeFile]:
-        _FILES.create_dir(self.parent.path)
+        if self.is_local:
+            _LOCAL.create_dir(self.parent.path)
         with self.draft() as draft:
-            with _FILES.open_output_stream(draft.path, compression=None) as stream:
+            with self._files.open_output_stream(draft._key, compression=None) as stream:
                 yield stream
-            _FILES.move(draft.path, self.path)
+            self._files.move(draft._key, self._key)
 
     @contextlib.contextmanager
     def create_folder(self) -> Iterator["Location"]:
-        """Yield a folder to fill, which then takes the place of this one."""
+        """Yield a place to fill, which then takes the place of this folder."""
         with self.draft() as draft, self.draft() as replaced:
-            _FILES.create_dir(draft.path)
             yield draft
             if self.exists():
-                _FILES.move(self.path, replaced.path)
-            _FILES.move(draft.path, self.path)
+                self._move(replaced)
+            draft._move(self)
+
+    def _move(self, target: "Location") -> None:
+        if self.is_local or not self.is_folder():
+            self._files.move(self._key, target._key)
+        else:
+            for child in self.children():
+                child._move(target / child.name)
+            self.remove()
 
     @contextlib.contextmanager
     def draft(self) -> Iterator["Location"]:

@@ -14,11 +14,16 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
-def check_names(names: Sequence[str], file: object) -> None:
-    if len(names) > MAX_COLUMNS:
-        raise InputError(f"{file} has {len(names):,} columns; the limit is {MAX_COLUMNS:,}.")
+def check_width(n_columns: int, file: object) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise InputError(f"{file} has {n_columns:,} columns or more; the limit is {MAX_COLUMNS:,}. Drop some first.")
+
+
+def positions_of(names: Sequence[str], file: object) -> dict[str, int]:
+    check_width(len(names), file)
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{file} has more than one column named {listing(repeated)}. Rename them.")
+    return {name: i for i, name in enumerate(names)}
 
 
 def respell(names: Sequence[str], known: Iterable[str]) -> list[str]:

@@ -14,9 +14,8 @@ import pyarrow.parquet as pq
 
 from rarebird.errors import InputError
 from rarebird.storage.cells import NUMBER
-from rarebird.storage.discovery import find_files
+from rarebird.storage.formats.parquet import write_parquet
 from rarebird.storage.location import Location
-from rarebird.storage.parquet import write_parquet
 
 _PART = re.compile(r"part-\d{6}-\d{6}\.parquet")
 _FORMULA = r"^[=+\-@\t\r]."
@@ -60,14 +59,14 @@ class Output:
     extension: str
 
     @classmethod
-    def at(cls, path: str, inputs: str) -> Self:
+    def at(cls, path: str, inputs: list[Location]) -> Self:
         """Refuse a place where writing would destroy anything but earlier results."""
         place = Location.of(path)
         extension = os.path.splitext(place.name)[1].lower()
         if extension not in ("", ".csv", ".parquet"):
             raise InputError(f"--out is {path}. End it in .csv or .parquet, or in no extension for a folder.")
         real = os.path.realpath(place.path)
-        if any(f"{os.path.realpath(file.path)}/".startswith(f"{real}/") for file in find_files(inputs)):
+        if any(f"{os.path.realpath(file.path)}/".startswith(f"{real}/") for file in inputs):
             raise InputError(f"--out is {path}, which would overwrite the input. Choose another place.")
         holds_other = any(not _PART.fullmatch(file.name) for file in place.children())
         if place.exists() and (holds_other or place.is_folder() == bool(extension)):

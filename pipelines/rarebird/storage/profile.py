@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rarebird.arrays import Codes, Words
+from rarebird.arrays import Codes, Ints, Words
 from rarebird.kernels.hashing import SKETCH_SIZE, add_column, estimate_distinct, sketch_hashes
 from rarebird.kernels.summary import summarise_numbers
 from rarebird.storage.cells import Cells, hash_strings
+from rarebird.storage.dates import parse_dates
 
 MAX_CLASSES = 1000
 LabelValue = bool | int | float | str
@@ -24,6 +25,11 @@ class ColumnProfile:
     n_fractional: int = 0
     n_words: int = 0
     n_placeholders: int = 0
+    n_spaces: int = 0
+    n_dates: int = 0
+    n_dates_in_doubt: int = 0  # Such as 01/02/2024.
+    n_dates_day_first: int = 0  # Such as 13/02/2024.
+    n_dates_month_first: int = 0
     low: float = np.inf
     high: float = -np.inf
     first_word: str | None = None  # In alphabetical order, so that row order does not matter.
@@ -40,14 +46,23 @@ class ColumnProfile:
             profile.n_placeholders = int(cells.entry_counts[cells.is_placeholder].sum())
             ends = pc.min_max(cells.words.filter(cells.is_word)).as_py()
             profile.first_word, profile.last_word = ends["min"], ends["max"]
+            profile._read_words(cells.words.filter(cells.is_word), cells.entry_counts[cells.is_word])
+        profile.n_dates += profile.n_numbers * cells.are_times
         return profile
 
+    def _read_words(self, words: pa.Array, counts: Ints) -> None:
+        self.n_spaces = int((pc.count_substring(words, " ").to_numpy() * counts).sum())
+        month_first, day_first = seconds = parse_dates(words)
+        fits_month, fits_day = ~np.isnan(seconds)
+        self.n_dates = int(counts[fits_month | fits_day].sum())
+        self.n_dates_in_doubt = int(counts[fits_month & fits_day & (month_first != day_first)].sum())
+        self.n_dates_day_first = int(counts[fits_day & ~fits_month].sum())
+        self.n_dates_month_first = int(counts[fits_month & ~fits_day].sum())
+
     def merge(self, other: Self) -> None:
-        self.n_numbers += other.n_numbers
-        self.n_infinite += other.n_infinite
-        self.n_fractional += other.n_fractional
-        self.n_words += other.n_words
-        self.n_placeholders += other.n_placeholders
+        for name, count in vars(other).items():
+            if name.startswith("n_"):
+                setattr(self, name, getattr(self, name) + count)
         self.low, self.high = min(self.low, other.low), max(self.high, other.high)
         self.first_word = min(filter(None, (self.first_word, other.first_word)), default=None)
         self.last_word = max(filter(None, (self.last_word, other.last_word)), default=None)

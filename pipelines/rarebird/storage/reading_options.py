@@ -1,4 +1,4 @@
-"""How to read delimited text. Whatever is left unset is guessed from the file's first lines."""
+"""How to read text and workbooks. Whatever is left unset is guessed from the file's first lines."""
 
 import codecs
 from typing import Annotated, Literal
@@ -9,6 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 class ReadingOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    format: Literal["csv", "arff", "libsvm", "jsonl"] | None = None
+    sheet: str | None = None
+    quote: Literal['"', "'"] | None = None
     separator: Annotated[str, Field(pattern=r"^[\t\x01 -!#-~]$")] | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None

@@ -1,6 +1,7 @@
 """What every selector is given, and what it returns."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 from rarebird.arrays import Codes, Floats, Floats32, Ints, Words
 from rarebird.kernels.hashing import rehash
 from rarebird.methods.encoding import Encoding
+from rarebird.methods.views import View
 
 
 @dataclass(frozen=True)
@@ -18,14 +20,15 @@ class Sample:
     table: pa.Table
     labels: Codes
     ranks: Words  # Equal for rows with equal features.
+    views: Mapping[str, View] = field(default_factory=dict)
 
     @cached_property
     def encoding(self) -> Encoding:
-        return Encoding.fit(self.table, self.labels)
+        return Encoding.fit(self.table, self.labels, self.views)
 
     @cached_property
     def codes(self) -> Codes:
-        return self.encoding.encode(self.table)[0]
+        return self.encoding.encode_features(self.table)[0]
 
     def scaled(self) -> Floats32:
         """Each feature from 0 to 1, a category by its code. Missing is 0, as is a constant."""

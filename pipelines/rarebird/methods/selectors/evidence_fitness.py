@@ -17,15 +17,15 @@ from rarebird.methods.encoding import balanced_weights
 from rarebird.methods.selectors.base import Sample
 from rarebird.methods.selectors.screening import Screening
 
-_N_FOLDS = 10
+N_FOLDS = 10
 _PRIOR_ROWS = 2  # Pulls a thinly filled level's ratio toward 1.
 
 
-def _log_ratios(levels: Ints, labels: Codes, folds: Ints) -> Floats:
+def log_ratios(levels: Ints, labels: Codes, folds: Ints) -> Floats:
     """Each row's log P(level | positive) / P(level | negative), counted on the other folds."""
     n_levels = int(levels.max()) + 1
-    cells = (labels.astype(np.int64) * _N_FOLDS + folds) * n_levels + levels
-    own = np.bincount(cells, minlength=N_CLASSES * _N_FOLDS * n_levels).reshape(N_CLASSES, _N_FOLDS, -1)
+    cells = (labels.astype(np.int64) * N_FOLDS + folds) * n_levels + levels
+    own = np.bincount(cells, minlength=N_CLASSES * N_FOLDS * n_levels).reshape(N_CLASSES, N_FOLDS, -1)
     others = own.sum(axis=1, keepdims=True) - own
     totals = np.maximum(1, others.sum(axis=2, keepdims=True))
     shares = others / totals + _PRIOR_ROWS / totals.min(axis=0)
@@ -42,13 +42,13 @@ class EvidenceFitness:
     @classmethod
     def of(cls, sample: Sample, screening: Screening, features: Ints, salt: np.uint64) -> Self:
         """Gene i weighs features[i]."""
-        folds = sample.deal(_N_FOLDS, salt)
+        folds = sample.deal(N_FOLDS, salt)
         gene_of = {feature: gene for gene, feature in enumerate(features.tolist())}
         pairs = [(a, b) for a, b in screening.pairs if a in gene_of and b in gene_of]
         owners = [(gene, gene) for gene in gene_of.values()] + [(gene_of[a], gene_of[b]) for a, b in pairs]
 
         def ratios(levels: Ints) -> Floats:
-            return _log_ratios(levels, sample.labels, folds)
+            return log_ratios(levels, sample.labels, folds)
 
         terms = np.empty((len(owners), sample.labels.size), np.float32)
         for feature, gene in gene_of.items():

@@ -1,7 +1,6 @@
 """Work out from its first lines how a delimited file is laid out."""
 
 import csv
-import io
 import itertools
 import re
 from collections import Counter
@@ -9,40 +8,37 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rarebird.errors import InputError
 from rarebird.storage.cells import MISSING_SPELLINGS, NUMBER, PLACEHOLDERS
-from rarebird.storage.location import Location
+from rarebird.storage.formats.text import BYTE_ORDER_MARK, HEAD_BYTES
 from rarebird.storage.names import folded
 from rarebird.storage.number_styles import guess_decimal, looks_numeric
 from rarebird.storage.reading_options import ReadingOptions
-from rarebird.storage.text import guess_encoding, not_in_encoding, open_text
 
 _SEPARATORS = "\t;|,"  # A comma is the likeliest to stand inside a cell, so it loses ties.
-_HEAD_BYTES = 4 << 20
 _MOST_RECORDS, _FEWEST_RECORDS, _ENOUGH_CELLS = 500, 40, 30_000
 _BLANKS = frozenset(MISSING_SPELLINGS + PLACEHOLDERS)
 _PLAIN_NUMBER = re.compile(NUMBER, re.IGNORECASE | re.ASCII)
-_BYTE_ORDER_MARK = "\N{ZERO WIDTH NO-BREAK SPACE}"
+_SINGLY_QUOTED = re.compile(r"(?:^|[\t;|,])'[^'\n]*'(?=[\t;|,]|\r?$)", re.MULTILINE)
 
-csv.field_size_limit(_HEAD_BYTES)
+csv.field_size_limit(HEAD_BYTES)
 
 
 @dataclass(frozen=True)
 class Layout:
-    encoding: str
     separator: str
+    quote: str
     escape: str | None
     decimal: str
     header: bool
     skip_lines: int  # Above the header, or above the first row if there is none.
-    body_start: int  # In bytes of UTF-8.
+    body_line: int  # How many lines come before the rows.
     names: tuple[str, ...]  # Empty for a column with no name.
     plainly_numeric: tuple[bool, ...]  # A guess that only chooses the faster way to parse.
 
     def surprises(self) -> list[str]:
         """How the file differs from plain CSV."""
         differences = {
-            f"encoding {self.encoding}": self.encoding != "utf-8",
+            "single quotes": self.quote == "'",
             f"separator {self.separator!r}": self.separator != ",",
             "decimal commas": self.decimal == ",",
             "no header": not self.header,
@@ -57,26 +53,10 @@ class _Record(NamedTuple):
     next_line: int
 
 
-def _read_lines(file: Location, encoding: str) -> list[str]:
-    with open_text(file, encoding) as stream:
-        head = stream.read(_HEAD_BYTES)
-    if head[:4096].count(b"\0") > 2:
-        raise InputError(
-            f"{file} is neither delimited text nor Parquet. Save it as one of those; "
-            "if it is text, name its encoding: --set data.encoding=utf-16-le."
-        )
-    if len(head) == _HEAD_BYTES:
-        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
-    try:
-        return io.StringIO(head.decode(), newline="").readlines()
-    except UnicodeError:
-        raise not_in_encoding(file, encoding) from None
-
-
-def _split(lines: list[str], skip: int, separator: str, escape: str | None) -> list[_Record]:
+def _split(lines: list[str], skip: int, separator: str, quote: str, escape: str | None) -> list[_Record]:
     """The first records that hold anything."""
-    text = (line.removeprefix(_BYTE_ORDER_MARK) for line in itertools.islice(lines, skip, None))
-    reader = csv.reader(text, delimiter=separator, escapechar=escape)
+    text = (line.removeprefix(BYTE_ORDER_MARK) for line in itertools.islice(lines, skip, None))
+    reader = csv.reader(text, delimiter=separator, quotechar=quote, escapechar=escape)
     records, line, n_cells = list[_Record](), skip, 0
     for cells in reader:
         cells = [cell.strip() for cell in cells]
@@ -156,21 +136,27 @@ def _align_names(header: list[str], body: Sequence[_Record]) -> list[str]:
     return names[:-1] if widths == {len(names) - 1} and not names[-1] else names
 
 
-def guess_layout(file: Location, options: ReadingOptions, known_names: Collection[str]) -> Layout | None:
-    """None for a file that holds nothing. A line with one of `known_names` is the header."""
-    encoding = options.encoding or guess_encoding(file)
-    lines = _read_lines(file, encoding)
+def _guess_quote(lines: list[str]) -> str:
+    text = "".join(lines[:_MOST_RECORDS])
+    return "'" if '"' not in text and len(_SINGLY_QUOTED.findall(text)) > 1 else '"'
+
+
+def guess_layout(
+    lines: list[str], options: ReadingOptions, known_names: Collection[str], file: object
+) -> Layout | None:
+    """None for lines that hold nothing. A line with one of `known_names` is the header."""
+    quote = options.quote or _guess_quote(lines)
     known = {_fold(name) for name in known_names if not looks_numeric(name)}
     escape = "\\" if any(re.search(r'\\"[^\t;|,"\r\n]', line) for line in lines if "\\" in line) else None
     splits = {
-        separator: _split(lines, options.skip_lines or 0, separator, escape)
+        separator: _split(lines, options.skip_lines or 0, separator, quote, escape)
         for separator in options.separator or _SEPARATORS
     }
     fits = {separator: _fit(records, known) for separator, records in splits.items() if records}
     if not fits:
         return None
     if not options.separator and not any(named or is_table for named, is_table, *_ in fits.values()):
-        splits[" "] = _split(lines, options.skip_lines or 0, " ", escape)
+        splits[" "] = _split(lines, options.skip_lines or 0, " ", quote, escape)
         fits[" "] = _fit(splits[" "], known)
     separator = max(fits, key=lambda separator: fits[separator])
     records = splits[separator]
@@ -189,13 +175,13 @@ def guess_layout(file: Location, options: ReadingOptions, known_names: Collectio
     blanks = {*MISSING_SPELLINGS, *map(str.lower, options.missing)}
     columns = [set(column) for column in zip(*rows, strict=True)] or [set() for _ in names]
     return Layout(
-        encoding=encoding,
         separator=separator,
+        quote=quote,
         escape=escape,
         decimal=decimal,
         header=top is not None,
         skip_lines=skip_lines,
-        body_start=len("".join(lines[:body_line]).encode()),
+        body_line=body_line,
         names=tuple(names),
         plainly_numeric=tuple(_is_plainly_numeric(column, blanks, decimal) for column in columns),
     )

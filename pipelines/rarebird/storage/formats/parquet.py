@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rarebird.errors import InputError
+from rarebird.errors import InputError, listing
 from rarebird.storage.cells import is_readable
+from rarebird.storage.formats.base import BATCH_CELLS, FilePlan, Reject
 from rarebird.storage.location import Location
-from rarebird.storage.names import check_names
+from rarebird.storage.names import positions_of
 
 MAGIC = b"PAR1"
-PIECE_CELLS = 20_000_000
 _MAX_BATCH_ROWS = 250_000
 
 
@@ -32,7 +32,7 @@ class ParquetRows:
     stamp: str | None  # Of a user's file, which could change under us.
     row_groups: tuple[int, ...]
 
-    def read(self, positions: Sequence[int], verbatim: Collection[int]) -> Iterator[pa.Table]:
+    def read(self, positions: Sequence[int], verbatim: Collection[int], reject: Reject) -> Iterator[pa.Table]:
         if self.stamp and self.file.stamp() != self.stamp:
             raise InputError(f"{self.file} changed while it was in use. Run again once it is complete.")
         with _opened(self.file) as parquet:
@@ -42,7 +42,7 @@ class ParquetRows:
         flat = [leaves[i] for i in positions if fields[i].type in (pa.string(), pa.large_string())]
         wanted = sorted(set(positions))
         indices = [leaf for i in wanted for leaf in range(leaves[i], leaves[i + 1])]
-        n_rows = min(_MAX_BATCH_ROWS, PIECE_CELLS // max(1, len(indices)))
+        n_rows = min(_MAX_BATCH_ROWS, BATCH_CELLS // max(1, len(indices)))
         place = {position: i for i, position in enumerate(wanted)}
         with _opened(self.file, metadata=metadata, read_dictionary=flat, buffer_size=1 << 16) as parquet:
             for batch in parquet.reader.iter_batches(n_rows, self.row_groups, indices, use_threads=False):
@@ -61,27 +61,26 @@ def _first_leaves(fields: list[pa.Field]) -> list[int]:
     return leaves
 
 
-def plan_parquet(file: Location) -> tuple[dict[str, int], list[ParquetRows]]:
-    """Return the position of each column that can be read, and the file's pieces."""
+def plan_parquet(file: Location) -> FilePlan:
     stamp = file.stamp()
     with _opened(file) as parquet:
         metadata, schema = parquet.metadata, parquet.schema_arrow
-    check_names(schema.names, file)
+    positions = positions_of(schema.names, file)
+    nested = [field.name for field in schema if not is_readable(field.type)]
     positions = {
-        field.name: i
-        for i, field in enumerate(schema)
-        if is_readable(field.type) and not field.name.startswith("__index_level_")
+        name: i for name, i in positions.items() if name not in nested and not name.startswith("__index_level_")
     }
     runs: list[list[int]] = []
-    n_cells = PIECE_CELLS
+    n_cells = BATCH_CELLS
     for group in range(metadata.num_row_groups):
         size = metadata.row_group(group).num_rows * len(schema)
-        if n_cells + size > PIECE_CELLS or not runs:
+        if n_cells + size > BATCH_CELLS or not runs:
             runs.append([])
             n_cells = 0
         runs[-1].append(group)
         n_cells += size
-    return positions, [ParquetRows(file, stamp, tuple(run)) for run in runs]
+    guesses = [f"the nested column(s) {listing(nested)} passed over"] if nested else []
+    return FilePlan(positions, [ParquetRows(file, stamp, tuple(run)) for run in runs], guesses)
 
 
 def write_parquet(table: pa.Table, file: Location) -> ParquetRows:

@@ -1,0 +1,51 @@
+"""Write a Great Expectations suite that later data of the same kind should pass."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rarebird.arrays import Floats, Ints
+from rarebird.methods.columns import Column
+from rarebird.methods.selectors.base import Sample
+
+_SLACK = 0.2  # How far a share may move. In 200 rows, that is over five standard errors.
+_LEAST_ROW_SHARE = 0.05
+_FEWEST_VALUES, _MOST_CATEGORIES = 200, 50
+# A later table's quantile must lie between these two of the training rows.
+_QUANTILE_BOUNDS = {0.1: (0.005, 0.3), 0.5: (0.25, 0.75), 0.9: (0.7, 0.995)}
+
+
+def _expect(what: str, **settings: object) -> dict[str, Any]:
+    return {"type": f"expect_{what}", "kwargs": settings, "meta": {}}
+
+
+def _about_values(column: Column, values: pa.ChunkedArray, weights: Floats) -> Iterator[dict[str, Any]]:
+    if column.kind == "numeric":
+        numbers = values.to_numpy()
+        is_finite = np.isfinite(numbers)
+        if is_finite.sum() >= _FEWEST_VALUES:
+            bounds = list(_QUANTILE_BOUNDS.values())
+            ranges = np.quantile(numbers[is_finite], bounds, weights=weights[is_finite], method="inverted_cdf")
+            wanted = {"quantiles": list(_QUANTILE_BOUNDS), "value_ranges": ranges.tolist()}
+            yield _expect("column_quantile_values_to_be_between", column=column.name, quantile_ranges=wanted)
+    elif column.n_distinct <= _MOST_CATEGORIES:
+        categories = pc.unique(values).drop_null().sort().to_pylist()
+        yield _expect("column_values_to_be_in_set", column=column.name, value_set=categories, mostly=1 - _SLACK)
+
+
+def learn_suite(features: list[Column], sample: Sample, n_train: Ints, n_rows: int) -> dict[str, Any]:
+    """n_train: the training rows of each class, which the sample stands for. n_rows: the table's."""
+    weights = (n_train / np.bincount(sample.labels))[sample.labels]
+    expectations = [_expect("table_row_count_to_be_between", min_value=max(1, round(_LEAST_ROW_SHARE * n_rows)))]
+    for column in features:
+        expectations.append(_expect("column_to_exist", column=column.name))
+        present = 1 - column.n_missing / n_rows
+        if present > 0.5:
+            mostly = round(present - _SLACK, 2)
+            expectations.append(_expect("column_values_to_not_be_null", column=column.name, mostly=mostly))
+            if column.kind in ("numeric", "nominal"):
+                expectations += _about_values(column, sample.table[column.name], weights)
+    return {"name": "learnt", "expectations": expectations, "meta": {}}

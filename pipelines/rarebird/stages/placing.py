@@ -1,0 +1,115 @@
+"""Work out each row's key, class, bucket and sampling weight."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from rarebird.arrays import Floats, Ints
+from rarebird.engine import Engine
+from rarebird.errors import InputError
+from rarebird.kernels.hashing import add_column, hash_numbers, rehash
+from rarebird.methods.classes import Classes
+from rarebird.methods.columns import Column
+from rarebird.methods.seeds import derive_seed
+from rarebird.methods.splitting import N_BUCKETS, bucket_of, bucket_of_time
+from rarebird.stages.ingest import Table
+from rarebird.stages.schema import Schema
+from rarebird.stages.split_rows import ROW, Rows
+from rarebird.storage.cells import Cells
+from rarebird.storage.ingested import Part
+from rarebird.storage.profile import hash_column_names
+
+_SECONDS_A_DAY = 86_400
+
+
+def _times(table: pa.Table, column: Column) -> Floats:
+    cells = Cells.of(table[column.name])
+    return cells.as_seconds(column.name, column.day_first) if column.kind == "date" else cells.as_numbers(column.name)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    column: Column
+    start: float = 0
+    bucket_width: float = 1
+
+    @classmethod
+    def of(cls, column: Column, parts: list[Part], engine: Engine) -> Self:
+        if column.kind not in ("date", "numeric") or column.left_out == "empty":
+            raise InputError(f'split.time is "{column.name}", which holds neither dates nor numbers.')
+        ranges = np.array(engine.map(cls(column)._range_in, parts))
+        start, stop = ranges[:, 0].min(), ranges[:, 1].max()
+        return cls(column, start, (stop - start) / N_BUCKETS if stop > start else 1)
+
+    def _range_in(self, part: Part) -> tuple[float, float]:
+        times = np.concatenate([_times(table, self.column) for _, table in part.read([self.column.name])])
+        times = times[np.isfinite(times)]
+        return times.min(initial=np.inf), times.max(initial=-np.inf)
+
+    def buckets(self, table: pa.Table) -> Ints:
+        return bucket_of_time(_times(table, self.column), self.start, self.bucket_width)
+
+    def n_buckets_in(self, gap: float) -> int:
+        """gap: in days, or in a numeric column's own unit."""
+        return math.ceil(gap * (_SECONDS_A_DAY if self.column.kind == "date" else 1) / self.bucket_width)
+
+
+@dataclass(frozen=True)
+class Placing:
+    classes: Classes
+    salt: np.uint64
+    rehashed: dict[str, tuple[np.uint64, Column | None]]  # With its name's hash, and itself if it is a date.
+    weight: str | None
+    weight_unit: float
+    group: str | None = None
+    timeline: Timeline | None = None
+
+    @classmethod
+    def of(cls, table: Table, schema: Schema, seed: int) -> Self:
+        features = {column.name: column for column in schema.features}
+        rehashed = {
+            name: (name_hash, features.get(name))
+            for name, name_hash in zip(table.names, hash_column_names(table.names), strict=True)
+            if name != table.label and (name not in features or features[name].kind == "date")
+        }
+        weights = schema.column_for("data.weight")
+        # No row stands for less than itself.
+        unit = min(1.0, weights.low or 1.0) if weights else 1.0
+        return cls(schema.classes, derive_seed(seed, "key"), rehashed, weights.name if weights else None, unit)
+
+    def by(self, group: Column | None, timeline: Timeline | None) -> Self:
+        return replace(self, group=group.name if group else None, timeline=timeline)
+
+    def place(self, part: Part) -> tuple[Rows, Ints]:
+        """Returns the rows, with no side yet, and their buckets."""
+        hashes = part.row_hashes()
+        rows, buckets = np.zeros(hashes.size, ROW), np.empty(hashes.size, np.int64)
+        others = (self.weight, self.group, self.timeline.column.name if self.timeline else None)
+        for span, table in part.read(list(dict.fromkeys([self.classes.label, *self.rehashed, *filter(None, others)]))):
+            keys = rehash(hashes[span] + self._correction(table), self.salt)
+            rows["key"][span], rows["label"][span] = keys, self.classes.codes(table[self.classes.label])
+            rows["weight"][span] = self._weights(table)
+            if self.group:
+                # A row with no group is a group of its own.
+                groups = Cells.of(table[self.group]).hashes()
+                keys = np.where(groups == 0, keys, rehash(groups, self.salt))
+            buckets[span] = self.timeline.buckets(table) if self.timeline else bucket_of(keys)
+        return rows, buckets
+
+    def _correction(self, table: pa.Table) -> np.ndarray:
+        """Ingest hashed whole rows as they were written. Take out what is no feature, and read dates."""
+        written, meant = np.zeros((2, table.num_rows), np.uint64)
+        for name, (name_hash, date) in self.rehashed.items():
+            add_column(written, Cells.of(table[name]).hashes(), name_hash)
+            if date:
+                add_column(meant, hash_numbers(_times(table, date)), name_hash)
+        return meant - written
+
+    def _weights(self, table: pa.Table) -> Floats:
+        if not self.weight:
+            return np.ones(table.num_rows)
+        # In steps of 1/1024, whose sums are exact in any order.
+        return np.round(Cells.of(table[self.weight]).as_numbers(self.weight) / self.weight_unit * 1024) / 1024

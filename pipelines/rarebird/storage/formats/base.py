@@ -1,0 +1,55 @@
+"""What every format provides."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+import pyarrow as pa
+
+from rarebird.errors import InputError
+from rarebird.storage.location import Location
+
+BATCH_CELLS = 20_000_000
+Kind = Literal["numeric", "nominal", "date", "text"]
+
+
+@dataclass(frozen=True, order=True)
+class Malformed:
+    file: str
+    line: int
+    reason: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line:,}: {self.reason}"
+
+
+Reject = Callable[[Malformed], None]
+
+
+def refuse(row: Malformed) -> None:
+    raise InputError(f"{row}. Mend or delete that line.")
+
+
+class Rows(Protocol):
+    """Some rows of one file."""
+
+    @property
+    def file(self) -> Location: ...
+
+    def read(self, positions: Sequence[int], verbatim: Collection[int], reject: Reject) -> Iterator[pa.Table]:
+        """Yield these columns in tables of bounded size. Text in `verbatim` ones stays text."""
+
+
+@dataclass(frozen=True)
+class FilePlan:
+    positions: Mapping[str, int]  # Of the columns, by name.
+    runs: Sequence[Rows]
+    guesses: Sequence[str] = ()  # Whatever differs from plain CSV or Parquet, in words.
+    declared: Mapping[int, Kind] = field(default_factory=dict)  # By position.
+    default_label: str | None = None
+    has_header: bool = True
+    decimal: str | None = None  # Of text in which numbers are written as people do.
+    # Whether a column that the file never mentions is still there, and what it then holds.
+    is_sparse: bool = False
+    unmentioned: str | None = None

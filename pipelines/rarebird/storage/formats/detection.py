@@ -1,0 +1,52 @@
+"""Tell a file's format from its content, and plan it."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from rarebird.errors import InputError
+from rarebird.storage.formats import parquet, workbook
+from rarebird.storage.formats.arff import looks_like_arff, plan_arff
+from rarebird.storage.formats.base import FilePlan
+from rarebird.storage.formats.delimited import plan_delimited
+from rarebird.storage.formats.json_lines import looks_like_json, plan_json_lines
+from rarebird.storage.formats.libsvm import looks_like_libsvm, plan_libsvm
+from rarebird.storage.formats.text import TextFile
+from rarebird.storage.location import Location
+from rarebird.storage.reading_options import ReadingOptions
+
+_SIGNS = {"arff": looks_like_arff, "jsonl": looks_like_json, "libsvm": looks_like_libsvm}
+
+
+def _plan_text(source: TextFile, options: ReadingOptions, known: Collection[str]) -> FilePlan:
+    head = source.head()
+    if not head:
+        return FilePlan({}, [])
+    seeming = next((name for name, fits in _SIGNS.items() if fits(head)), "csv")
+    match options.format or seeming:
+        case "arff":
+            return plan_arff(source, head)
+        case "jsonl":
+            return plan_json_lines(source, head)
+        case "libsvm":
+            return plan_libsvm(source, head, known)
+        case _:
+            return plan_delimited(source, head, options, known)
+
+
+def plan_file(file: Location, options: ReadingOptions, known: Collection[str]) -> FilePlan:
+    try:
+        with file.open() as handle:
+            magic = handle.read(4)
+    except OSError as error:
+        raise InputError(f"{file} cannot be opened: {error}") from None
+    if magic == parquet.MAGIC:
+        return parquet.plan_parquet(file)
+    if magic in workbook.MAGICS:
+        source = TextFile(file, sheet=workbook.choose_sheet(file, options.sheet, known))
+        options = options.model_copy(update={"format": "csv", "separator": ",", "quote": '"'})
+        guesses = [f'sheet "{source.sheet}"']
+    else:
+        source = TextFile(file, options.encoding) if options.encoding else TextFile.in_its_encoding(file)
+        guesses = [] if source.encoding == "utf-8" else [f"encoding {source.encoding}"]
+    plan = _plan_text(source, options, known)
+    return replace(plan, guesses=[*guesses, *plan.guesses])

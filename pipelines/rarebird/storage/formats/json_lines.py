@@ -1,0 +1,80 @@
+"""JSON Lines: an object a line. Nested objects become dotted columns; lists are not read."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.json as arrow_json
+
+from rarebird.errors import InputError
+from rarebird.storage.formats.base import FilePlan, Malformed, Reject
+from rarebird.storage.formats.text import BYTE_ORDER_MARK, Chunk, Span, TextFile
+from rarebird.storage.location import Location
+from rarebird.storage.names import check_width, positions_of
+
+
+def looks_like_json(head: list[str]) -> bool:
+    start = "".join("".join(head[:20])[:400].lstrip(BYTE_ORDER_MARK).split())
+    return start.startswith(('{"', "[{"))
+
+
+def _leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.")
+        elif not isinstance(value, list):
+            yield prefix + key, None if value is None else str(value).encode(errors="replace").decode()
+
+
+def _parse_line_by_line(chunk: Chunk, file: Location, reject: Reject) -> tuple[int, dict[str, Any]]:
+    rows, names = [], dict[str, None]()
+    for number, line in chunk.numbered_lines():
+        try:
+            rows.append(dict(_leaves(json.loads(line))))
+            names |= dict.fromkeys(rows[-1])
+            check_width(len(names), file)
+        except (ValueError, AttributeError, RecursionError):
+            reject(Malformed(str(file), number, "the line is not one JSON object", line))
+    return len(rows), {name: pa.array([row.get(name) for row in rows], pa.string()) for name in names}
+
+
+def _parse(chunk: Chunk, file: Location, reject: Reject) -> tuple[int, dict[str, Any]]:
+    """Returns the number of rows, and the columns that hold anything."""
+    try:
+        options = arrow_json.ReadOptions(use_threads=False, block_size=len(chunk.text) + 1)
+        table = arrow_json.read_json(pa.BufferReader(chunk.text), options)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        # A line is damaged, or a key holds numbers here and text there.
+        return _parse_line_by_line(chunk, file, reject)
+    while any(pa.types.is_struct(kind) for kind in table.schema.types):
+        table = table.flatten()
+    columns = zip(table.column_names, table.columns, strict=True)
+    return table.num_rows, {name: column for name, column in columns if not pa.types.is_nested(column.type)}
+
+
+@dataclass(frozen=True)
+class JsonRows:
+    span: Span
+    names: tuple[str, ...]
+
+    @property
+    def file(self) -> Location:
+        return self.span.source.file
+
+    def read(self, positions: Sequence[int], verbatim: Collection[int], reject: Reject) -> Iterator[pa.Table]:
+        for chunk in self.span.chunks():
+            n_rows, columns = _parse(chunk, self.file, reject)
+            yield pa.table({self.names[i]: columns.get(self.names[i], pa.nulls(n_rows)) for i in positions})
+
+
+def plan_json_lines(source: TextFile, head: list[str]) -> FilePlan:
+    """A key may first appear on the last line, so the whole file is read for its names."""
+    spans, names = Span.below(source, head, 0).cut(), dict[str, None]()
+    for chunk in (chunk for span in spans for chunk in span.chunks()):
+        names |= dict.fromkeys(_parse(chunk, source.file, lambda row: None)[1])
+        if not names:
+            raise InputError(f"{source.file} is JSON, but not one object a line. Convert it: jq -c '.[]' FILE")
+    runs = [JsonRows(span, tuple(names)) for span in spans]
+    return FilePlan(positions_of(list(names), source.file), runs, ["format JSON Lines"], is_sparse=True)

@@ -1,0 +1,166 @@
+"""Text files as UTF-8, whatever their compression and encoding, in chunks of whole records."""
+
+import codecs
+import contextlib
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import charset_normalizer
+import pyarrow as pa
+
+from rarebird.errors import InputError
+from rarebird.storage.formats.workbook import sheet_as_csv
+from rarebird.storage.location import Location
+
+CHUNK_BYTES = 32 << 20
+MAX_RECORD_BYTES = 16 << 20
+HEAD_BYTES = 4 << 20
+BYTE_ORDER_MARK = "\N{ZERO WIDTH NO-BREAK SPACE}"
+_SCAN_BYTES = 1 << 20  # Small enough to stay in cache while record ends are found.
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
+
+
+@dataclass(frozen=True)
+class TextFile:
+    file: Location
+    encoding: str = "utf-8"
+    sheet: str | None = None  # If the file is a workbook, the sheet that is read as CSV.
+
+    @classmethod
+    def in_its_encoding(cls, file: Location) -> Self:
+        with cls(file).open() as stream:
+            head = stream.read(HEAD_BYTES)
+            while head[-1:] >= b"\x80" and (more := stream.read(4)):  # End on a whole character.
+                head += more
+        usual = ["utf_8", "utf_16", "utf_32", "cp1252"]
+        match = charset_normalizer.from_bytes(head, cp_isolation=usual, threshold=1.0).best()
+        return cls(file, codecs.lookup(match.encoding).name if match else "utf-8")
+
+    def compression(self) -> str | None:
+        with self.file.open() as handle:
+            start = handle.read(7)
+        if start.startswith(b"BZh"):
+            start = b"BZh9" + start[4:]  # The fourth byte is the compression level.
+        return next((name for magic, name in _COMPRESSIONS.items() if start.startswith(magic)), None)
+
+    def is_seekable(self) -> bool:
+        return self.sheet is None and self.encoding == "utf-8" and not self.compression()
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[pa.NativeFile]:
+        try:
+            with (
+                self.file.open() if self.sheet is None else pa.BufferReader(sheet_as_csv(self.file, self.sheet)) as raw
+            ):
+                stream = pa.input_stream(raw, compression=self.compression())
+                yield pa.transcoding_input_stream(stream, self.encoding, "utf-8")
+        except UnicodeError:
+            raise self.not_in_encoding() from None
+        except OSError as error:
+            raise InputError(f"{self.file} cannot be read: {error}. Write or copy it again.") from None
+
+    def not_in_encoding(self) -> InputError:
+        return InputError(
+            f"{self.file} is not all {self.encoding} text. Name its encoding: --set data.encoding=cp1252."
+        )
+
+    def head(self) -> list[str]:
+        """The first lines, with their ends."""
+        with self.open() as stream:
+            head = stream.read(HEAD_BYTES)
+            if head[:4096].count(b"\0") > 2:
+                raise InputError(
+                    f"{self.file} is neither text, Parquet nor a workbook. Save it as one of those; "
+                    "if it is text, name its encoding: --set data.encoding=utf-16-le."
+                )
+            if len(head) == HEAD_BYTES:
+                head = head[: whole_lines(head)]
+                if not head:
+                    raise InputError(
+                        f"The first line of {self.file} is over {HEAD_BYTES >> 20} MB long. Is it a table?"
+                    )
+            return io.StringIO(head.decode(), newline="").readlines()
+
+
+def whole_lines(text: bytes) -> int:
+    return text.rfind(b"\n") + 1 or text.rfind(b"\r") + 1
+
+
+def _is_utf8(text: bytes) -> bool:
+    ends = pa.array([0, len(text)], pa.int64()).buffers()[1]
+    try:
+        pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(text)).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+class Chunk(NamedTuple):
+    text: bytes
+    first_line: int  # From 1.
+    line_end: bytes
+
+    def numbered_lines(self) -> Iterator[tuple[int, str]]:
+        """Those that hold anything, trimmed."""
+        lines = self.text.decode().removeprefix(BYTE_ORDER_MARK).split(self.line_end.decode())
+        return ((number, text) for number, line in enumerate(lines, self.first_line) if (text := line.strip()))
+
+
+@dataclass(frozen=True)
+class Span:
+    """The records from byte `start` to byte `stop`, or without one to the end of the file."""
+
+    source: TextFile
+    start: int
+    first_line: int
+    line_end: bytes
+    whole_records: Callable[[bytes], int]  # How much of some text is whole records.
+    stop: int | None = None
+
+    @classmethod
+    def below(
+        cls, source: TextFile, head: list[str], n_lines: int, whole_records: Callable[[bytes], int] = whole_lines
+    ) -> Self:
+        line_end = b"\n" if any(line.endswith("\n") for line in head) else b"\r"
+        start = len("".join(head[:n_lines]).encode())
+        start = start or len(BYTE_ORDER_MARK.encode()) * head[0].startswith(BYTE_ORDER_MARK)
+        return cls(source, start, n_lines + 1, line_end, whole_records)
+
+    def chunks(self) -> Iterator[Chunk]:
+        for chunk in self._stream(CHUNK_BYTES) if self.stop is None else [self._read_between(self.stop)]:
+            if not _is_utf8(chunk.text):
+                raise self.source.not_in_encoding()
+            yield chunk
+
+    def cut(self) -> list[Self]:
+        """Spans of about a chunk each, if the file can be entered in the middle."""
+        if not self.source.is_seekable():
+            return [self]
+        spans, start = list[Self](), self.start
+        for chunk in self._stream(min(_SCAN_BYTES, CHUNK_BYTES)):
+            if not spans or start - spans[-1].start >= CHUNK_BYTES:
+                spans.append(replace(self, start=start, first_line=chunk.first_line))
+            start += len(chunk.text)
+            spans[-1] = replace(spans[-1], stop=start)
+        return spans
+
+    def _read_between(self, stop: int) -> Chunk:
+        with self.source.file.open() as handle:
+            return Chunk(handle.read_at(stop - self.start, self.start), self.first_line, self.line_end)
+
+    def _stream(self, n_bytes: int) -> Iterator[Chunk]:
+        line, rest = self.first_line, b""
+        with self.source.open() as stream:
+            stream.read(self.start)
+            while text := rest + (more := stream.read(n_bytes)):
+                end = self.whole_records(text if more else text + b"\n")
+                if end:
+                    yield Chunk(text[:end], line, self.line_end)
+                line, rest = line + text.count(self.line_end, 0, end), text[end:]
+                if len(rest) > (MAX_RECORD_BYTES if more else 0):
+                    raise InputError(
+                        f"{self.source.file}, line {line + rest.startswith(self.line_end):,}: this row does not end, "
+                        f"or is over {MAX_RECORD_BYTES >> 20} MB long. Look for a quote that is never closed."
+                    )

@@ -1,0 +1,71 @@
+"""Object stores and what only Spark can read."""
+
+import io
+
+import pandas as pd
+import pytest
+
+from rarebird.storage.location import Location
+from tests.servers import DATABASE_PASSWORD, S3_SECRET
+from tests.support import QUICK, model_bytes, rarebird_process
+
+
+def upload(address, frame):
+    Location.of(address).write_text(frame.to_csv(index=False))
+
+
+@pytest.mark.parametrize("engine", ["local", "spark"])
+def test_input_run_folder_and_scores_can_all_be_on_s3(engine, s3, table, train, rarebird, save, tmp_path):
+    upload(f"{s3}/{engine}/in/a.csv", table[:1000])
+    upload(f"{s3}/{engine}/in/b.csv", table[1000:])
+    arguments = ("run", f"{s3}/{engine}/in/*.csv", "--label", "label", "--out", f"{s3}/{engine}/run", *QUICK)
+    outcome = rarebird_process(*arguments, "--engine", engine, XDG_CACHE_HOME=str(tmp_path))
+    assert outcome.code == 0, outcome.err
+    local = train(table)
+    for name, content in model_bytes(local).items():
+        assert Location.of(f"{s3}/{engine}/run/model/{name}").read_bytes() == content
+    assert rarebird_process(*arguments, XDG_CACHE_HOME=str(tmp_path)).err.count("unchanged") == 8
+
+    assert rarebird("score", f"{s3}/{engine}/run", f"{s3}/{engine}/in", "--out", f"{s3}/{engine}/out.csv").code == 0
+    rarebird("score", local, save(table), "--out", "out.csv")
+    assert pd.read_csv(io.BytesIO(Location.of(f"{s3}/{engine}/out.csv").read_bytes())).equals(pd.read_csv("out.csv"))
+
+
+def test_wrong_s3_credentials_are_an_error_without_the_secret(s3, table, rarebird, monkeypatch):
+    upload(f"{s3}/private.csv", table)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", f"{S3_SECRET}-wrong")
+    outcome = rarebird("inspect", f"{s3}/private.csv")
+    assert outcome.code != 0
+    assert "private.csv" in outcome.err
+    assert S3_SECRET not in outcome.err
+
+
+def from_database(database, *arguments, password=DATABASE_PASSWORD):
+    driver = ("--set", f"spark.conf.spark.jars={database.driver}")
+    return rarebird_process(*arguments, *driver, RAREBIRD_JDBC_USER="tester", RAREBIRD_JDBC_PASSWORD=password)
+
+
+def test_a_jdbc_query_trains_the_same_model_as_its_csv_and_can_be_scored(database, table, train, tmp_path):
+    address, run, out = f"{database.url}#select * from cases", tmp_path / "jdbc", tmp_path / "scores.csv"
+    outcome = from_database(database, "run", address, "--label", "label", "--out", run, *QUICK)
+    assert outcome.code == 0, outcome.err
+    assert model_bytes(run) == model_bytes(train(table))
+    assert not any(DATABASE_PASSWORD.encode() in file.read_bytes() for file in run.rglob("*") if file.is_file())
+
+    assert "--keep" in from_database(database, "score", run, address, "--out", out).err
+    assert from_database(database, "score", run, address, "--out", out, "--keep", "id").code == 0
+    assert sorted(pd.read_csv(out)["id"]) == list(range(len(table)))
+
+
+def test_a_wrong_database_password_is_one_sentence(database):
+    outcome = from_database(database, "inspect", f"{database.url}#select * from cases", password="not-the-one")
+    assert outcome.code == 2
+    assert "password authentication failed" in outcome.err
+    assert "not-the-one" not in outcome.err
+    assert "Traceback" not in outcome.err
+
+
+def test_a_table_comes_through_spark_s_catalog(table, save):
+    file = save(table.rename(columns={"noise": "a.b"}), ".parquet")
+    through_spark = rarebird_process("inspect", f"table:parquet.`{file}`", "--label", "label", "--json")
+    assert through_spark.out == rarebird_process("inspect", file, "--label", "label", "--json").out != ""
