@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -72,7 +73,10 @@ def results() -> Iterator[list[str]]:
     yield measure("CSV, 400,000 × 631: Polars", "-m", "benchmarks.peers.readers", "polars", large)
     yield measure("CSV, 400,000 × 631: Spark", "-m", "benchmarks.peers.readers", "spark", large)
     for n_columns, density in ((100, 0.5), (300, 0.04)):
-        file, shape = libsvm(500_000, n_columns, density), f"LIBSVM, 500,000 × {n_columns}, {density:.0%} filled"
+        # Made elsewhere, since a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1) as elsewhere:
+            file = elsewhere.submit(libsvm, 500_000, n_columns, density).result()
+        shape = f"LIBSVM, 500,000 × {n_columns}, {density:.0%} filled"
         yield measure(f"{shape}: rarebird", "-c", _INGEST, "label", file)
         yield measure(f"{shape}: scikit-learn", "-c", _SKLEARN, file)
 

@@ -4,6 +4,7 @@ import csv
 import json
 
 import pytest
+from sklearn.datasets import load_svmlight_file
 
 from tests.support import QUICK, REAL_DATA, read_json
 
@@ -32,6 +33,9 @@ def test_the_default_recipe_ranks_about_as_well_as_the_peers(name, rarebird):
 @pytest.mark.parametrize("expected", FORMATS, ids=lambda row: row["file"])
 def test_each_format_is_counted_as_other_readers_count_it_and_trains(expected, rarebird):
     file, label = REAL_DATA / "formats" / expected["file"], ["--label", expected["label"]] * bool(expected["label"])
+    if file.parent.name == "libsvm":
+        # The list's row count for one of these is not that of the file itself.
+        expected = expected | {"rows": load_svmlight_file(file)[0].shape[0]}
     inspection = json.loads(rarebird("inspect", file, *label, "--json").out)
     keys = ["rows", "missing_cells", "features", "numeric", "nominal"]
     assert {key: inspection[key] for key in keys} == {key: int(expected[key]) for key in keys}

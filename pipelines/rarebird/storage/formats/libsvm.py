@@ -81,13 +81,13 @@ def _split(chunk: Chunk) -> tuple[Codes, Codes, Ints, Ints, Ints, Codes, Ints]:
 
 def plan_libsvm(source: TextFile, head: list[str], known: Collection[str]) -> FilePlan:
     """Features are named by their own index, so that files with different highest ones agree."""
-    spans = Span.below(source, head, 0).cut()
+    whole = Span.below(source, head, 0)
     used = [int(match[1]) for name in known if (match := _FEATURE.fullmatch(name))]
     lowest, highest = min([1, *used]), max([0, *used])
-    for chunk in (chunk for span in spans for chunk in span.chunks()):
+    for chunk in whole.skim():
         indices = _split(chunk)[4]
         lowest, highest = int(indices.min(initial=lowest)), int(indices.max(initial=highest))
         check_width(highest, source.file)
     positions = {LABEL: 0} | {f"f{index}": index + 1 for index in range(lowest, highest + 1)}
-    runs = [LibsvmRows(span, highest + 1) for span in spans]
+    runs = [LibsvmRows(span, highest + 1) for span in whole.cut()]
     return FilePlan(positions, runs, ["format LIBSVM"], {}, LABEL, has_header=False, is_sparse=True, unmentioned="0")

@@ -134,12 +134,16 @@ class Span:
                 raise self.source.not_in_encoding()
             yield chunk
 
+    def skim(self) -> Iterator[Chunk]:
+        """Small, unchecked chunks up to the end of the file, for a quick look at all of it."""
+        return self._stream(min(_SCAN_BYTES, CHUNK_BYTES))
+
     def cut(self) -> list[Self]:
         """Spans of about a chunk each, if the file can be entered in the middle."""
         if not self.source.is_seekable():
             return [self]
         spans, start = list[Self](), self.start
-        for chunk in self._stream(min(_SCAN_BYTES, CHUNK_BYTES)):
+        for chunk in self.skim():
             if not spans or start - spans[-1].start >= CHUNK_BYTES:
                 spans.append(replace(self, start=start, first_line=chunk.first_line))
             start += len(chunk.text)

@@ -34,7 +34,9 @@ def choose_sheet(file: Location, wanted: str | None, known_names: Collection[str
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         if len(book.sheet_names) == 1:
             return book.sheet_names[0]
-        tops = {name: book.get_sheet_by_name(name).to_python(nrows=_TOP_ROWS) for name in shown}
+        tops = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=_TOP_ROWS) for name in shown
+        }
     known = set(map(folded, known_names))
     filled = [name for name, rows in tops.items() if rows] or shown[:1]
     naming = [name for name in filled if any(folded(str(cell)) in known for row in tops[name] for cell in row)]
@@ -53,7 +55,7 @@ def _spelled(cell: object) -> object:
 def _as_csv(file: Location, sheet: str, stamp: str) -> bytes:
     text = io.StringIO()
     with _opened(file) as book:
-        rows = book.get_sheet_by_name(sheet).to_python()
+        rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
     csv.writer(text, lineterminator="\n").writerows(map(_spelled, row) for row in rows)
     return text.getvalue().encode()
 
