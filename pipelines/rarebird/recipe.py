@@ -56,7 +56,6 @@ class DataSettings(ReadingOptions, Section):
     ignore: Names = ()
     always_keep: Names = ()
     nominal: Names = ()
-    day_first: bool | None = None
     weight: str | None = None
     connections: Names = ()
 

@@ -141,3 +141,27 @@ def test_scoring_loads_neither_spark_nor_airflow(model, new, save, tmp_path):
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "numba" in loaded
     assert not loaded & {"pyspark", "airflow", "great_expectations"}
+
+
+def test_scoring_reads_numbers_as_training_did(train, score, save, table, tmp_path):
+    run = train(save(table.assign(amount=table["amount"] * 3000 + 0.5), sep=";", decimal=","))
+    (tmp_path / "new.csv").write_text("amount;count;colour;noise;region\n8.500;3;red;0;N\n8500;3;red;0;N\n")
+    assert score(tmp_path / "new.csv", model=run)["probability"].nunique() == 1
+
+
+def test_an_order_of_dates_that_training_never_saw_must_be_given(train, score, rarebird, save):
+    days = pd.date_range("2020-01-01", periods=1500)
+    run = train(pd.DataFrame({"day": days, "label": days.month == 12}))
+    file = save(pd.DataFrame({"day": ["03/12/2021"], "id": [1]}))
+    assert "data.day_first" in rarebird("score", run, file, "--out", "o.csv").err
+    flags = [score(file, "--set", f"data.day_first={first}", model=run)["prediction"][0] for first in (True, False)]
+    assert flags == ["True", "False"]
+
+
+def test_kept_cells_and_labels_are_not_reinterpreted(train, score, table, new, tmp_path):
+    run = train(table.assign(label=np.where(table["label"] == "yes", 1, -1)), "--set", "data.missing=[-1]")
+    kept = {"id": ["-1", "18446744073709551557"], "day": ["2024-01-05"] * 2}
+    rows = new.head(2).assign(id=[-1, 18446744073709551557], day=kept["day"]).to_dict("records")
+    (tmp_path / "new.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    scores = score(tmp_path / "new.jsonl", "--keep", "id", "--keep", "day", model=run)
+    assert scores[["id", "day"]].to_dict("list") == kept

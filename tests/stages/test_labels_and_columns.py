@@ -117,3 +117,13 @@ def test_extreme_numbers_are_counted_and_scores_stay_finite(setting, attempt, ra
 def test_a_table_of_categories_alone_or_of_one_feature_trains(columns, train, table):
     run = train(table[[*columns, "label"]], "--set", "train.learners=[forest,aode]")
     assert sorted(read_json(run / "features.json")["kept"]) == columns
+
+
+def test_measurements_with_many_words_among_them_are_not_turned_into_categories(attempt, table):
+    outcome, _ = attempt(table.assign(amount=np.where(table["amount"] < -0.8, "<LOD", table["amount"].astype(str))))
+    assert (outcome.code, '"<LOD"' in outcome.err) == (2, True)
+
+
+def test_categories_that_differ_only_in_case_are_pointed_out(attempt, table):
+    table.loc[:99, "colour"] = "Red"
+    assert 'categories of "colour" that differ only in letter case' in attempt(table)[0].out

@@ -108,6 +108,7 @@ def test_every_method_can_be_none(run_again, tmp_path):
     assert metrics["rebalanced"] == metrics["rows"]["train"]
     assert len(read_json("run/features.json")["kept"]) == 5
     assert "no model was trained" in run_again("--set", "train.learners=none").out
+    assert not (tmp_path / "run" / "model").exists()
 
 
 def test_a_folder_with_other_files_is_left_alone(run_again, tmp_path):

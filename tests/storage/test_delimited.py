@@ -44,6 +44,11 @@ SAVED_AS = {
     "bars": CLEAN.replace(",", "|"),
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace("1.5", "1,5").replace("1200", "1.200"),
     "thousands and a currency": CLEAN.replace("1200", '"$1,200"'),
+    "a negative in brackets": CLEAN.replace("-3", "(3)"),
+    "a trailing minus": CLEAN.replace("-3", "3-"),
+    "a typeset minus": CLEAN.replace("-3", "\N{MINUS SIGN}3"),
+    "a spreadsheet error": CLEAN.replace("\n,", "\n#DIV/0!,"),
+    "single quotes": CLEAN.replace("Bonn", "'Bonn'"),
     "a percentage": CLEAN.replace("1.5", "150%"),
     "Windows line ends": CLEAN.replace("\n", "\r\n"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
@@ -85,6 +90,29 @@ def test_quotes_escaped_as_spark_writes_them(write):
     assert meanings(write('x,label\n"say \\"a,b\\" twice",y\n'))["x"] == ['say "a,b" twice']
 
 
+def test_quotes_that_are_only_text_swallow_no_rows(write):
+    texts = ['"Keep calm', "fine", 'she said "ok then']
+    assert meanings(write("x\tlabel\n" + "".join(f"{text}\tham\n" for text in texts)))["x"] == texts
+    texts = ["'90s'", "'80s'", "'til dawn", "rock", "'70s'"]
+    assert meanings(write("x,label\n" + "".join(f"{text},a\n" for text in texts)))["x"] == texts
+
+
+def test_a_header_is_found_among_values_that_look_like_it(write):
+    assert meanings(write(",spam\n1.5,spam\n2.5,ham\n"), ["spam"])["spam"] == ["spam", "ham"]
+    assert meanings(write("2021,2022\n5,6\n"), ["2022", "2021"]) == {"2021": ["5"], "2022": ["6"]}
+
+
+def test_a_decimal_comma_in_one_file_holds_for_those_beside_it(tmp_path):
+    (tmp_path / "a.csv").write_text("x;label\n8.500;a\n")
+    (tmp_path / "b.csv").write_text("x;label\n1,5;a\n")
+    assert meanings(tmp_path)["x"] == ["8500", "1.5"]
+
+
+def test_long_serial_numbers_stay_distinct(write):
+    serials = ["1234567890123456789", "1234567890123456788"]
+    assert meanings(write("x,label\n" + "".join(f"{serial},a\n" for serial in serials)))["x"] == serials
+
+
 def test_an_ambiguous_comma_is_not_guessed(write):
     file = write("x;label\n1,234;a\n5,678;b\n")
     with pytest.raises(InputError, match=r"data\.decimal"):
@@ -96,7 +124,11 @@ def test_an_ambiguous_comma_is_not_guessed(write):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN + '7,"Bonn,no\n8,Bonn,no\n', "line 6: this row does not end"),
+        (CLEAN + '7,"Bonn, old,no\n8,Bonn,no\n', "line 6: this row does not end"),
+        (CLEAN + '7,"Bonn, old,no\n8,"Bonn,no\n', "line 6: this row does not end"),
+        ('a,b,label\n1.021,"1,2",x\n', 'the mark in "1.021"'),
+        ("label\n1,5\n0,2\n", "line 2: the row has 2"),
+        ("1.5\n0.1,0.2\n2,0.3\n", "line 1: the row has 1"),
         ("a,a,label\n1,2,x\n", 'more than one column named "a"'),
         ("", "is empty"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "neither"),

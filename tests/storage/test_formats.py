@@ -206,3 +206,8 @@ def test_damaged_text_is_read_or_refused_but_never_crashes(kind, damage, tmp_pat
             assert {Cells.of(column).hashes().size for column in table.columns} == {table.num_rows}
     except InputError as error:
         assert "damaged" in str(error)
+
+
+def test_a_workbook_s_numbers_are_not_changed_by_its_text(rarebird):
+    pd.DataFrame({"x": [1.021, 9.991], "choices": ["1,2", "2,3"]}).to_excel("book.xlsx", index=False)
+    assert json.loads(rarebird("inspect", "book.xlsx", "--json").out)["columns"][0]["max"] == 9.991

@@ -60,6 +60,7 @@ def test_parquet_types_become_numbers_or_categories(inspect, tmp_path):
         "half": pa.array([1.5, None], pa.float16()),
         "huge": pa.array([2**64 - 1, None], pa.uint64()),
         "day": [datetime.date(1970, 1, 2), None],
+        "uuid": pa.array([b"\xff" * 16, None], pa.binary(16)),
         "flag": [True, None],
         "kind": pa.array(["a", None]).dictionary_encode(),
         "digits": ["12", "NA"],
@@ -70,7 +71,8 @@ def test_parquet_types_become_numbers_or_categories(inspect, tmp_path):
     assert {column["name"]: (column["kind"], column["max"], column["missing"]) for column in inspection["columns"]} == {
         "money": ("numeric", 1.25, 1),
         "half": ("numeric", 1.5, 1),
-        "huge": ("numeric", 2.0**64, 1),
+        "huge": ("nominal", None, 1),
+        "uuid": ("nominal", None, 1),
         "day": ("date", None, 1),
         "flag": ("nominal", None, 1),
         "kind": ("nominal", None, 1),

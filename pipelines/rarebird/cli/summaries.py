@@ -61,6 +61,8 @@ def print_scoring(model: "Model", scored: "Scored", out: str) -> None:
         f"Scored {scored.n_rows:,} rows into {out}. Flagged {scored.n_flagged:,} as {model.classes.positive}, "
         f"at a probability of {model.threshold:.6g} or more."
     )
+    if scored.guesses:
+        _say(f"Note: Read the data with {', '.join(scored.guesses)}.")
     for counts, what, how in (
         (scored.n_unknown, "unknown categories", "missing"),
         (scored.n_infinite, "infinite values", "extremes"),

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from rarebird.arrays import N_CODES
 from rarebird.errors import InputError
 from rarebird.storage.formats.base import Kind
 from rarebird.storage.names import UNNAMED
@@ -13,6 +12,7 @@ from rarebird.storage.profile import ColumnProfile, TableProfile
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index))$|[a-z](Id|ID)$|^(?i:unnamed|id[\W_])")
 _FEWEST_ROWS_TO_TELL = 30
 _SPACES_IN_TEXT = 3  # Per cell, on average.
+_MOST_NUMBERED_CATEGORIES = 50
 _NEARLY_ALL = 0.9  # Four standard errors of the distinct-value sketch below all.
 
 
@@ -25,7 +25,7 @@ class Column:
     n_infinite: int
     low: float | None
     high: float | None
-    day_first: bool  # Of dates.
+    day_first: bool | None  # Of dates, if any shows it.
     left_out: str | None  # Why it is not a feature.
 
     @property
@@ -67,7 +67,8 @@ def _describe(name: str, profile: ColumnProfile, n_rows: int, kind: Kind) -> Col
     elif kind in ("numeric", "nominal") and _is_identifier(name, profile, n_rows):
         left_out = "identifier"
     low, high = (profile.low, profile.high) if kind == "numeric" and profile.low <= profile.high else (None, None)
-    day_first = profile.n_dates_day_first > profile.n_dates_month_first
+    shows_order = profile.n_dates_day_first or profile.n_dates_month_first
+    day_first = profile.n_dates_day_first > profile.n_dates_month_first if shows_order else None
     return Column(
         name, kind, n_rows - n_present, profile.n_distinct, profile.n_infinite, low, high, day_first, left_out
     )
@@ -81,18 +82,18 @@ def describe_columns(profile: TableProfile, names: Sequence[str], declared: Mapp
 
 def refuse_doubtful(column: Column, profile: ColumnProfile) -> None:
     """Stop where a guess could silently spoil the column."""
-    # Taken for categories, many numbers and a few words would lose most of the numbers.
-    if column.kind == "nominal" and profile.n_numbers > 9 * profile.n_words > 0 and profile.n_distinct >= N_CODES:
+    # Taken for categories, many different numbers among fewer words would lose their order.
+    if (
+        column.kind == "nominal"
+        and profile.n_numbers > profile.n_words > 0
+        and profile.n_distinct > _MOST_NUMBERED_CATEGORIES
+    ):
         raise InputError(
             f'Column "{column.name}" holds {profile.n_numbers:,} numbers, but text in {profile.n_words:,} '
             f'row(s), such as "{profile.first_word}". Mend those cells, list the text in data.missing, '
             "or list the column in data.nominal or data.ignore."
         )
-    if (
-        column.kind == "date"
-        and profile.n_dates_in_doubt
-        and not (profile.n_dates_day_first or profile.n_dates_month_first)
-    ):
+    if column.kind == "date" and profile.n_dates_in_doubt and column.day_first is None:
         raise InputError(
             f'The dates in column "{column.name}", such as "{profile.first_word}", could have the day or '
             "the month first. Say which: --set data.day_first=true, or false."

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -90,6 +90,10 @@ class Categories:
         n_alike = Counter(folded)
         return exact, pa.array([fold if n_alike[fold] == 1 else "" for fold in folded], pa.string())
 
+    @property
+    def differ_only_in_case(self) -> bool:
+        return len({category.lower() for category in self.categories}) < len(self.categories)
+
     def encode(self, cells: Cells) -> tuple[Codes, int]:
         """Also counts the values that have no code."""
         spellings, places = cells.as_categories()
@@ -132,6 +136,9 @@ class Encoding:
     @property
     def n_codes(self) -> Ints:
         return np.array([feature.n_codes for feature in self.features])
+
+    def with_day_first(self, day_first: bool) -> Self:
+        return replace(self, views={name: replace(view, day_first=day_first) for name, view in self.views.items()})
 
     def encode(self, table: pa.Table, rows: Bools | None = None) -> tuple[Codes, Ints]:
         """Return (n_rows, n_features) codes, and per feature its infinite or unknown values."""

@@ -22,7 +22,7 @@ _MOST_WORDS, _FEWEST_ROWS_WITH_WORD = 40, 5
 class View:
     column: str
     part: str  # Of a date: "time" or one of _DATE_PARTS. Of text: "length" or "word".
-    day_first: bool = False
+    day_first: bool | None = None
     word: str = ""
 
 
@@ -34,7 +34,7 @@ def apply_views(views: Mapping[str, View], table: pa.Table) -> dict[str, pa.Arra
     """Each view's values as floats."""
 
     @cache
-    def times(column: str, day_first: bool) -> pa.Array:
+    def times(column: str, day_first: bool | None) -> pa.Array:
         return as_timestamps(Cells.of(table[column]).as_seconds(column, day_first))
 
     @cache

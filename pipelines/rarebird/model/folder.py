@@ -47,6 +47,7 @@ class Model:
     classes: Classes
     encoding: Encoding
     missing: tuple[str, ...]  # The recipe's own spellings of a missing value.
+    decimal: str  # The training files' decimal mark.
     n_unnamed_columns: int | None  # The training table's width, if it had no header.
     learner_name: str
     learner: Learner
@@ -66,6 +67,7 @@ class Model:
                     "calibration": asdict(self.calibration),
                     "threshold": self.threshold,
                     "missing": self.missing,
+                    "decimal": self.decimal,
                     "n_unnamed_columns": self.n_unnamed_columns,
                     "features": self.encoding.to_json(),
                 }
@@ -84,6 +86,7 @@ class Model:
             classes=Classes(**described["classes"]),
             encoding=Encoding.from_json(described["features"]),
             missing=tuple(described["missing"]),
+            decimal=described["decimal"],
             n_unnamed_columns=described["n_unnamed_columns"],
             learner_name=name,
             learner=_build_learner(name, {file.split("/")[-1]: content for file, content in files.items()}),

@@ -29,23 +29,25 @@ _RESULTS = ("probability", "prediction")
 class Scored:
     n_rows: int
     n_flagged: int
+    guesses: Sequence[str]  # About how the table is written.
     n_infinite: dict[str, int]  # By feature; they are scored as its largest or smallest values.
     n_unknown: dict[str, int]  # By feature; categories with no code are scored as missing.
 
 
 def _score_piece(
-    folder: Location, keep: Sequence[str], parts: Location, numbered: tuple[int, Piece]
+    folder: Location, keep: Sequence[str], day_first: bool | None, parts: Location, numbered: tuple[int, Piece]
 ) -> tuple[int, int, Ints]:
     number, piece = numbered
     model = load_once(Model.load, folder)
-    features = model.encoding.columns
+    encoding = model.encoding if day_first is None else model.encoding.with_day_first(day_first)
+    features = encoding.columns
     n_rows, n_flagged, n_odd = 0, 0, np.zeros(len(model.encoding.features), np.int64)
     for i, table in enumerate(piece.read(list(dict.fromkeys([*features, *keep])), verbatim=keep)):
         columns = {name: table[name] for name in keep}
         for name, column in columns.items():
-            table = table.set_column(table.column_names.index(name), name, piece.plain_numbers(column))
+            table = table.set_column(table.column_names.index(name), name, piece.interpret(column))
         try:
-            codes, n_odd_here = model.encoding.encode(table)
+            codes, n_odd_here = encoding.encode(table)
         except InputError as error:
             raise InputError(f"{piece.rows.file}: {error}") from None
         probabilities = model.probabilities(codes)
@@ -80,15 +82,22 @@ def score_table(
     model, output = load_once(Model.load, folder), Output.at(out, [] if needs_spark(path) else find_files(path))
     options = options.model_copy(update={"missing": model.missing + options.missing})
     with output.place.draft() as scratch:
-        source = open_source(as_files(path, scratch, engine), options, model.encoding.columns)
-        return model, _score_source(
-            model, folder, _named_as_in_training(source, model, path), path, output, keep, engine
-        )
+        known = [] if model.n_unnamed_columns else model.encoding.columns
+        source = open_source(as_files(path, scratch, engine), options, known, model.decimal)
+        source = _named_as_in_training(source, model, path)
+        return model, _score_source(folder, source, path, output, keep, options.day_first, engine)
 
 
 def _score_source(
-    model: Model, folder: Location, source: Source, path: str, output: Output, keep: Sequence[str], engine: Engine
+    folder: Location,
+    source: Source,
+    path: str,
+    output: Output,
+    keep: Sequence[str],
+    day_first: bool | None,
+    engine: Engine,
 ) -> Scored:
+    model = load_once(Model.load, folder)
     if absent := sorted(set(model.encoding.columns) - set(source.names)):
         raise InputError(f"{path} lacks the model's feature(s) {listing(absent)}. Add them; cells may be empty.")
     keep = list(dict.fromkeys(find_column(name, source.names, "--keep", path) for name in keep))
@@ -101,9 +110,10 @@ def _score_source(
         model.classes.values()[:0],
     ]
     with output.collect(pa.table(empty, names=[*keep, *_RESULTS])) as parts:
-        results = engine.map(partial(_score_piece, folder, keep, parts), list(enumerate(source.pieces)))
+        results = engine.map(partial(_score_piece, folder, keep, day_first, parts), list(enumerate(source.pieces)))
     n_infinite, n_unknown = dict[str, int](), dict[str, int]()
     for i, feature in enumerate(model.encoding.features):
         if n_odd := sum(int(counts[i]) for *_, counts in results):
             (n_infinite if isinstance(feature, Bins) else n_unknown)[feature.name] = n_odd
-    return Scored(sum(n for n, *_ in results), sum(n for _, n, _ in results), n_infinite, n_unknown)
+    n_rows, n_flagged = sum(n for n, *_ in results), sum(n for _, n, _ in results)
+    return Scored(n_rows, n_flagged, source.first.guesses, n_infinite, n_unknown)

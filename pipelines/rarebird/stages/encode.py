@@ -7,8 +7,9 @@ import numpy as np
 
 from rarebird.arrays import Ints
 from rarebird.engine import Engine
+from rarebird.errors import listing
 from rarebird.methods.classes import N_CLASSES
-from rarebird.methods.encoding import Encoding
+from rarebird.methods.encoding import Categories, Encoding
 from rarebird.methods.splitting import Side, home_block
 from rarebird.stages.ingest import load_tables
 from rarebird.stages.run_folder import Run
@@ -43,7 +44,8 @@ def encode(run: Run, engine: Engine) -> list[str]:
         shares = [(block, bounds[:, block * N_CLASSES :][:, : N_CLASSES + 1]) for block in range(n_blocks)]
         engine.map(partial(gather_block, load_blocks(run), spills, n_features), shares)
     (folder / "encoding.json").write_json(encoding.to_json())
-    return []
+    cased = [each.name for each in encoding.features if isinstance(each, Categories) and each.differ_only_in_case]
+    return [f"Kept apart categories of {listing(cased)} that differ only in letter case."] if cased else []
 
 
 def load_encoding(run: Run) -> Encoding:

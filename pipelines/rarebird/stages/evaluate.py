@@ -19,7 +19,7 @@ from rarebird.model.folder import Model, load_learner
 from rarebird.report.page import render_report
 from rarebird.stages.encode import load_encoding
 from rarebird.stages.ingest import Table, load_tables
-from rarebird.stages.plan import Step, steps_up_to
+from rarebird.stages.plan import STAGES, Step, steps_up_to
 from rarebird.stages.rebalance import load_training_set
 from rarebird.stages.run_folder import Run
 from rarebird.stages.schema import Schema
@@ -64,6 +64,7 @@ def _save_model(run: Run, chosen: _Candidate, data: Table, fingerprint: str) -> 
         classes=Schema.load(run).classes,
         encoding=load_encoding(run),
         missing=run.recipe.data.missing,
+        decimal=data.decimal,
         n_unnamed_columns=len(data.names) if data.goes_by_position else None,
         learner_name=chosen.name,
         learner=load_once(load_learner, run.place(Step("train", chosen.name).name), chosen.name),
@@ -115,6 +116,9 @@ def assess(run: Run, engine: Engine) -> Assessment:
 def evaluate(run: Run, engine: Engine) -> list[str]:
     started = time.perf_counter()
     if not run.recipe.train.learners:
+        # An earlier model would pass for this recipe's.
+        for name in STAGES["evaluate"].publishes:
+            (run.folder / name).remove()
         return []
     result, summary = assess(run, engine), load_split_summary(run)
     model = _save_model(run, result.chosen, load_tables(run)["data"], summary["fingerprint"])

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
@@ -31,6 +30,7 @@ class Table:
     names: list[str]
     label: str
     goes_by_position: bool
+    decimal: str
     declared: dict[str, Kind]
     n_malformed: int
     first_malformed: str | None
@@ -40,7 +40,7 @@ class Table:
     def label_column(self) -> Column:
         labels = Cells.of(pa.array(map(str, self.profile.label_counts), pa.string()))
         kind: Kind = "nominal" if (labels.is_word | labels.is_placeholder).any() else "numeric"
-        return Column(self.label, kind, 0, len(self.profile.label_counts), 0, None, None, False, None)
+        return Column(self.label, kind, 0, len(self.profile.label_counts), 0, None, None, None, None)
 
     def save(self, folder: Location) -> None:
         columns = self.profile.columns
@@ -95,8 +95,11 @@ def reading_notes(source: Source, ingested: Ingested, role: str) -> list[str]:
     return notes
 
 
-def _ingest_table(run: Run, role: str, path: str, known: Collection[str], engine: Engine) -> tuple[Table, list[str]]:
-    source = open_source(as_files(path, run.place("ingest") / f"{role}-copy", engine), run.recipe.data, known)
+def _ingest_table(run: Run, role: str, path: str, like: Table | None, engine: Engine) -> tuple[Table, list[str]]:
+    data = run.recipe.data
+    known = like.names if like and not like.goes_by_position else [data.label] if data.label else []
+    files = as_files(path, run.place("ingest") / f"{role}-copy", engine)
+    source = open_source(files, data, known, like.decimal if like else ".")
     label = find_label(source, run.recipe.data.label, path)
     if label is None:
         raise InputError(f"Name the label column of {path} with --label. {suggestion('label', source.names)}")
@@ -110,6 +113,7 @@ def _ingest_table(run: Run, role: str, path: str, known: Collection[str], engine
         source.names,
         label,
         source.goes_by_position,
+        source.decimal,
         source.declared,
         len(malformed),
         str(malformed[0]) if malformed else None,
@@ -123,7 +127,7 @@ def _ingest_table(run: Run, role: str, path: str, known: Collection[str], engine
 def ingest(run: Run, engine: Engine) -> list[str]:
     data = run.recipe.data
     assert data.path
-    table, notes = _ingest_table(run, "data", data.path, [data.label] if data.label else [], engine)
+    table, notes = _ingest_table(run, "data", data.path, None, engine)
     if data.test:
-        notes += _ingest_table(run, "test", data.test, table.names, engine)[1]
+        notes += _ingest_table(run, "test", data.test, table, engine)[1]
     return notes

@@ -88,7 +88,8 @@ class Placing:
         hashes = part.row_hashes()
         rows, buckets = np.zeros(hashes.size, ROW), np.empty(hashes.size, np.int64)
         others = (self.weight, self.group, self.timeline.column.name if self.timeline else None)
-        for span, table in part.read(list(dict.fromkeys([self.classes.label, *self.rehashed, *filter(None, others)]))):
+        names = list(dict.fromkeys([self.classes.label, *self.rehashed, *filter(None, others)]))
+        for span, table in part.read(names, verbatim=[self.classes.label]):
             keys = rehash(hashes[span] + self._correction(table), self.salt)
             rows["key"][span], rows["label"][span] = keys, self.classes.codes(table[self.classes.label])
             rows["weight"][span] = self._weights(table)

@@ -20,11 +20,13 @@ from rarebird.storage.dates import parse_dates
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
 MISSING_SPELLINGS = ("", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "<null>", "<na>", "\\n")
+_SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 # Among numbers these stand for a missing value; among words they may well be a category.
 PLACEHOLDERS = ("none", "nil", "missing", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".")
 NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+SERIAL_NUMBER = r"^-?\d{17,}$"  # A word, since a float would merge it with its neighbours.
 
-_MISSING, _PLACEHOLDERS = pa.array(MISSING_SPELLINGS), pa.array(PLACEHOLDERS)
+_MISSING, _PLACEHOLDERS = pa.array(MISSING_SPELLINGS + _SPREADSHEET_ERRORS), pa.array(PLACEHOLDERS)
 _TRUTHS = pa.array(["true", "false"])
 _NO_TEXT = pa.scalar(None, pa.string())
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -39,6 +41,19 @@ def hash_strings(strings: pa.Array) -> Words:
     _, offsets, text = filled.buffers()
     ends = np.frombuffer(offsets, np.int64)[filled.offset : filled.offset + len(filled) + 1]
     return hash_texts(np.frombuffer(text or b"", np.uint8), ends)
+
+
+def as_strings(column: pa.Array) -> pa.Array:
+    """Bytes that are not text, such as a UUID's, are spelled in hexadecimal."""
+    try:
+        return column.cast(pa.string())
+    except pa.ArrowInvalid:
+        return pa.array([None if cell is None else cell.hex() for cell in column.to_pylist()], pa.string())
+
+
+def _has_serial_numbers(integers: pa.Array) -> bool:
+    ends = pc.min_max(integers).as_py().values() if integers.type.bit_width == 64 else ()
+    return any(end and abs(end) >= 10**16 for end in ends)
 
 
 def _as_floats(column: pa.Array) -> Floats:
@@ -85,16 +100,18 @@ class Cells:
             return cls(_as_seconds(column), are_times=pa.types.is_date(kind) or pa.types.is_timestamp(kind))
         if pa.types.is_decimal(kind):
             return cls(_as_floats(column.cast(pa.string())))  # Cast directly, the last bit may be off.
-        if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and not _has_serial_numbers(column)):
             return cls(_as_floats(column))
         if not pa.types.is_dictionary(kind):
-            column = column.cast(pa.string()).dictionary_encode()
+            column = as_strings(column).dictionary_encode()
         # The last entry serves the rows that are null.
-        spellings = pa.concat_arrays([column.dictionary.cast(pa.string()), pa.nulls(1, pa.string())])
+        spellings = pa.concat_arrays([as_strings(column.dictionary), pa.nulls(1, pa.string())])
         places = column.indices.cast(pa.int64()).fill_null(len(spellings) - 1).to_numpy()
         text = _composed(pc.utf8_trim_whitespace(spellings))
         folded = pc.ascii_lower(text)
-        is_number = pc.match_substring_regex(folded, NUMBER)
+        is_number = pc.and_not(
+            pc.match_substring_regex(folded, NUMBER), pc.match_substring_regex(folded, SERIAL_NUMBER)
+        )
         words = pc.if_else(pc.is_in(folded, _TRUTHS), folded, text)
         words = pc.if_else(pc.or_(is_number, pc.is_in(folded, _MISSING)), _NO_TEXT, words)
         return cls(_as_floats(pc.if_else(is_number, folded, _NO_TEXT)), words, places)
@@ -139,16 +156,18 @@ class Cells:
             )
         return _as_floats(pa.array(self.per_row(self.numbers)))
 
-    def as_seconds(self, name: str, day_first: bool) -> Floats:
+    def as_seconds(self, name: str, day_first: bool | None) -> Floats:
         """Of a column of dates: per row, the seconds since 1970, NaN where missing."""
         if self.are_times:
             return self.numbers
-        seconds = np.full(self.numbers.size, np.nan) if self.words is None else parse_dates(self.words)[int(day_first)]
-        is_stray = np.isnan(seconds) & (self.is_word | ~np.isnan(self.numbers))
-        if (stray_rows := np.flatnonzero(self.per_row(is_stray))).size:
+        readings = np.full((2, self.numbers.size), np.nan) if self.words is None else parse_dates(self.words)
+        seconds = np.fmax(*readings) if day_first is None else readings[int(day_first)]
+        is_unread = np.isnan(seconds) | ((day_first is None) & (seconds != np.fmin(*readings)))
+        if (strays := np.flatnonzero(self.per_row(is_unread & (self.is_word | ~np.isnan(self.numbers))))).size:
+            order = {None: "in no known order", True: "with the day first", False: "with the month first"}[day_first]
             raise InputError(
-                f'Column "{name}" holds dates with the {"day" if day_first else "month"} first, but also '
-                f'"{self.as_text()[stray_rows[0]]}". Mend that cell, or leave it empty.'
+                f'Column "{name}" holds dates {order}, but also "{self.as_text()[strays[0]]}". '
+                "Mend that cell, leave it empty, or give its order with data.day_first."
             )
         return self.per_row(seconds)
 

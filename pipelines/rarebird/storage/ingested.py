@@ -31,10 +31,10 @@ class Part:
     def row_hashes(self) -> Words:
         return (self.folder / f"{self.name}.npy").read_array()
 
-    def read(self, names: Sequence[str]) -> Iterator[tuple[slice, pa.Table]]:
+    def read(self, names: Sequence[str], verbatim: Sequence[str] = ()) -> Iterator[tuple[slice, pa.Table]]:
         """Yield tables, each with the range of the part's rows that it holds."""
         start = 0
-        for table in self.piece.read(names):
+        for table in self.piece.read(names, verbatim):
             yield slice(start, start + table.num_rows), table
             start += table.num_rows
 

@@ -13,7 +13,7 @@ import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
 
 from rarebird.errors import InputError
-from rarebird.storage.cells import NUMBER
+from rarebird.storage.cells import NUMBER, as_strings
 from rarebird.storage.formats.parquet import write_parquet
 from rarebird.storage.location import Location
 
@@ -23,9 +23,9 @@ _FORMULA = r"^[=+\-@\t\r]."
 
 def _as_inert_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if column.type not in (pa.string(), pa.large_string()):
+    if not re.search("string|binary", str(column.type)):
         return column
-    column = column.cast(pa.string())
+    column = as_strings(column)
     is_number = pc.match_substring_regex(column, NUMBER, ignore_case=True)
     is_formula = pc.and_not(pc.match_substring_regex(column, f"(?s){_FORMULA}"), is_number)
     return pc.if_else(is_formula, pc.binary_join_element_wise("'", column, ""), column)

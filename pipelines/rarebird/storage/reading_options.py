@@ -11,12 +11,13 @@ class ReadingOptions(BaseModel):
 
     format: Literal["csv", "arff", "libsvm", "jsonl"] | None = None
     sheet: str | None = None
-    quote: Literal['"', "'"] | None = None
+    quote: Literal['"', "'", "none"] | None = None
     separator: Annotated[str, Field(pattern=r"^[\t\x01 -!#-~]$")] | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
     header: bool | None = None
     skip_lines: Annotated[int, Field(ge=0)] | None = None
+    day_first: bool | None = None
     missing: tuple[str, ...] = ()
 
     @field_validator("separator", mode="before")

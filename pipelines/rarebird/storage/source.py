@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from rarebird.errors import InputError, listing
 from rarebird.storage.cells import Cells
 from rarebird.storage.discovery import find_files, partition_values
-from rarebird.storage.formats.base import FilePlan, Kind, Reject, Rows, refuse
+from rarebird.storage.formats.base import Expected, FilePlan, Kind, Reject, Rows, refuse
 from rarebird.storage.formats.detection import plan_file
 from rarebird.storage.location import Location
 from rarebird.storage.names import respell
@@ -27,21 +27,20 @@ class Piece:
     decimal: str | None = None  # Of text in which numbers are written as people do.
 
     def read(self, names: Sequence[str], verbatim: Collection[str] = (), reject: Reject = refuse) -> Iterator[pa.Table]:
-        """Numbers in the `verbatim` columns of a text file stay as they are written."""
+        """The `verbatim` columns stay as they are written; the others are interpreted."""
         stored = [name for name in names if name in self.positions] or [next(iter(self.positions))]
         unparsed = {self.positions[name] for name in stored if name in verbatim}
         for table in self.rows.read([self.positions[name] for name in stored], unparsed, reject):
-            columns = {
-                name: column if name in verbatim else self.plain_numbers(column)
-                for name, column in zip(stored, table.columns, strict=True)
-            }
+            columns = dict(zip(stored, table.columns, strict=True))
             for name in self.constants.keys() & set(names) - columns.keys():
                 columns[name] = pa.repeat(pa.scalar(self.constants[name], pa.string()), table.num_rows)
             if table.num_rows:
-                yield pa.table({name: self._blank_missing(columns[name]) for name in names})
+                yield pa.table(
+                    {name: columns[name] if name in verbatim else self.interpret(columns[name]) for name in names}
+                )
 
-    def plain_numbers(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
-        return respell_numbers(column, self.decimal) if self.decimal else column
+    def interpret(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        return self._blank_missing(respell_numbers(column, self.decimal) if self.decimal else column)
 
     def _blank_missing(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         if not self.missing:
@@ -64,8 +63,12 @@ class Source:
         return {name: self.first.declared[i] for name, i in self.first.positions.items() if i in self.first.declared}
 
     @property
+    def decimal(self) -> str:
+        return "," if any(piece.decimal == "," for piece in self.pieces) else "."
+
+    @property
     def goes_by_position(self) -> bool:
-        return not self.first.has_header and not self.first.is_sparse
+        return not self.first.is_named
 
     def renamed(self, names: Sequence[str]) -> "Source":
         new = dict(zip(self.names, names, strict=True))
@@ -75,12 +78,15 @@ class Source:
         return Source(list(names), pieces, self.first)
 
 
-def open_source(path: str, options: ReadingOptions, known: Collection[str] = ()) -> Source:
-    """`known` are names to expect: they mark the header, and set the spelling of their columns."""
+def open_source(path: str, options: ReadingOptions, known: Collection[str] = (), decimal: str = ".") -> Source:
+    """`known` and `decimal` are what to expect of the files; see `Expected`."""
     names, first_with = list[str](), dict[str, Location]()
     files: list[tuple[Location, FilePlan, dict[str, str | None]]] = []
     for file in find_files(path):
-        plan = plan_file(file, options, names or known)
+        plan = plan_file(file, options, Expected(names if files and files[0][1].is_named else known, decimal))
+        if plan.decimal == "," != decimal and files:
+            return open_source(path, options, known, ",")  # The earlier files may not have shown it.
+        decimal = "," if plan.decimal == "," else decimal
         if plan.positions:
             spelled = respell(list(plan.positions), names or known)
             plan = replace(plan, positions=dict(zip(spelled, plan.positions.values(), strict=True)))

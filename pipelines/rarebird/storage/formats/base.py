@@ -31,6 +31,14 @@ def refuse(row: Malformed) -> None:
     raise InputError(f"{row}. Mend or delete that line.")
 
 
+@dataclass(frozen=True)
+class Expected:
+    """What is known of a file beforehand, from the label, the files before it or a model."""
+
+    names: Collection[str] = ()  # They mark the header, and set the spelling of their columns.
+    decimal: str = "."  # For a file whose own numbers do not tell.
+
+
 class Rows(Protocol):
     """Some rows of one file."""
 
@@ -53,3 +61,8 @@ class FilePlan:
     # Whether a column that the file never mentions is still there, and what it then holds.
     is_sparse: bool = False
     unmentioned: str | None = None
+
+    @property
+    def is_named(self) -> bool:
+        """False if its columns go by their positions alone."""
+        return self.has_header or self.is_sparse

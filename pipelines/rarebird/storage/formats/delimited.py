@@ -9,7 +9,7 @@ import pyarrow.csv as arrow_csv
 
 from rarebird.kernels.records import end_of_last_record
 from rarebird.storage.cells import MISSING_SPELLINGS, TEXT
-from rarebird.storage.formats.base import FilePlan, Malformed, Reject
+from rarebird.storage.formats.base import Expected, FilePlan, Malformed, Reject
 from rarebird.storage.formats.layout import guess_layout
 from rarebird.storage.formats.text import Chunk, Span, TextFile, whole_lines
 from rarebird.storage.location import Location
@@ -27,12 +27,12 @@ def ragged(n_cells: int, n_columns: int) -> str:
 class Dialect:
     plainly_numeric: tuple[bool, ...]  # Per column; a guess that only chooses the faster way to parse.
     separator: str = ","
-    quote: str = '"'
+    quote: str = '"'  # Empty if cells are never quoted.
     escape: str | None = None
     decimal: str = "."
 
     def whole_records(self, text: bytes) -> int:
-        if self.quote.encode() not in text and not self.escape:
+        if not self.quote or (self.quote.encode() not in text and not self.escape):
             return whole_lines(text)
         escape = ord(self.escape) if self.escape else -1
         return end_of_last_record(np.frombuffer(text, np.uint8), ord(self.separator), ord(self.quote), escape)
@@ -68,7 +68,7 @@ class Dialect:
             arrow_csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
             arrow_csv.ParseOptions(
                 delimiter=self.separator,
-                quote_char=self.quote,
+                quote_char=self.quote or False,
                 escape_char=self.escape or False,
                 newlines_in_values=True,
                 invalid_row_handler=set_aside,
@@ -103,8 +103,8 @@ class DelimitedRows:
             yield self.dialect.parse(chunk, self.file, positions, verbatim, reject)
 
 
-def plan_delimited(source: TextFile, head: list[str], options: ReadingOptions, known: Collection[str]) -> FilePlan:
-    layout = guess_layout(head, options, known, source.file)
+def plan_delimited(source: TextFile, head: list[str], options: ReadingOptions, expected: Expected) -> FilePlan:
+    layout = guess_layout(head, options, expected, source.file)
     if layout is None:
         return FilePlan({}, [])
     dialect = Dialect(layout.plainly_numeric, layout.separator, layout.quote, layout.escape, layout.decimal)

@@ -1,12 +1,11 @@
 """Tell a file's format from its content, and plan it."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 from rarebird.errors import InputError
 from rarebird.storage.formats import parquet, workbook
 from rarebird.storage.formats.arff import looks_like_arff, plan_arff
-from rarebird.storage.formats.base import FilePlan
+from rarebird.storage.formats.base import Expected, FilePlan
 from rarebird.storage.formats.delimited import plan_delimited
 from rarebird.storage.formats.json_lines import looks_like_json, plan_json_lines
 from rarebird.storage.formats.libsvm import looks_like_libsvm, plan_libsvm
@@ -17,7 +16,7 @@ from rarebird.storage.reading_options import ReadingOptions
 _SIGNS = {"arff": looks_like_arff, "jsonl": looks_like_json, "libsvm": looks_like_libsvm}
 
 
-def _plan_text(source: TextFile, options: ReadingOptions, known: Collection[str]) -> FilePlan:
+def _plan_text(source: TextFile, options: ReadingOptions, expected: Expected) -> FilePlan:
     head = source.head()
     if not head:
         return FilePlan({}, [])
@@ -28,12 +27,12 @@ def _plan_text(source: TextFile, options: ReadingOptions, known: Collection[str]
         case "jsonl":
             return plan_json_lines(source, head)
         case "libsvm":
-            return plan_libsvm(source, head, known)
+            return plan_libsvm(source, head, expected.names)
         case _:
-            return plan_delimited(source, head, options, known)
+            return plan_delimited(source, head, options, expected)
 
 
-def plan_file(file: Location, options: ReadingOptions, known: Collection[str]) -> FilePlan:
+def plan_file(file: Location, options: ReadingOptions, expected: Expected) -> FilePlan:
     try:
         with file.open() as handle:
             magic = handle.read(4)
@@ -42,11 +41,11 @@ def plan_file(file: Location, options: ReadingOptions, known: Collection[str]) -
     if magic == parquet.MAGIC:
         return parquet.plan_parquet(file)
     if magic in workbook.MAGICS:
-        source = TextFile(file, sheet=workbook.choose_sheet(file, options.sheet, known))
+        source = TextFile(file, sheet=workbook.choose_sheet(file, options.sheet, expected.names))
         options = options.model_copy(update={"format": "csv", "separator": ",", "quote": '"'})
         guesses = [f'sheet "{source.sheet}"']
     else:
         source = TextFile(file, options.encoding) if options.encoding else TextFile.in_its_encoding(file)
         guesses = [] if source.encoding == "utf-8" else [f"encoding {source.encoding}"]
-    plan = _plan_text(source, options, known)
+    plan = _plan_text(source, options, expected)
     return replace(plan, guesses=[*guesses, *plan.guesses])

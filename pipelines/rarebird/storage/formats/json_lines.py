@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json as arrow_json
 
 from rarebird.errors import InputError
@@ -17,7 +18,7 @@ from rarebird.storage.names import check_width, positions_of
 
 def looks_like_json(head: list[str]) -> bool:
     start = "".join("".join(head[:20])[:400].lstrip(BYTE_ORDER_MARK).split())
-    return start.startswith(('{"', "[{"))
+    return start.startswith(('{"', "[{")) or sum(line.startswith('{"') for line in head[:10]) > len(head[:10]) / 2
 
 
 def _leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
@@ -54,6 +55,13 @@ def _parse(chunk: Chunk, file: Location, reject: Reject) -> tuple[int, dict[str,
     return table.num_rows, {name: column for name, column in columns if not pa.types.is_nested(column.type)}
 
 
+def _was_altered(column: Any) -> bool:
+    """Arrow turns dates into timestamps, and the longest integers into floats."""
+    if column is None or not pa.types.is_floating(column.type):
+        return column is not None and pa.types.is_timestamp(column.type)
+    return bool((pc.max(pc.abs(column)).as_py() or 0) >= 2**53)
+
+
 @dataclass(frozen=True)
 class JsonRows:
     span: Span
@@ -66,6 +74,8 @@ class JsonRows:
     def read(self, positions: Sequence[int], verbatim: Collection[int], reject: Reject) -> Iterator[pa.Table]:
         for chunk in self.span.chunks():
             n_rows, columns = _parse(chunk, self.file, reject)
+            if any(_was_altered(columns.get(self.names[i])) for i in verbatim):
+                n_rows, columns = _parse_line_by_line(chunk, self.file, lambda row: None)
             yield pa.table({self.names[i]: columns.get(self.names[i], pa.nulls(n_rows)) for i in positions})
 
 

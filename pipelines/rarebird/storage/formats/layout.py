@@ -3,12 +3,13 @@
 import csv
 import itertools
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from rarebird.storage.cells import MISSING_SPELLINGS, NUMBER, PLACEHOLDERS
+from rarebird.storage.cells import MISSING_SPELLINGS, NUMBER, PLACEHOLDERS, SERIAL_NUMBER
+from rarebird.storage.formats.base import Expected
 from rarebird.storage.formats.text import BYTE_ORDER_MARK, HEAD_BYTES
 from rarebird.storage.names import folded
 from rarebird.storage.number_styles import guess_decimal, looks_numeric
@@ -38,6 +39,7 @@ class Layout:
     def surprises(self) -> list[str]:
         """How the file differs from plain CSV."""
         differences = {
+            "quotes as plain text": not self.quote,
             "single quotes": self.quote == "'",
             f"separator {self.separator!r}": self.separator != ",",
             "decimal commas": self.decimal == ",",
@@ -55,8 +57,8 @@ class _Record(NamedTuple):
 
 def _split(lines: list[str], skip: int, separator: str, quote: str, escape: str | None) -> list[_Record]:
     """The first records that hold anything."""
-    text = (line.removeprefix(BYTE_ORDER_MARK) for line in itertools.islice(lines, skip, None))
-    reader = csv.reader(text, delimiter=separator, quotechar=quote, escapechar=escape)
+    quoting: Any = {"quotechar": quote} if quote else {"quoting": csv.QUOTE_NONE}
+    reader = csv.reader(itertools.islice(lines, skip, None), delimiter=separator, escapechar=escape, **quoting)
     records, line, n_cells = list[_Record](), skip, 0
     for cells in reader:
         cells = [cell.strip() for cell in cells]
@@ -79,7 +81,8 @@ def _usual_width(records: Sequence[_Record]) -> int:
 
 def _is_full(record: _Record, width: int) -> bool:
     """A title, even one padded with separators, fills few cells."""
-    return abs(len(record.cells) - width) <= 1 and 2 * sum(map(bool, record.cells)) > min(width, 8)
+    n_filled = sum(map(bool, record.cells[1:])) + 1  # An index column has no name.
+    return abs(len(record.cells) - width) <= 1 and 2 * n_filled > min(width, 8)
 
 
 def _find_named(records: Sequence[_Record], known: set[str], width: int) -> int | None:
@@ -88,7 +91,7 @@ def _find_named(records: Sequence[_Record], known: set[str], width: int) -> int 
 
 
 def _fold(name: str) -> str:
-    return folded(name.strip("\"'"))
+    return folded(name.strip().strip("\"'"))
 
 
 def _fit(records: Sequence[_Record], known: set[str]) -> tuple[bool, bool, float, int]:
@@ -127,26 +130,51 @@ def _find_header(records: Sequence[_Record], known: set[str], header: bool | Non
     return top if header or _looks_like_header(records[top].cells, body) else None
 
 
+def _is_preamble(record: _Record, width: int) -> bool:
+    return len(record.cells) != width and not all(map(looks_numeric, record.cells))
+
+
 def _align_names(header: list[str], body: Sequence[_Record]) -> list[str]:
     names = [name[1:-1] if re.fullmatch(r"\".*\"|'.*'", name) else name for name in header]
     widths = {len(record.cells) for record in body}
-    if widths == {len(names) + 1}:
+    if widths == {len(names) + 1} and len(names) > 1:
         # Either every row ends in a separator, or it starts with a row name, as R writes them.
         return ["", *names] if any(record.cells[-1] for record in body) else [*names, ""]
     return names[:-1] if widths == {len(names) - 1} and not names[-1] else names
 
 
 def _guess_quote(lines: list[str]) -> str:
-    text = "".join(lines[:_MOST_RECORDS])
-    return "'" if '"' not in text and len(_SINGLY_QUOTED.findall(text)) > 1 else '"'
+    text = "".join(lines)
+    if '"' in text or "'" not in text:
+        return '"'
+    unquoted, n_quoted = _SINGLY_QUOTED.subn("", text)
+    return "'" if n_quoted > 1 and "'" not in unquoted else '"'
 
 
-def guess_layout(
-    lines: list[str], options: ReadingOptions, known_names: Collection[str], file: object
-) -> Layout | None:
-    """None for lines that hold nothing. A line with one of `known_names` is the header."""
-    quote = options.quote or _guess_quote(lines)
-    known = {_fold(name) for name in known_names if not looks_numeric(name)}
+def _has_stray_quotes(lines: list[str], separator: str) -> bool:
+    """True if quotes make no sense as such, while every line has its full number of cells."""
+    if len({line.count(separator) for line in lines if line.strip()}) > 1 or not any('"' in line for line in lines):
+        return False
+    try:
+        deque(csv.reader((re.sub(r'" +', '"', line) for line in lines), delimiter=separator, strict=True), maxlen=0)
+    except csv.Error:
+        return True
+    return False
+
+
+def _header_names(lines: list[str], names: Collection[str]) -> set[str]:
+    """A number marks the header only if one line holds all the names, since it could be a value."""
+    folded_names = set(map(_fold, names))
+    if len(names) > 1 and folded_names <= set(map(_fold, re.split(f"[{_SEPARATORS}]", lines[0]))):
+        return folded_names
+    return {name for name in folded_names if not looks_numeric(name)}
+
+
+def guess_layout(lines: list[str], options: ReadingOptions, expected: Expected, file: object) -> Layout | None:
+    """None for lines that hold nothing."""
+    lines = [lines[0].removeprefix(BYTE_ORDER_MARK), *lines[1:]]
+    quote = "" if options.quote == "none" else options.quote or _guess_quote(lines)
+    known = _header_names(lines, expected.names)
     escape = "\\" if any(re.search(r'\\"[^\t;|,"\r\n]', line) for line in lines if "\\" in line) else None
     splits = {
         separator: _split(lines, options.skip_lines or 0, separator, quote, escape)
@@ -160,18 +188,20 @@ def guess_layout(
         fits[" "] = _fit(splits[" "], known)
     separator = max(fits, key=lambda separator: fits[separator])
     records = splits[separator]
+    if not options.quote and not escape and _has_stray_quotes(lines, separator):
+        quote, records = "", _split(lines, options.skip_lines or 0, separator, "", None)
 
     top = _find_header(records, known, options.header)
     if top is None:
         width = _usual_width(records)
-        body = list(itertools.dropwhile(lambda record: len(record.cells) != width, records))
+        body = list(itertools.dropwhile(lambda record: _is_preamble(record, width), records))
         names, skip_lines, body_line = [""] * width, body[0].first_line, body[0].first_line
     else:
         body = records[top + 1 :]
         names = _align_names(records[top].cells, body)
         skip_lines, body_line = records[top].first_line, records[top].next_line
     rows = [record.cells for record in body if len(record.cells) == len(names)]
-    decimal = options.decimal or guess_decimal(itertools.chain(*rows), separator, file)
+    decimal = options.decimal or guess_decimal(itertools.chain(*rows), separator, expected.decimal, file)
     blanks = {*MISSING_SPELLINGS, *map(str.lower, options.missing)}
     columns = [set(column) for column in zip(*rows, strict=True)] or [set() for _ in names]
     return Layout(
@@ -191,4 +221,4 @@ def _is_plainly_numeric(cells: set[str], blanks: set[str], decimal: str) -> bool
     numbers = [cell for cell in cells if cell.lower() not in blanks]
     if decimal == ",":
         numbers = [cell.translate({ord(","): ".", ord("."): ","}) for cell in numbers]
-    return bool(numbers) and all(map(_PLAIN_NUMBER.match, numbers))
+    return bool(numbers) and all(_PLAIN_NUMBER.match(cell) and not re.match(SERIAL_NUMBER, cell) for cell in numbers)

@@ -34,7 +34,8 @@ class TextFile:
             head = stream.read(HEAD_BYTES)
             while head[-1:] >= b"\x80" and (more := stream.read(4)):  # End on a whole character.
                 head += more
-        usual = ["utf_8", "utf_16", "utf_32", "cp1252"]
+        # Text that is valid UTF-8 is that, however unusual its characters.
+        usual = ["utf_8"] if _is_utf8(head) else ["utf_16", "utf_32", "cp1252"]
         match = charset_normalizer.from_bytes(head, cp_isolation=usual, threshold=1.0).best()
         return cls(file, codecs.lookup(match.encoding).name if match else "utf-8")
 
@@ -166,5 +167,6 @@ class Span:
                 if len(rest) > (MAX_RECORD_BYTES if more else 0):
                     raise InputError(
                         f"{self.source.file}, line {line + rest.startswith(self.line_end):,}: this row does not end, "
-                        f"or is over {MAX_RECORD_BYTES >> 20} MB long. Look for a quote that is never closed."
+                        f"or is over {MAX_RECORD_BYTES >> 20} MB long. Look for a stray quote; if quotes mean nothing "
+                        "in this file, say so with --set data.quote=none."
                     )

@@ -48,7 +48,10 @@ def choose_sheet(file: Location, wanted: str | None, known_names: Collection[str
 
 
 def _spelled(cell: object) -> object:
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+    if not isinstance(cell, float):
+        return cell
+    # With exactly three decimals, the point could be taken to group thousands.
+    return int(cell) if cell.is_integer() else f"{cell!r}0" if repr(cell)[-4:-3] == "." else cell
 
 
 @functools.lru_cache(maxsize=1)
