@@ -13,7 +13,7 @@ _FEWEST_RARE_ROWS = 10
 
 
 def find_leaks(sample: Sample) -> list[str]:
-    """Those that alone reach a balanced accuracy of 99 % on rows that they were not counted on."""
+    """Those that alone reach a balanced accuracy of 99 %."""
     if np.bincount(sample.labels).min() < _FEWEST_RARE_ROWS:
         return []
     counts = count_codes(sample.codes, sample.labels, N_CLASSES)
@@ -22,7 +22,7 @@ def find_leaks(sample: Sample) -> list[str]:
     leaks = []
     for feature in np.flatnonzero(at_best >= _SUSPICIOUS_ACCURACY).tolist():
         codes = sample.codes[:, feature].astype(np.int64)
-        # By lookup of its values, or by a threshold, which needs fewer rows to be seen.
+        # A lookup of its values must hold on other rows; a single threshold can hardly overfit.
         is_flagged = log_ratios(codes, sample.labels, folds) > 0
         by_lookup = np.average(is_flagged == (sample.labels == POSITIVE), weights=weights)
         below = np.cumsum(counts[feature], axis=1) / counts[feature].sum(axis=1, keepdims=True)
