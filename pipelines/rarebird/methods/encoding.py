@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints
 from rarebird.kernels.binning import bin_numbers, group_by_mass
-from rarebird.methods.views import View, apply_views
+from rarebird.methods.views import View, apply_views, column_of
 from rarebird.storage.cells import Cells
 
 _MOST_VALUES = N_CODES - 1
@@ -127,7 +127,7 @@ class Encoding:
     @property
     def columns(self) -> list[str]:
         """Those that the features come from."""
-        return list(dict.fromkeys(self.views[name].column if name in self.views else name for name in self.names))
+        return list(dict.fromkeys(column_of(name, self.views) for name in self.names))
 
     @property
     def is_nominal(self) -> Bools:

@@ -26,6 +26,10 @@ class View:
     word: str = ""
 
 
+def column_of(feature: str, views: Mapping[str, View]) -> str:
+    return views[feature].column if feature in views else feature
+
+
 def as_timestamps(seconds: Floats) -> pa.Array:
     return pa.array(np.round(seconds * 1000), from_pandas=True).cast(pa.int64(), safe=False).cast(pa.timestamp("ms"))
 

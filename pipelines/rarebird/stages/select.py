@@ -5,6 +5,7 @@ from rarebird.errors import InputError
 from rarebird.methods import registry
 from rarebird.methods.leaks import find_leaks
 from rarebird.methods.settings import SelectSettings
+from rarebird.methods.views import column_of
 from rarebird.stages.run_folder import Run
 from rarebird.stages.schema import Schema
 from rarebird.stages.split_rows import load_sample
@@ -30,8 +31,7 @@ def select(run: Run, engine: Engine) -> list[str]:
     schema, settings, sample = Schema.load(run), run.recipe.select, load_sample(run)
     kept, weights = sample.table.column_names, {}
     if settings.method != registry.NONE:
-        forced = schema.named["data.always_keep"]
-        forced = [name for name in kept if (sample.views[name].column if name in sample.views else name) in forced]
+        forced = [name for name in kept if column_of(name, sample.views) in schema.named["data.always_keep"]]
         weighting = registry.load(registry.SELECTORS, settings.method)(sample, settings, engine, run.recipe.seed)
         weights = {kept[i]: float(weighting.weights[i]) for i in weighting.order}
         kept = _choose(weights, forced, settings)

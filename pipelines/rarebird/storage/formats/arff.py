@@ -12,8 +12,7 @@ import pyarrow as pa
 from rarebird.errors import InputError
 from rarebird.storage.formats.base import BATCH_CELLS, FilePlan, Kind, Malformed, Reject
 from rarebird.storage.formats.delimited import Dialect, ragged
-from rarebird.storage.formats.text import BYTE_ORDER_MARK, Chunk, Span, TextFile
-from rarebird.storage.location import Location
+from rarebird.storage.formats.text import BYTE_ORDER_MARK, Chunk, Span, TextFile, TextRows
 from rarebird.storage.names import positions_of, respell
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -69,14 +68,9 @@ def _cells(line: str, zeros: Sequence[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class ArffRows:
-    span: Span
+class ArffRows(TextRows):
     dialect: Dialect
     zeros: tuple[str, ...]  # What a sparse row holds where it says nothing.
-
-    @property
-    def file(self) -> Location:
-        return self.span.source.file
 
     def read(self, positions: Sequence[int], verbatim: Collection[int], reject: Reject) -> Iterator[pa.Table]:
         for chunk in self.span.chunks():

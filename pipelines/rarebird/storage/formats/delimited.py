@@ -11,7 +11,7 @@ from rarebird.kernels.records import end_of_last_record
 from rarebird.storage.cells import MISSING_SPELLINGS, TEXT
 from rarebird.storage.formats.base import Expected, FilePlan, Malformed, Reject
 from rarebird.storage.formats.layout import guess_layout
-from rarebird.storage.formats.text import Chunk, Span, TextFile, whole_lines
+from rarebird.storage.formats.text import Chunk, Span, TextFile, TextRows, whole_lines
 from rarebird.storage.location import Location
 from rarebird.storage.names import UNNAMED, positions_of
 from rarebird.storage.reading_options import ReadingOptions
@@ -90,13 +90,8 @@ def _find_line(text: bytes, line: bytes, start: int) -> int:
 
 
 @dataclass(frozen=True)
-class DelimitedRows:
-    span: Span
+class DelimitedRows(TextRows):
     dialect: Dialect
-
-    @property
-    def file(self) -> Location:
-        return self.span.source.file
 
     def read(self, positions: Sequence[int], verbatim: Collection[int], reject: Reject) -> Iterator[pa.Table]:
         for chunk in self.span.chunks():

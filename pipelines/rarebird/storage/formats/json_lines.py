@@ -11,7 +11,7 @@ import pyarrow.json as arrow_json
 
 from rarebird.errors import InputError
 from rarebird.storage.formats.base import FilePlan, Malformed, Reject
-from rarebird.storage.formats.text import BYTE_ORDER_MARK, Chunk, Span, TextFile
+from rarebird.storage.formats.text import BYTE_ORDER_MARK, Chunk, Span, TextFile, TextRows
 from rarebird.storage.location import Location
 from rarebird.storage.names import check_width, positions_of
 
@@ -63,13 +63,8 @@ def _was_altered(column: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class JsonRows:
-    span: Span
+class JsonRows(TextRows):
     names: tuple[str, ...]
-
-    @property
-    def file(self) -> Location:
-        return self.span.source.file
 
     def read(self, positions: Sequence[int], verbatim: Collection[int], reject: Reject) -> Iterator[pa.Table]:
         for chunk in self.span.chunks():

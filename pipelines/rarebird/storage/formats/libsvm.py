@@ -13,8 +13,7 @@ from rarebird.arrays import Codes, Floats, Ints
 from rarebird.kernels.sparse_text import BAD_LINE, ROW, scatter_values, split_sparse_lines
 from rarebird.storage.cells import NUMBER
 from rarebird.storage.formats.base import BATCH_CELLS, FilePlan, Malformed, Reject
-from rarebird.storage.formats.text import BYTE_ORDER_MARK, Chunk, Span, TextFile
-from rarebird.storage.location import Location
+from rarebird.storage.formats.text import BYTE_ORDER_MARK, Chunk, Span, TextFile, TextRows
 from rarebird.storage.names import check_width
 
 LABEL = "label"
@@ -43,15 +42,10 @@ def _numbers(spelled: pa.Array) -> tuple[Floats, Ints]:
 
 
 @dataclass(frozen=True)
-class LibsvmRows:
+class LibsvmRows(TextRows):
     """Position 0 is the label, and position i + 1 the feature of index i."""
 
-    span: Span
     n_indices: int
-
-    @property
-    def file(self) -> Location:
-        return self.span.source.file
 
     def read(self, positions: Sequence[int], verbatim: Collection[int], reject: Reject) -> Iterator[pa.Table]:
         slot_of = np.full(self.n_indices + 1, -1)

@@ -170,3 +170,14 @@ class Span:
                         f"or is over {MAX_RECORD_BYTES >> 20} MB long. Look for a stray quote; if quotes mean nothing "
                         "in this file, say so with --set data.quote=none."
                     )
+
+
+@dataclass(frozen=True)
+class TextRows:
+    """The rows in a span. Each text format adds how to read them."""
+
+    span: Span
+
+    @property
+    def file(self) -> Location:
+        return self.span.source.file
