@@ -72,11 +72,11 @@ def results() -> Iterator[list[str]]:
     yield measure("KEEL, 400,000 × 631: rarebird", "-c", _INGEST, LABEL, as_keel(problem, large))
     yield measure("CSV, 400,000 × 631: Polars", "-m", "benchmarks.peers.readers", "polars", large)
     yield measure("CSV, 400,000 × 631: Spark", "-m", "benchmarks.peers.readers", "spark", large)
-    for n_columns, density in ((100, 0.5), (300, 0.04)):
+    for n_rows, n_columns, density in ((500_000, 100, 0.5), (2_000_000, 300, 0.04)):
         # Made elsewhere, since a child's peak memory starts from its parent's.
         with ProcessPoolExecutor(1) as elsewhere:
-            file = elsewhere.submit(libsvm, 500_000, n_columns, density).result()
-        shape = f"LIBSVM, 500,000 × {n_columns}, {density:.0%} filled"
+            file = elsewhere.submit(libsvm, n_rows, n_columns, density).result()
+        shape = f"LIBSVM, {n_rows:,} × {n_columns}, {density:.0%} filled"
         yield measure(f"{shape}: rarebird", "-c", _INGEST, "label", file)
         yield measure(f"{shape}: scikit-learn", "-c", _SKLEARN, file)
 

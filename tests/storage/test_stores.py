@@ -1,6 +1,7 @@
 """Object stores and what only Spark can read."""
 
 import io
+import json
 
 import pandas as pd
 import pytest
@@ -40,9 +41,10 @@ def test_wrong_s3_credentials_are_an_error_without_the_secret(s3, table, rarebir
     assert S3_SECRET not in outcome.err
 
 
-def from_database(database, *arguments, password=DATABASE_PASSWORD):
+def from_database(database, *arguments, password=DATABASE_PASSWORD, **environment):
     driver = ("--set", f"spark.conf.spark.jars={database.driver}")
-    return rarebird_process(*arguments, *driver, RAREBIRD_JDBC_USER="tester", RAREBIRD_JDBC_PASSWORD=password)
+    environment |= {"RAREBIRD_JDBC_USER": "tester", "RAREBIRD_JDBC_PASSWORD": password}
+    return rarebird_process(*arguments, *driver, **environment)
 
 
 def test_a_jdbc_query_trains_the_same_model_as_its_csv_and_can_be_scored(database, table, train, tmp_path):
@@ -69,3 +71,38 @@ def test_a_table_comes_through_spark_s_catalog(table, save):
     file = save(table.rename(columns={"noise": "a.b"}), ".parquet")
     through_spark = rarebird_process("inspect", f"table:parquet.`{file}`", "--label", "label", "--json")
     assert through_spark.out == rarebird_process("inspect", file, "--label", "label", "--json").out != ""
+
+
+def spark_conf(settings):
+    return [part for key, value in settings.items() for part in ("--set", f"spark.conf.spark.{key}={value}")]
+
+
+def test_a_named_table_comes_through_a_catalog(database, table, tmp_path):
+    (passwords := tmp_path / "pgpass").write_text(f"*:*:*:tester:{DATABASE_PASSWORD}\n")
+    catalog = {
+        "sql.catalog.store": "org.apache.spark.sql.execution.datasources.v2.jdbc.JDBCTableCatalog",
+        "sql.catalog.store.driver": "org.postgresql.Driver",
+        "sql.catalog.store.url": f"{database.url}?user=tester",
+    }
+    arguments = ("inspect", "table:store.public.cases", "--label", "label", "--json")
+    outcome = from_database(database, *arguments, *spark_conf(catalog), PGPASSFILE=str(passwords))
+    assert json.loads(outcome.out)["classes"] == table["label"].value_counts().to_dict()
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_an_hdfs_address_goes_through_hadoop_s_file_system(suffix, table, save):
+    """Hadoop's mount table stands in for a name node."""
+    file = save(table, suffix)
+    mounts = {
+        "hadoop.fs.hdfs.impl": "org.apache.hadoop.fs.viewfs.ViewFileSystemOverloadScheme",
+        "hadoop.fs.viewfs.mounttable.localhost.link./data": file.parent.as_uri(),
+    }
+    arguments = ("--label", "label", "--json")
+    mounted = rarebird_process("inspect", f"hdfs://localhost/data/{file.name}", *arguments, *spark_conf(mounts))
+    assert mounted.out == rarebird_process("inspect", file, *arguments).out != "", mounted.err
+
+
+def test_a_delta_table_without_its_package_says_what_to_load(tmp_path):
+    outcome = rarebird_process("inspect", f"delta:{tmp_path}")
+    assert (outcome.code, "Traceback" in outcome.err) == (2, False)
+    assert "Delta Lake's package" in outcome.err

@@ -65,7 +65,9 @@ def sketch_hashes(hashes: Words) -> Codes:
     for word in hashes:
         if word:
             register = word >> np.uint64(64 - SKETCH_BITS)
-            registers[register] = max(registers[register], np.uint8(lowest_one(word) + 1))
+            # Storing every time would make each repeat of a value wait for the one before.
+            if registers[register] <= lowest_one(word):
+                registers[register] = lowest_one(word) + 1
     return registers
 
 

@@ -61,11 +61,10 @@ def split_sparse_lines(text: Codes, line_end: int) -> tuple[Codes, Codes, Ints, 
 
 
 @kernel
-def scatter_values(lines: Ints, firsts: Ints, indices: Ints, values: Floats, slot_of: Ints, n_slots: int) -> Floats:
-    """Returns (n_slots, lines.size). slot_of: per index, its row in the result, or -1."""
-    dense = np.zeros((n_slots, lines.size))
+def scatter_values(lines: Ints, firsts: Ints, indices: Ints, values: Floats, slot_of: Ints, dense: Floats) -> None:
+    """Fill dense: (n_slots, lines.size). slot_of: per index, its row there, or -1."""
+    dense[:] = 0
     for row in range(lines.size):
         for entry in range(firsts[lines[row]], firsts[lines[row] + 1]):
             if indices[entry] < slot_of.size and slot_of[indices[entry]] >= 0:
                 dense[slot_of[indices[entry]], row] = values[entry]
-    return dense

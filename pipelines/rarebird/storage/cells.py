@@ -70,8 +70,8 @@ def _as_seconds(column: pa.Array) -> Floats:
 
 
 def _composed(text: pa.Array) -> pa.Array:
-    """An accent may be stored with its letter or after it."""
-    return text if pc.all(pc.string_is_ascii(text), min_count=0).as_py() else pc.utf8_normalize(text, "NFC")
+    """An accent may be stored with its letter or after it, and a digit or letter typed full-width."""
+    return text if pc.all(pc.string_is_ascii(text), min_count=0).as_py() else pc.utf8_normalize(text, "NFKC")
 
 
 def _as_mask(flags: pa.Array) -> Bools:

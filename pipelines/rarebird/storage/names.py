@@ -11,7 +11,7 @@ UNNAMED = "unnamed "  # And its position: the name of a column whose header cell
 
 
 def folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def check_width(n_columns: int, file: object) -> None:

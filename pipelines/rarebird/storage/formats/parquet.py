@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -15,6 +16,7 @@ from rarebird.storage.names import positions_of
 
 MAGIC = b"PAR1"
 _MAX_BATCH_ROWS = 250_000
+_GLANCE_ROWS = 256
 
 
 @contextlib.contextmanager
@@ -83,7 +85,19 @@ def plan_parquet(file: Location) -> FilePlan:
     return FilePlan(positions, [ParquetRows(file, stamp, tuple(run)) for run in runs], guesses)
 
 
+def _is_mostly_zero(column: pa.ChunkedArray) -> bool:
+    if column.type != pa.float64():
+        return False
+    head = column[:_GLANCE_ROWS].to_numpy()
+    return bool(np.count_nonzero(head) < head.size / 4)
+
+
 def write_parquet(table: pa.Table, file: Location) -> ParquetRows:
+    # Compression squeezes out runs of zeros in a third of the time that a dictionary takes.
+    coded = [
+        name for name, column in zip(table.column_names, table.columns, strict=True) if not _is_mostly_zero(column)
+    ]
     with file.create() as stream:
-        pq.write_table(table, stream, row_group_size=max(1, table.num_rows), write_statistics=False)
+        n_rows = max(1, table.num_rows)
+        pq.write_table(table, stream, n_rows, use_dictionary=coded, compression="lz4", write_statistics=False)
     return ParquetRows(file, None, (0,))
