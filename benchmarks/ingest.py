@@ -66,8 +66,8 @@ def libsvm(n_rows: int, n_columns: int, density: float) -> Path:
 
 def results() -> Iterator[list[str]]:
     problem = Problem()
-    large = problem.csv(400_000, seed=0)
-    yield measure("CSV, 40,000 × 631: rarebird", "-c", _INGEST, LABEL, problem.csv(40_000, seed=0))
+    large = problem.file(400_000, seed=0)
+    yield measure("CSV, 40,000 × 631: rarebird", "-c", _INGEST, LABEL, problem.file(40_000, seed=0))
     yield measure("CSV, 400,000 × 631: rarebird", "-c", _INGEST, LABEL, large)
     yield measure("KEEL, 400,000 × 631: rarebird", "-c", _INGEST, LABEL, as_keel(problem, large))
     yield measure("CSV, 400,000 × 631: Polars", "-m", "benchmarks.peers.readers", "polars", large)

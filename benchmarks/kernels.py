@@ -5,34 +5,22 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 import xgboost
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.in_memory import as_blocks
 from benchmarks.synthetic import LABEL, Problem
 from benchmarks.timing import print_table, timed
 from rarebird.engine import ThreadEngine
 from rarebird.kernels.binning import count_codes
 from rarebird.methods.encoding import Encoding
 from rarebird.methods.learners.aode import count_pairs
-from rarebird.methods.learners.base import TrainingSet
 from rarebird.methods.learners.forest import Forest
 from rarebird.methods.levels import Levels
 from rarebird.methods.settings import TrainSettings
-from rarebird.storage.blocks import Blocks
 from rarebird.storage.location import Location
 
-N_TREES, DEPTH, SAMPLE_ROWS = 50, 20, 40_000
-
-
-def one_block(table: pa.Table, folder: Location) -> tuple[Encoding, TrainingSet]:
-    labels, features = table[LABEL].to_numpy().astype(np.uint8), table.drop_columns(LABEL)
-    kinds = [(field.name, field.type if field.type == pa.string() else pa.float64()) for field in features.schema]
-    encoding = Encoding.fit(features[:SAMPLE_ROWS].cast(pa.schema(kinds)), labels[:SAMPLE_ROWS], {})
-    codes, blocks = encoding.encode(features)[0], Blocks(folder, np.bincount(labels)[None])
-    for label in (0, 1):
-        blocks.write_codes(0, label, codes[labels == label])
-    return encoding, TrainingSet(blocks, encoding.n_codes, encoding.is_nominal, blocks.counts[0])
+N_TREES, DEPTH = 50, 20
 
 
 def forest_results(folder: Location, engine: ThreadEngine) -> Iterator[list[str]]:
@@ -41,13 +29,13 @@ def forest_results(folder: Location, engine: ThreadEngine) -> Iterator[list[str]
     train, test = problem.table(400_000, seed=0), problem.table(200_000, seed=1)
 
     def fit_ours(min_leaf: int) -> tuple[Encoding, Forest]:
-        encoding, data = one_block(train, folder)
+        encoding, data = as_blocks(train, folder)
         forest = {"trees": N_TREES, "max_depth": DEPTH, "min_leaf": min_leaf, "rows_per_tree": train.num_rows}
         return encoding, Forest.fit(data, TrainSettings(forest=forest), engine, 0)
 
     def score_ours(encoding: Encoding, forest: Forest) -> np.ndarray:
         parts = [test[start : start + 50_000] for start in range(0, test.num_rows, 50_000)]
-        return np.concatenate(engine.map(lambda part: forest.score(encoding.encode(part)[0]), parts))
+        return np.concatenate(engine.map(lambda part: forest.shares(encoding.encode(part)[0])[:, 1], parts))
 
     frame, test_frame = (table.drop_columns(LABEL).to_pandas(strings_to_categorical=True) for table in (train, test))
 
@@ -67,7 +55,7 @@ def forest_results(folder: Location, engine: ThreadEngine) -> Iterator[list[str]
 
 
 def counting_results(folder: Location) -> Iterator[list[str]]:
-    _, data = one_block(Problem().table(100_000, seed=0), folder)
+    _, data = as_blocks(Problem().table(100_000, seed=0), folder)
     by_class = [data.blocks.codes(0, label) for label in (0, 1)]
     counts = sum(count_codes(codes, np.full(len(codes), y, np.uint8), 2) for y, codes in enumerate(by_class))
     for n_levels in (5, 8):

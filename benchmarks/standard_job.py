@@ -9,7 +9,7 @@ from benchmarks.timing import print_table, python_module, rarebird_run, timed
 
 
 def results(problem: Problem) -> Iterator[list[str]]:
-    train, test = problem.csv(400_000, seed=0), problem.csv(200_000, seed=1)
+    train, test = problem.file(400_000, seed=0), problem.file(200_000, seed=1)
     for engine in ("local", "spark"):
         seconds, run = timed(partial(rarebird_run, train, "--test", test, "--label", LABEL, "--engine", engine), 3)
         found = f"{len(problem.informative_names & set(run['kept']))} of {problem.informative.size}"

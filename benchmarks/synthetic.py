@@ -3,13 +3,16 @@
 A tenth of the columns are informative: half of those alone, and half only in pairs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet as pq
 
 DATA = Path(__file__).parent / "data"
 LABEL = "class"
@@ -23,10 +26,12 @@ def _falling_weights(n: int) -> np.ndarray:
 
 @dataclass
 class Problem:
-    """`number` fixes which columns matter and how; a seed then fixes the rows. About 2 % are positive."""
+    """`number` fixes which columns matter and how; a seed then fixes the rows."""
 
     n_columns: int = 631
     number: int = 0
+    rate: float = 0.02  # Of positives, roughly.
+    n_echoes: int = 0  # Columns that are noisy copies of the three strongest.
 
     def __post_init__(self) -> None:
         rng, n = np.random.default_rng([self.number, 0]), self.n_columns
@@ -38,6 +43,8 @@ class Problem:
         in_pairs = _falling_weights(paired.size // 2)
         self.alone_weights = 1.1 / np.linalg.norm(alone) * alone
         self.pair_weights = 0.7 / np.linalg.norm(in_pairs) * in_pairs
+        self.echoes = rng.permutation(np.setdiff1d(np.arange(n), self.informative))[: self.n_echoes]
+        self.echoed = np.resize(self.alone[np.argsort(-abs(alone))[:3]], self.n_echoes)
 
     @property
     def informative_names(self) -> set[str]:
@@ -54,6 +61,8 @@ class Problem:
             hidden = rng.standard_normal((self.n_columns, min(_BATCH_ROWS, n_rows - start)), dtype=np.float32)
             agreements = np.sign(hidden[self.pairs[0]]) * np.sign(hidden[self.pairs[1]])
             logits = self.alone_weights @ hidden[self.alone] + self.pair_weights @ agreements - 4.7
+            logits += np.log(self.rate / 0.02)
+            hidden[self.echoes] = 0.95 * hidden[self.echoed] + 0.3 * hidden[self.echoes]
             labels = (rng.random(logits.size) < 1 / (1 + np.exp(-logits))).astype(np.int8)
             columns = {f"f{column}": self._shown(column, values) for column, values in enumerate(hidden)}
             yield pa.table({**columns, LABEL: labels})
@@ -61,13 +70,19 @@ class Problem:
     def table(self, n_rows: int, seed: int) -> pa.Table:
         return pa.concat_tables(self.batches(n_rows, seed))
 
-    def csv(self, n_rows: int, seed: int) -> Path:
-        """Written on first use, and kept."""
-        file = DATA / f"problem-{self.number}-{n_rows}x{self.n_columns}-seed-{seed}.csv"
-        if not file.exists():
-            DATA.mkdir(exist_ok=True)
-            with file.with_suffix(".draft").open("wb") as draft:
-                for i, batch in enumerate(self.batches(n_rows, seed)):
-                    pa.csv.write_csv(batch, draft, pa.csv.WriteOptions(include_header=not i, quoting_style="none"))
-            file.with_suffix(".draft").rename(file)
-        return file
+    def file(self, n_rows: int, seed: int, suffix: str = ".csv") -> Path:
+        name = f"problem-{self.number}-{n_rows}x{self.n_columns}-rate-{self.rate}-echoes-{self.n_echoes}-seed-{seed}"
+        return kept(DATA / f"{name}{suffix}", self.batches(n_rows, seed))
+
+
+def kept(file: Path, batches: Iterable[pa.Table]) -> Path:
+    """Written on first use, as CSV or Parquet."""
+    if not file.exists():
+        DATA.mkdir(exist_ok=True)
+        first, draft = next(batches := iter(batches)), file.with_suffix(".draft")
+        as_csv = partial(pa.csv.CSVWriter, write_options=pa.csv.WriteOptions(quoting_style="none"))
+        with (as_csv if file.suffix == ".csv" else pq.ParquetWriter)(draft, first.schema) as writer:
+            for batch in chain([first], batches):
+                writer.write_table(batch)
+        draft.rename(file)
+    return file

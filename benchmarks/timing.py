@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,10 @@ def rarebird_run(*arguments: object) -> dict[str, Any]:
         python_module("rarebird", "run", *arguments, "--out", run)
         metrics, features = (json.loads(Path(run, name).read_text()) for name in ("metrics.json", "features.json"))
     return metrics | features
+
+
+def changes(settings: Mapping[str, object]) -> list[str]:
+    return [part for key, value in settings.items() for part in ("--set", f"{key}={value}")]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rarebird.methods.learners.base import TrainingSet
+from rarebird.methods.training_set import TrainingSet
 from rarebird.storage.blocks import Blocks
 from rarebird.storage.location import Location
 
@@ -100,7 +100,7 @@ def split_rows(run, role="data"):
 def training_set(folder, codes, labels, *, weights=None, n_blocks=1, is_nominal=None, homes=None):
     weights = np.ones(len(codes), np.int64) if weights is None else weights
     homes = np.arange(len(codes)) % n_blocks if homes is None else homes
-    counts = np.zeros((n_blocks, 2), np.int64)
+    counts = np.zeros((n_blocks, labels.max() + 1), np.int64)
     np.add.at(counts, (homes, labels), 1)
     blocks = Blocks(Location.of(folder / "blocks"), counts, Location.of(folder / "weights"))
     for block, label in np.ndindex(counts.shape):
@@ -108,5 +108,16 @@ def training_set(folder, codes, labels, *, weights=None, n_blocks=1, is_nominal=
         blocks.write_codes(block, label, codes[rows])
         blocks.write_weights(block, label, weights[rows])
     is_nominal = np.zeros(codes.shape[1], bool) if is_nominal is None else is_nominal
-    class_weights = np.bincount(labels, weights, 2).astype(np.int64)
-    return TrainingSet(blocks, codes.max(axis=0).astype(np.int64) + 1, is_nominal, class_weights)
+    class_weights = np.bincount(labels, weights).astype(np.int64)
+    highest = codes.max(axis=0).astype(np.int64)
+    positions = np.clip((np.arange(256) - 1) / np.maximum(1, highest[:, None] - 1), 0, 1).astype(np.float32)
+    return TrainingSet(blocks, highest + 1, is_nominal, positions, class_weights)
+
+
+def settings(changes):
+    return [part for key, value in changes.items() for part in ("--set", f"{key}={value}")]
+
+
+def with_four_classes(table):
+    rare, common = np.where(table["colour"] == "red", "fraud", "fault"), np.where(table["count"] > 4, "busy", "idle")
+    return table.assign(label=np.where(table["label"] == "yes", rare, common))

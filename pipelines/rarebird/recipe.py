@@ -21,6 +21,7 @@ from pydantic import (
 from rarebird.errors import InputError, suggestion
 from rarebird.methods.settings import (
     Count,
+    Goal,
     RebalanceSettings,
     Section,
     SelectSettings,
@@ -116,7 +117,7 @@ class EncodeSettings(Section):
 
 
 class DecideSettings(Section):
-    goal: Literal["tpr_x_tnr"] = "tpr_x_tnr"
+    goal: Goal = "tpr_x_tnr"
 
 
 class SparkSettings(Section):
@@ -164,6 +165,16 @@ class Recipe(Section):
             is_section = isinstance(value, dict) and isinstance(section.get(last), dict)
             section[last] = section[last] | value if is_section else value
         return _checked(settings, origin, Path.cwd())
+
+    def with_implied(self) -> "Recipe":
+        """Fill in the defaults that follow from another section, since a method sees only its own."""
+        implied: dict[str, object] = {}
+        if self.rebalance.method == "prototypes":
+            if self.rebalance.prototypes.balanced is None:
+                implied["rebalance.prototypes.balanced"] = self.decide.goal != "accuracy"
+            if self.train.knn.neighbours is None:
+                implied["train.knn.neighbours"] = 1
+        return self.changed(implied) if implied else self
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)

@@ -9,7 +9,7 @@ from scipy.stats import chisquare
 from rarebird.kernels.tree_growing import draw_rows, grow_tree
 from rarebird.kernels.tree_rules import LEAF_RULE, shared_rules
 from rarebird.kernels.tree_splits import entropy_table
-from rarebird.kernels.tree_walking import mean_leaf_share
+from rarebird.kernels.tree_walking import mean_leaves
 from rarebird.methods.learners.forest import Forest
 
 
@@ -17,7 +17,10 @@ def grow(codes, labels, weights, is_nominal, *, max_depth=-1, min_leaf=1, n_trie
     n_codes = codes.max(axis=0).astype(np.int64) + 1
     table, n_tries = entropy_table(weights.sum()), n_tries or codes.shape[1]
     arguments = (n_tries, max_depth, min_leaf, shared_rules(), table, np.uint64(seed))
-    return grow_tree(codes, labels, weights, n_codes, np.array(is_nominal), *arguments)
+    nodes, rules, leaves = grow_tree(
+        codes, labels, int(labels.max()) + 1, weights, n_codes, np.array(is_nominal), *arguments
+    )
+    return nodes, rules, leaves / leaves.sum(axis=1, keepdims=True)
 
 
 def right_codes(forest, node):
@@ -54,8 +57,8 @@ def test_every_node_takes_the_best_split_and_every_leaf_its_share(seed, min_leaf
         index, rows = pending.pop()
         node = forest.nodes[index]
         best = naive_best_entropy(codes[rows], labels[rows], weights[rows], min_leaf)
-        assert node["share"] == pytest.approx(np.average(labels[rows], weights=weights[rows]))
         if node["rule"] == LEAF_RULE:
+            assert forest.leaves[node["left"], 1] == pytest.approx(np.average(labels[rows], weights=weights[rows]))
             assert best > naive_entropy(labels[rows], weights[rows]) - 1e-3
             continue
         right = right_codes(forest, node)[codes[rows, node["feature"]]]
@@ -69,27 +72,27 @@ def test_one_split_finds_a_scattered_set_of_categories_and_missing():
     codes = np.random.default_rng(0).integers(200, size=(4000, 1), dtype=np.uint8)
     labels = (codes[:, 0] % 7 == 0).astype(np.uint8)
     forest = Forest.of([grow(codes, labels, np.ones(4000, np.int64), [True], max_depth=1)])
-    assert_allclose(mean_leaf_share(codes, forest.nodes, forest.rules, forest.roots), labels)
-    assert forest.score(np.array([[230]], np.uint8)) < 0  # An unseen category follows most rows.
+    assert_allclose(forest.shares(codes)[:, 1], labels)
+    assert forest.score(np.array([[230]], np.uint8)).argmax() == 0  # An unseen category follows most rows.
 
 
 def test_a_missing_value_never_met_in_training_follows_most_rows():
     codes = np.repeat(np.array([[1], [2]], np.uint8), [10, 90], axis=0)
     forest = Forest.of([grow(codes, (codes[:, 0] == 1).astype(np.uint8), np.ones(100, np.int64), [False])])
-    assert forest.score(np.array([[0]], np.uint8)) < 0
+    assert forest.score(np.array([[0]], np.uint8)).argmax() == 0
 
 
 def test_constant_features_do_not_stop_a_tree():
     codes = np.ones((100, 50), np.uint8)
     codes[:10, 37] = 2
-    nodes, _ = grow(codes, codes[:, 37] - 1, np.ones(100, np.int64), [False] * 50, n_tries=1)
+    nodes, *_ = grow(codes, codes[:, 37] - 1, np.ones(100, np.int64), [False] * 50, n_tries=1)
     assert nodes["feature"][0] == 37
 
 
 def test_walking_a_forest_equals_walking_each_tree_row_by_row():
     rng = np.random.default_rng(0)
     codes = rng.integers(9, size=(4200, 4), dtype=np.uint8)
-    labels = (rng.random(4200) < 0.3).astype(np.uint8)
+    labels = rng.integers(3, size=4200, dtype=np.uint8)
     kinds = [True, False, True, False]
     trees = [grow(codes, labels, rng.poisson(0.1, 4200), kinds, n_tries=2, seed=seed) for seed in range(3)]
 
@@ -97,11 +100,22 @@ def test_walking_a_forest_equals_walking_each_tree_row_by_row():
         node = tree.nodes[0]
         while node["rule"] != LEAF_RULE:
             node = tree.nodes[node["left"] + right_codes(tree, node)[row[node["feature"]]]]
-        return node["share"]
+        return tree.leaves[node["left"]]
 
     alone, forest = [Forest.of([tree]) for tree in trees], Forest.of(trees)
-    expected = [np.mean([walk(tree, row) for tree in alone]) for row in codes[-300:]]
-    assert_allclose(mean_leaf_share(codes, forest.nodes, forest.rules, forest.roots)[-300:], expected, rtol=1e-6)
+    expected = [np.mean([walk(tree, row) for tree in alone], axis=0) for row in codes[-300:]]
+    assert_allclose(
+        mean_leaves(codes, forest.nodes, forest.rules, forest.leaves, forest.roots)[-300:], expected, rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_full_tree_fits_many_classes_exactly(seed):
+    rng = np.random.default_rng(seed)
+    codes = np.column_stack([rng.permutation(250) + 1, rng.integers(1, 9, 250)]).astype(np.uint8)
+    labels = rng.integers(7, size=250, dtype=np.uint8)
+    forest = Forest.of([grow(codes, labels, rng.integers(1, 4, 250), [False, True], seed=seed)])
+    assert_allclose(forest.shares(codes), np.eye(7)[labels])
 
 
 def test_rows_are_drawn_in_proportion_to_their_weights():

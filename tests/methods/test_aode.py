@@ -55,7 +55,7 @@ def test_it_equals_a_naive_twin(most_weight, min_parent_rows, tmp_path, engine):
 
     rows = np.vstack([rng.integers(7, size=(40, 5)), np.zeros((1, 5))]).astype(np.uint8)
     expected = [naive_log_odds(codes, labels, weights, row, min_parent_rows) for row in rows]
-    assert_allclose(model.score(rows), expected, atol=1e-5)
+    assert_allclose(np.diff(model.score(rows)).ravel(), expected, atol=1e-5)
 
 
 def test_it_does_not_underflow_on_631_features(tmp_path, engine):
@@ -66,7 +66,7 @@ def test_it_does_not_underflow_on_631_features(tmp_path, engine):
     scores = model.score(codes[2000:])
     assert (1 / 6) ** 631 == 0  # A plain product would vanish.
     assert np.isfinite(scores).all()
-    assert ((scores > 0) == labels[2000:]).all()
+    assert (scores.argmax(axis=1) == labels[2000:]).all()
 
 
 def test_a_model_too_large_to_hold_is_refused_before_counting(tmp_path, engine):

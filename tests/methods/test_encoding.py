@@ -50,7 +50,7 @@ def test_categories_keep_their_codes_and_unseen_ones_are_counted():
     assert encode(encoding, [True])[0].tolist() == [4]
 
 
-def test_categories_that_differ_only_in_case_stay_distinct():
+def test_short_codes_that_differ_only_in_case_stay_distinct():
     assert len(set(encode(fit(["AA", "Aa", "aa", "AA"]), ["AA", "Aa", "aa", "aA"])[0])) == 4
 
 

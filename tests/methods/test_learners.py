@@ -24,6 +24,10 @@ def make_rows(n_rows, seed):
     return codes, (rng.random(n_rows) < 1 / (1 + np.exp(-logit))).astype(np.uint8)
 
 
+def log_odds(learner, codes):
+    return np.diff(learner.score(codes)).ravel()
+
+
 def fit(name, data, n_cores=2, **settings):
     with ThreadEngine(n_cores) as engine:
         settings = TrainSettings.model_validate({"forest": {"trees": 30}} | settings)
@@ -38,7 +42,7 @@ def data(tmp_path):
 @every_learner
 def test_it_learns(name, data):
     codes, labels = make_rows(3000, 1)
-    assert roc_auc_score(labels, fit(name, data).score(codes)) > 0.82
+    assert roc_auc_score(labels, log_odds(fit(name, data), codes)) > 0.82
 
 
 @every_learner
@@ -57,7 +61,7 @@ def test_any_codes_score_finitely_and_the_same_alone_as_in_a_batch(name, data):
     scores = learner.score(codes)
     assert np.isfinite(scores).all()
     assert_array_equal(scores, [learner.score(row[None])[0] for row in codes])
-    assert learner.score(codes[:0]).size == 0
+    assert learner.score(codes[:0]).shape == (0, 2)
 
 
 @every_learner
@@ -68,8 +72,8 @@ def test_it_honours_weights(name, tmp_path):
     weighted = fit(name, training_set(tmp_path / "a", np.vstack([codes, codes]), np.r_[labels, lies], weights=weights))
     plain = fit(name, training_set(tmp_path / "b", codes, labels))
     fresh, truth = make_rows(2000, 1)
-    assert roc_auc_score(truth, weighted.score(fresh)) > 0.75
-    assert weighted.score(fresh).mean() > plain.score(fresh).mean() + 0.2
+    assert roc_auc_score(truth, log_odds(weighted, fresh)) > 0.75
+    assert log_odds(weighted, fresh).mean() > log_odds(plain, fresh).mean() + 0.2
 
 
 @every_learner
@@ -77,13 +81,26 @@ def test_it_copes_with_blocks_that_hold_one_class_or_nothing(name, tmp_path):
     codes, labels = make_rows(2000, 0)
     homes = np.where(labels, 0, 1 + np.arange(2000) % 5)
     learner = fit(name, training_set(tmp_path, codes, labels, n_blocks=8, homes=homes))
-    assert roc_auc_score(labels, learner.score(codes)) > 0.8
+    assert roc_auc_score(labels, log_odds(learner, codes)) > 0.8
 
 
 def test_every_block_feeds_a_tree_and_every_tree_sees_both_classes(tmp_path):
     codes, labels = make_rows(2000, 0)
     data = training_set(tmp_path, codes, labels, n_blocks=7, homes=np.where(labels, 0, np.arange(2000) % 7))
-    forest: Forest = fit("forest", data, forest={"trees": 3, "rows_per_tree": 100})
-    shares = forest.nodes["share"][forest.roots]
-    assert shares.size == 7
-    assert ((shares > 0) & (shares < 1)).all()
+    forest: Forest = fit("forest", data, forest={"trees": 3, "rows_per_tree": 100, "min_leaf": 100})
+    assert forest.leaves.shape == (7, 2)
+    assert forest.leaves.all()
+
+
+@every_learner
+def test_it_tells_many_classes_apart_though_one_has_a_single_row(name, tmp_path):
+    def rows(seed):
+        codes = make_rows(4000, seed)[0]
+        return codes, (codes[:, 0] // 20 + 3 * (codes[:, 2] > 40)).astype(np.uint8)
+
+    codes, labels = rows(0)
+    labels[0] = 6
+    learner = fit(name, training_set(tmp_path, codes, labels, n_blocks=3, is_nominal=IS_NOMINAL))
+    fresh, truth = rows(1)
+    assert learner.score(fresh).shape == (4000, 7)
+    assert (learner.score(fresh).argmax(axis=1) == truth).mean() > 0.85

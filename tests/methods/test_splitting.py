@@ -8,7 +8,7 @@ from rarebird.methods.splitting import Side, bucket_of, count_buckets, deal_buck
 
 
 def split(keys, labels, test=0.2):
-    sides = deal_buckets(count_buckets(bucket_of(keys), labels), test, 0.2)[bucket_of(keys)]
+    sides = deal_buckets(count_buckets(bucket_of(keys), labels, 2), test, 0.2)[bucket_of(keys)]
     return np.array([np.bincount(labels[sides == side], minlength=2) for side in range(3)])
 
 

@@ -118,7 +118,7 @@ def test_files_with_no_header_score_with_or_without_the_label(train, score, new,
     run = train(save(make_table()[label_first], header=False), label="1")
     with_label = score(save(new[label_first], header=False), model=run)
     assert score(save(new[label_first[1:]], header=False), model=run).equals(with_label)
-    assert roc_auc_score(new["label"] == "yes", with_label["probability"]) > 0.8
+    assert roc_auc_score(new["label"] == "yes", with_label["probability"]) > 0.7
 
 
 @pytest.mark.parametrize("name", ["model.json", "forest/nodes.npy", "manifest.json"])

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import read_json
+from tests.support import read_json, with_four_classes
 
 HOSTILE = "<img src=x onerror=alert(1)>{{7*7}}"
 
@@ -23,3 +23,21 @@ def test_the_page_stands_alone_shows_the_results_and_keeps_names_as_text(width, 
     assert page.locator("img, b, script").count() == 0
     assert all(curve.bounding_box()["height"] > 100 for curve in page.locator("polyline").all())
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_many_classes_and_both_searches_are_shown_on_a_narrow_screen(browser, train, table):
+    table = with_four_classes(table).replace({"label": {"fraud": HOSTILE}})
+    run = train(table, "--set", "rebalance.method=eus")
+    metrics, page = read_json(run / "metrics.json"), browser.new_page(viewport={"width": 360, "height": 800})
+    page.goto((run / "report.html").as_uri())
+
+    assert page.locator("#confusion td").all_inner_texts() == [
+        f"{n:,}" for row in metrics["test"]["confusion"] for n in row
+    ]
+    assert page.locator("#classes tbody th").first.inner_text() == f"■ {HOSTILE}"
+    assert page.locator("#rows td:nth-child(5)").all_inner_texts() == list(map(str, metrics["rebalanced"]["rows"]))
+    assert all(
+        page.locator(f"#{search} polyline").bounding_box()["height"] > 20 for search in ("selection", "rebalancing")
+    )
+    assert page.locator("img, script").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -17,7 +17,8 @@ def with_positives(table, n):
         (lambda table: table.head(0), [], "The table has 0 row(s)"),
         (lambda table: table.assign(label="no"), [], 'The label "label" has 1 class(es)'),
         (lambda table: table.assign(label=None), [], 'The label "label" has 0 class(es)'),
-        (lambda table: table.assign(label=table["colour"]), [], "has 3 classes. Name one with --positive"),
+        (lambda table: table.assign(label=table.index % 101), [], "has 101 classes; the limit is 100. Name one with"),
+        (lambda table: table.assign(label=["yse", *table["label"][1:]]), [], '"yse" has 1 row(s) in the data table'),
         (lambda table: table.assign(label=np.arange(len(table))), ["--positive", "5"], "over 1,000 values"),
         (lambda table: with_positives(table, 3), [], 'Class "yes" has 3 row(s) in the data table; it needs 5'),
         (lambda table: table, ["--set", "gate.min_class_rows=1000"], "it needs 1,000"),
@@ -70,11 +71,11 @@ def test_a_few_unlabelled_rows_are_left_out_and_counted(attempt, table):
 def test_a_test_set_with_other_label_values_is_stopped(attempt, table, save):
     outcome, _ = attempt(table, "--test", save(table.assign(label=table["label"] + ".")))
     assert outcome.code == 3
-    assert 'neither "no" nor "yes"' in outcome.err
+    assert 'other than "no", "yes"' in outcome.err
 
 
 def test_a_side_with_one_class_is_refused_with_counts(attempt, table):
     positives = pd.concat([table.head(1).assign(label="yes")] * 30)
     outcome, _ = attempt(pd.concat([table.assign(label="no"), positives]))
     assert outcome.code == 3
-    assert "validation 0 and" in outcome.err
+    assert "validation 480 and 0" in outcome.err

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from rarebird.storage.formats import text as text_files
-from tests.support import learner_bytes, make_table, read_json
+from tests.support import learner_bytes, make_table, model_bytes, read_json
 
 
 @pytest.mark.parametrize(
@@ -124,6 +124,11 @@ def test_measurements_with_many_words_among_them_are_not_turned_into_categories(
     assert (outcome.code, '"<LOD"' in outcome.err) == (2, True)
 
 
-def test_categories_that_differ_only_in_case_are_pointed_out(attempt, table):
-    table.loc[:99, "colour"] = "Red"
-    assert 'categories of "colour" that differ only in letter case' in attempt(table)[0].out
+def test_a_category_s_letter_case_does_not_matter(train, table):
+    mixed = table.assign(colour=np.where(table.index % 3, table["colour"], table["colour"].str.upper()))
+    assert model_bytes(train(mixed)) == model_bytes(train(table))
+
+
+def test_short_codes_that_differ_only_in_case_are_pointed_out(attempt, table):
+    table.loc[:99, "region"] = "n"
+    assert 'short codes in "region" that differ only in letter case' in attempt(table)[0].out

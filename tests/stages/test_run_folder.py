@@ -105,7 +105,7 @@ def test_every_method_can_be_none(run_again, tmp_path):
     outcome = run_again("--set", "select.method=none", "--set", "rebalance.method=none")
     metrics = read_json("run/metrics.json")
     assert outcome.code == 0
-    assert metrics["rebalanced"] == metrics["rows"]["train"]
+    assert metrics["rebalanced"]["weights"] == metrics["rows"]["train"]
     assert len(read_json("run/features.json")["kept"]) == 5
     assert "no model was trained" in run_again("--set", "train.learners=none").out
     assert not (tmp_path / "run" / "model").exists()

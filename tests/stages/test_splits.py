@@ -47,7 +47,7 @@ def test_sides_follow_each_other_in_time_a_gap_apart(gap, dated, attempt):
 def test_every_row_is_tested_in_exactly_one_stratified_fold():
     keys = np.random.default_rng(0).integers(2**64, size=5000, dtype=np.uint64)
     labels = (np.arange(5000) < 50).astype(np.int64)
-    counts = count_buckets(bucket_of(keys), labels)
+    counts = count_buckets(bucket_of(keys), labels, 2)
     sides = np.array([deal_fold(counts, fold, 5, 0.2)[bucket_of(keys)] for fold in range(5)])
     assert ((sides == Side.TEST).sum(axis=0) == 1).all()
     assert [np.bincount(own[:50]).tolist() for own in sides] == [[10, 8, 32]] * 5

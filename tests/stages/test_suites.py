@@ -86,8 +86,12 @@ def test_a_file_that_is_no_suite_is_named(attempt, table, tmp_path):
     ("spoil", "check", "complaint"),
     [
         (lambda table: pd.concat([table, table]), "duplicates", "50.0% of the rows repeat"),
-        (lambda table: pd.concat([table, table.assign(label="no")[:900]]), "conflicts", "same features as a negative"),
-        (lambda table: table[:300], "few_positives", "positives, the threshold and the scores are rough"),
+        (
+            lambda table: pd.concat([table, table.assign(label="no")[:900]]),
+            "conflicts",
+            "same features as a row of another class",
+        ),
+        (lambda table: table[:300], "few_positives", "positives, the decision and the scores are rough"),
     ],
 )
 def test_a_check_that_warns_can_be_made_to_block(spoil, check, complaint, attempt, table):

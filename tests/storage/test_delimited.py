@@ -48,6 +48,7 @@ SAVED_AS = {
     "a trailing minus": CLEAN.replace("-3", "3-"),
     "a typeset minus": CLEAN.replace("-3", "\N{MINUS SIGN}3"),
     "a spreadsheet error": CLEAN.replace("\n,", "\n#DIV/0!,"),
+    "full-width digits": CLEAN.replace("1200", "\uff11\uff12\uff10\uff10"),
     "single quotes": CLEAN.replace("Bonn", "'Bonn'"),
     "a percentage": CLEAN.replace("1.5", "150%"),
     "Windows line ends": CLEAN.replace("\n", "\r\n"),

@@ -8,7 +8,7 @@ import pytest
 
 from rarebird.storage.location import Location
 from tests.servers import DATABASE_PASSWORD, S3_SECRET
-from tests.support import QUICK, model_bytes, rarebird_process
+from tests.support import QUICK, model_bytes, rarebird_process, settings
 
 
 def upload(address, frame):
@@ -73,8 +73,8 @@ def test_a_table_comes_through_spark_s_catalog(table, save):
     assert through_spark.out == rarebird_process("inspect", file, "--label", "label", "--json").out != ""
 
 
-def spark_conf(settings):
-    return [part for key, value in settings.items() for part in ("--set", f"spark.conf.spark.{key}={value}")]
+def spark_conf(conf):
+    return settings({f"spark.conf.spark.{key}": value for key, value in conf.items()})
 
 
 def test_a_named_table_comes_through_a_catalog(database, table, tmp_path):

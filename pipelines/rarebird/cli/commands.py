@@ -95,7 +95,7 @@ def run(
     ] = None,
     label: Label = None,
     positive: Annotated[
-        str | None, typer.Option(metavar="VALUE", help="The class to find. Default: the rarer.")
+        str | None, typer.Option(metavar="VALUE", help="The class to find. Default: the rarer of two, or all of more.")
     ] = None,
     test: Annotated[str | None, typer.Option(metavar="DATA", help="A test set. Default: a share of DATA.")] = None,
     recipe: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="Default: rosefw-rf.")] = None,

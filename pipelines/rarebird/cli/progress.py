@@ -11,6 +11,8 @@ from rarebird.cli.terminal import console
 from rarebird.engine import Engine
 from rarebird.stages.plan import Step
 
+_NAME_WIDTH = 18
+
 
 class Steps:
     def __init__(self, engine: Engine) -> None:
@@ -19,17 +21,17 @@ class Steps:
 
     def watch(self, step: Step, is_done: bool) -> AbstractContextManager[None]:
         if is_done:
-            self._console.print(f"{step.name:<14} unchanged", style="dim")
+            self._console.print(f"{step.name:<{_NAME_WIDTH}} unchanged", style="dim")
             return contextlib.nullcontext()
         return self.show(step.name)
 
     @contextlib.contextmanager
     def show(self, name: str, *, quiet: bool = False) -> Iterator[None]:
         started = time.perf_counter()
-        columns = (TextColumn(f"{name:<14}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+        columns = (TextColumn(f"{name:<{_NAME_WIDTH}}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         with Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal) as bars:
             bar = bars.add_task(name, total=None)
             self._engine.on_progress = lambda n_done, n_tasks: bars.update(bar, completed=n_done, total=n_tasks)
             yield
         if not quiet:
-            self._console.print(f"{name:<14} {time.perf_counter() - started:7.1f} s")
+            self._console.print(f"{name:<{_NAME_WIDTH}} {time.perf_counter() - started:7.1f} s")

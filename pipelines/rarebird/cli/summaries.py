@@ -7,7 +7,7 @@ from rich.table import Table
 
 from rarebird.cli.terminal import console, printable
 from rarebird.errors import listing
-from rarebird.report.wording import METRIC_NAMES, fold_summary, leak_warning, verdict
+from rarebird.report.wording import decision_rule, fold_summary, leak_warning, metric_names, task, verdict
 from rarebird.stages.run_folder import Run
 
 if TYPE_CHECKING:
@@ -28,6 +28,17 @@ def _print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     console().print(table)
 
 
+def _print_classes(names: Sequence[object], scores: Sequence[dict[str, Any] | None]) -> None:
+    _say("")
+    _print_table(
+        ["Class", "Rows", "Recall", "Precision"],
+        (
+            [name, f"{own['positives']:,}", f"{own['tpr']:.3f}", f"{own['precision']:.3f}"] if own else [name, 0]
+            for name, own in zip(names, scores, strict=True)
+        ),
+    )
+
+
 def print_run(run: Run) -> None:
     features = (run.folder / "features.json").read_json()
     kept = f"Kept {len(features['kept']):,} of {len(features['weights'] or features['kept']):,} features."
@@ -38,37 +49,39 @@ def print_run(run: Run) -> None:
         return
     metrics = (run.folder / "metrics.json").read_json()
     side = "test" if "test" in metrics else "validation"
-    _say("", f"Finding {metrics['label']} = {metrics['classes'][1]} with {metrics['learner']}. {kept}")
-    _say(verdict(metrics[side], side), "")
+    _say("", f"{task(metrics)} with {metrics['learner']}. {kept}")
+    _say(verdict(metrics, side), "")
+    names = metric_names(len(metrics["classes"]))
     columns = {f"{name}\nvalidation": scores for name, scores in metrics["learners"].items()}
     if side == "test":
         columns[f"{metrics['learner']}\ntest"] = metrics["test"]
-    shown = {title: {key: f"{scores[key]:.3f}" for key in METRIC_NAMES} for title, scores in columns.items()}
+    shown = {title: {key: f"{scores[key]:.3f}" for key in names} for title, scores in columns.items()}
     if metrics["folds"]:
-        shown[f"{len(metrics['folds'])} folds\nmean ± SD"] = fold_summary(metrics["folds"])
-    _print_table(["", *shown], ([name, *(own[key] for own in shown.values())] for key, name in METRIC_NAMES.items()))
+        shown[f"{len(metrics['folds'])} folds\nmean ± SD"] = fold_summary(metrics["folds"], names)
+    _print_table(["", *shown], ([name, *(own[key] for own in shown.values())] for key, name in names.items()))
+    if "classes" in metrics[side]:
+        _print_classes(metrics["classes"], metrics[side]["classes"])
     _say(
         "",
         *(f"Note: {note}" for note in metrics["notes"]),
-        f"Threshold: probability of {metrics['threshold']:.6g} or more",
-        f"Model:     {run.folder / 'model'}",
-        f"Report:    {run.folder / 'report.html'}",
+        decision_rule(metrics),
+        f"Model:  {run.folder / 'model'}",
+        f"Report: {run.folder / 'report.html'}",
     )
 
 
 def print_scoring(model: "Model", scored: "Scored", out: str) -> None:
-    _say(
-        f"Scored {scored.n_rows:,} rows into {out}. Flagged {scored.n_flagged:,} as {model.classes.positive}, "
-        f"at a probability of {model.threshold:.6g} or more."
-    )
+    counts = [f"{n:,} as {name}" for name, n in zip(model.classes.names, scored.n_predicted, strict=True)]
+    outcome = f"Flagged {counts[1]}" if len(counts) == 2 else f"Predicted {', '.join(counts)}"
+    _say(f"Scored {sum(scored.n_predicted):,} rows into {out}. {outcome}. {decision_rule(vars(model.decision))}")
     if scored.guesses:
         _say(f"Note: Read the data with {', '.join(scored.guesses)}.")
-    for counts, what, how in (
+    for cells, what, how in (
         (scored.n_unknown, "unknown categories", "missing"),
         (scored.n_infinite, "infinite values", "extremes"),
     ):
-        if counts:
-            _say(f"Note: Took {what} as {how}: {sum(counts.values()):,} cell(s) in {listing(counts)}.")
+        if cells:
+            _say(f"Note: Took {what} as {how}: {sum(cells.values()):,} cell(s) in {listing(cells)}.")
 
 
 def print_inspection(inspection: dict[str, Any]) -> None:

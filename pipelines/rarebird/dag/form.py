@@ -16,25 +16,30 @@ _OPTIONAL_TEXT = {"type": ["string", "null"]}
 _FIELDS: dict[str, tuple[str, str, str, dict[str, Any]]] = {
     "data": ("data.path", "Data", "A file, a folder or a glob.", _REQUIRED_TEXT),
     "label": ("data.label", "Label", "A column's name or position. ARFF, KEEL and LIBSVM need none.", _OPTIONAL_TEXT),
-    "positive": ("data.positive", "Positive class", "Leave empty for the rarer class.", _OPTIONAL_TEXT),
+    "positive": (
+        "data.positive",
+        "Positive class",
+        "Leave empty for the rarer of two classes, or for all of more.",
+        _OPTIONAL_TEXT,
+    ),
     "test": ("data.test", "Test set", "Leave empty to hold out a share of the data.", _OPTIONAL_TEXT),
     "select": (
         "select.method",
         "Feature selection",
-        "defw weighs features by differential evolution.",
+        "defw weighs features by differential evolution, chc votes on them, and rank tests each.",
         {"type": "string", "enum": [*SELECTORS, NONE]},
     ),
     "keep": ("select.keep", "Features to keep", "The best are kept.", {"type": "integer", "minimum": 1}),
     "rebalance": (
         "rebalance.method",
         "Rebalancing",
-        "ros oversamples positives; rus undersamples negatives.",
+        "ros and smote add rare rows; rus and eus drop common ones; prototypes replaces all with a few.",
         {"type": "string", "enum": [*SAMPLERS, NONE]},
     ),
     "ratio": (
         "rebalance.ratio",
         "Ratio",
-        "Positives per 100 negatives after rebalancing.",
+        "Rare rows per 100 common ones after rebalancing.",
         {"type": "number", "minimum": 2, "maximum": 1000},
     ),
     "learners": (

@@ -1,12 +1,16 @@
 """Self-adaptive differential evolution with local search on the scale factor (SFLSDE)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rarebird.arrays import Floats
+from rarebird.kernels.evolution import Evolved, Fitness, Population, curve_of
 from rarebird.kernels.jit import kernel
+
+Genes = NDArray[np.floating]
 
 _ADAPT_CHANCE = 0.1
 _GOLDEN_SECTION_CHANCE, _GOLDEN_SECTION_STEPS = 0.03, 8
@@ -16,10 +20,10 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 @kernel
 def _make_trial(
-    population: Floats, i: int, best: int, scale: float, crossover: float, floor: float, draws: Floats
-) -> Floats:
+    population: Genes, i: int, best: int, scale: float, crossover: float, floor: float, draws: Floats
+) -> Genes:
     """Move member i toward the best and along two donors' difference. draws: n_genes + 2 uniforms."""
-    n_members, n_genes = population.shape
+    n_members, n_genes, gene_size = population.shape
     # The donors lie 1 to n_members - 1 places after i, so they differ from it and each other.
     step_a, step_b = int(draws[-1] * (n_members - 1)), int(draws[-2] * (n_members - 2))
     step_b += step_b >= step_a
@@ -27,8 +31,9 @@ def _make_trial(
     trial = population[i].copy()
     for j in range(n_genes):
         if draws[j] < crossover:
-            gene = trial[j] + scale * (population[best, j] - trial[j] + a[j] - b[j])
-            trial[j] = 0.0 if gene <= floor else min(gene, 1.0)
+            for part in range(gene_size):
+                moved = trial[j, part] + scale * (population[best, j, part] - trial[j, part] + a[j, part] - b[j, part])
+                trial[j, part] = 0.0 if moved <= floor else min(moved, 1.0)
     return trial
 
 
@@ -53,44 +58,47 @@ def _hill_climb(fitness_at: Callable[[float], float], scale: float) -> float:
     return scale
 
 
+def search_scale(fitness_at: Callable[[float], float], scale: float, draw: float) -> float | None:
+    """Now and then, as the uniform `draw` decides, search for the scale factor that gives the best trials."""
+    if draw < _GOLDEN_SECTION_CHANCE:
+        return _golden_section(fitness_at)
+    return _hill_climb(fitness_at, scale) if draw < _GOLDEN_SECTION_CHANCE + _HILL_CLIMB_CHANCE else None
+
+
 def evolve(
-    fitness: Callable[[Floats], float],
-    population: Floats,
-    n_generations: int,
-    floor: float,
-    rng: np.random.Generator,
-) -> Floats:
-    """Maximise fitness over [0, 1]ⁿ and return the best vector.
+    windows: Sequence[Fitness], members: Genes, n_generations: int, floor: float, rng: np.random.Generator
+) -> Evolved:
+    """Maximise fitness over numbers from 0 to 1. Each generation is scored on the next of the windows.
 
-    population: (at least 3, n_genes), changed in place. New genes at or below `floor` become 0.
+    members: (at least 3, n_genes, gene_size), changed in place. Crossover takes whole genes.
+    A new number at or below `floor` becomes 0.
     """
-    n_members, n_genes = population.shape
+    n_members, n_genes, _ = members.shape
     scales, crossovers = rng.random((2, n_members)).tolist()
-    scores = np.array([fitness(member) for member in population])
-    best = int(scores.argmax())
+    population = Population(members, windows)
+    history = [population.scores.max()]
 
-    def trial_of(i: int, scale: float) -> Floats:
-        return _make_trial(population, i, best, scale, crossovers[i], floor, rng.random(n_genes + 2))
+    def trial_of(i: int, scale: float) -> Genes:
+        return _make_trial(members, i, best, scale, crossovers[i], floor, rng.random(n_genes + 2))
 
     def fitness_at(i: int, scale: float) -> float:
-        return fitness(trial_of(i, scale))
+        return population.fitness(trial_of(i, scale))
 
-    for _ in range(n_generations):
+    for generation in range(n_generations):
+        population.turn_to(generation)
+        scores, best = population.scores, int(population.scores.argmax())
         for i, (search, new_scale, new_crossover) in enumerate(rng.random((n_members, 3)).tolist()):
-            if i == best and search < _GOLDEN_SECTION_CHANCE:
-                scale = _golden_section(partial(fitness_at, i))
-            elif i == best and search < _GOLDEN_SECTION_CHANCE + _HILL_CLIMB_CHANCE:
-                scale = _hill_climb(partial(fitness_at, i), scales[i])
-            else:
+            scale = search_scale(partial(fitness_at, i), scales[i], search) if i == best else None
+            if scale is None:
                 if new_scale < _ADAPT_CHANCE:
                     scales[i] = rng.uniform(0.1, 1)
                 if new_crossover < _ADAPT_CHANCE:
                     crossovers[i] = rng.random()
                 scale = scales[i]
             trial = trial_of(i, scale)
-            score = fitness(trial)
+            score = population.fitness(trial)
             if score > scores[i]:
                 best = i if score > scores[best] else best
-                population[i], scores[i] = trial, score
-    winner: Floats = population[best]
-    return winner
+                population.replace(i, trial, score)
+        history.append(scores[best])
+    return Evolved(population.best(), curve_of(history))

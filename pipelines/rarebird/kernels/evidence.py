@@ -1,4 +1,4 @@
-"""How much single features and pairs of them say about a two-valued class."""
+"""How much single features and pairs of them say about the class."""
 
 import math
 
@@ -7,29 +7,35 @@ import numpy as np
 from rarebird.arrays import Floats, Floats32, Ints, Ints32
 from rarebird.kernels.jit import inline_kernel, kernel, vector_kernel
 
+_TELLING_CORRELATION = 0.15  # Taking out less would mostly add the other term's noise.
+
 
 @inline_kernel
 def _xlogx(count: int) -> float:
     return count * np.log(count) if count else 0.0
 
 
-@inline_kernel
-def _entropy(negative: int, positive: int) -> float:
-    return _xlogx(negative + positive) - _xlogx(negative) - _xlogx(positive)
-
-
 @kernel
 def g_statistic(counts: Ints) -> tuple[float, int]:
-    """The G-test of class against cell, and its degrees of freedom. counts: (2, n, m)."""
-    remaining, n_filled, n_negative, n_positive = 0.0, 0, 0, 0
+    """The G-test of class against cell, and its degrees of freedom. counts: (n_classes, n, m)."""
+    information, n_rows, n_cells, n_classes = 0.0, 0, 0, 0
     for i in range(counts.shape[1]):
         for j in range(counts.shape[2]):
-            negative, positive = counts[0, i, j], counts[1, i, j]
-            remaining += _entropy(negative, positive)
-            n_filled += negative + positive > 0
-            n_negative += negative
-            n_positive += positive
-    return 2 * (_entropy(n_negative, n_positive) - remaining), n_filled - 1
+            in_cell = 0
+            for label in range(len(counts)):
+                in_cell += counts[label, i, j]
+                information += _xlogx(counts[label, i, j])
+            information -= _xlogx(in_cell)
+            n_cells += in_cell > 0
+    for label in range(len(counts)):
+        in_class = 0
+        for i in range(counts.shape[1]):
+            for j in range(counts.shape[2]):
+                in_class += counts[label, i, j]
+        information -= _xlogx(in_class)
+        n_rows += in_class
+        n_classes += in_class > 0
+    return 2 * (information + _xlogx(n_rows)), (n_cells - 1) * (n_classes - 1)
 
 
 @kernel
@@ -46,7 +52,7 @@ def surprise(statistic: float, freedom: int) -> float:
 def pair_surprises(counts: Ints, starts: Ints, first: int, alone: Floats, freedom: Ints) -> Floats:
     """The surprise of what each pair tells beyond its two features alone.
 
-    counts: (2, n, m), a stripe of pair counts whose rows are the values of features `first` on.
+    counts: (n_classes, n, m), a stripe of pair counts whose rows are the values of features `first` on.
     starts: each feature's first value, up to the stripe's end. alone, freedom: per feature, from
     `g_statistic`. Returns [a - first, b] for features b < a, and 0 elsewhere.
     """
@@ -58,6 +64,40 @@ def pair_surprises(counts: Ints, starts: Ints, first: int, alone: Floats, freedo
             statistic, n_free = g_statistic(counts[:, low:high, starts[b] : starts[b + 1]])
             surprises[a - first, b] = surprise(statistic - alone[a] - alone[b], n_free - freedom[a] - freedom[b])
     return surprises
+
+
+@vector_kernel
+def _mean_product(a: Floats32, b: Floats32) -> float:
+    total = np.float32(0)
+    for i in range(a.size):
+        total += a[i] * b[i]
+    return float(total)
+
+
+@kernel
+def take_out_repeats(terms: Floats32, row_weights: Floats32) -> None:
+    """Strongest term first, subtract from all weaker ones what they share with it (Gram and Schmidt).
+
+    terms: (n_terms, n_rows), log-likelihood ratios signed so that larger is right. Such a ratio's
+    mean is about half its variance; what is left of a term is scaled to that again.
+    """
+    means = np.array([_mean_product(term, row_weights) for term in terms])
+    variances = np.array([_mean_product(term, term * row_weights) for term in terms]) - means**2
+    explained, is_open = np.zeros(len(terms)), np.ones(len(terms), np.bool_)
+    for _ in range(len(terms)):
+        scales = np.where(explained > 0, np.minimum(1, np.maximum(0, 2 * means / (variances + 1e-9))), 1)
+        strongest = np.argmax(np.where(is_open, scales * means, -np.inf))
+        is_open[strongest] = False
+        centred = (terms[strongest] - np.float32(means[strongest])) * row_weights
+        for other in np.flatnonzero(is_open & (scales[strongest] * means[strongest] > 0)):
+            covariance = _mean_product(terms[other], centred)
+            slope = covariance / (variances[strongest] + 1e-9)
+            if slope * covariance > _TELLING_CORRELATION**2 * variances[other] > 0:
+                terms[other] -= np.float32(slope) * terms[strongest]
+                means[other] -= slope * means[strongest]
+                variances[other] -= slope * covariance
+                explained[other] += slope * covariance
+        terms[strongest] *= np.float32(scales[strongest])
 
 
 @vector_kernel

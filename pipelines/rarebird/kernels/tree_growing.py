@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints, Words
+from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Floats32, Ints, Words
 from rarebird.kernels.hashing import mix
 from rarebird.kernels.jit import inline_kernel, kernel, lowest_one, signed
 from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, NODE, goes_right, threshold_rule
@@ -105,9 +105,28 @@ def _partition(
 
 
 @kernel
+def _deal_camps(labels: Codes, weights: Ints, rows: Rows, tallies: Ints, seed: np.uint64) -> int:
+    """Tally the rows anew, their classes dealt into two camps at random. Returns the total."""
+    random, total = mix(seed), 0
+    # Two of the classes present are set against each other, so that neither camp is empty.
+    first = second = labels[rows[random % np.uint64(rows.size)]]
+    for row in rows:
+        if labels[row] != first:
+            second = labels[row]
+            break
+    for i in range(rows.size):
+        label = labels[rows[i]]
+        camp = 0 if label == first else 1 if label == second else signed(mix(random + np.uint64(label)) & np.uint64(1))
+        tallies[i] = tally_of(camp, weights[rows[i]])
+        total += tallies[i]
+    return total
+
+
+@kernel
 def grow_tree(
     codes: Codes,
     labels: Codes,
+    n_classes: int,
     weights: Ints,
     n_codes: Ints,
     is_nominal: Bools,
@@ -117,21 +136,23 @@ def grow_tree(
     shared_rules: Words,
     table: Floats,
     seed: np.uint64,
-) -> tuple[NDArray[Any], Words]:
-    """Split by information gain on n_tries random features a node; return nodes and new rules.
+) -> tuple[NDArray[Any], Words, Floats32]:
+    """Split by information gain on n_tries random features a node.
 
-    codes: (n_rows, n_features), each below its feature's n_codes. labels: 0 or 1.
+    Returns the nodes, the new rules, and each leaf's weight of each class.
+    codes: (n_rows, n_features), each below its feature's n_codes.
     weights: (n_rows,), their sum positive, at most MAX_TREE_WEIGHT and below table.size.
     """
     rows = np.flatnonzero(weights).astype(np.uint32)
     tallies = np.empty(rows.size, np.int64)
     for i in range(rows.size):
-        tallies[i] = tally_of(signed(labels[rows[i]]), weights[rows[i]])
+        tallies[i] = tally_of(signed(labels[rows[i]] > 0), weights[rows[i]])
     max_leaves = max(1, rows.size // min_leaf)
     nodes = np.empty(2 * max_leaves, NODE)
     rules = np.empty((N_SHARED_RULES + max_leaves, 4), np.uint64)
     rules[:N_SHARED_RULES] = shared_rules
-    n_nodes, n_rules = 1, N_SHARED_RULES
+    leaves = np.zeros((max_leaves, n_classes), np.float32)
+    n_nodes, n_rules, n_leaves = 1, N_SHARED_RULES, 0
 
     features = np.arange(codes.shape[1]).astype(np.uint32)
     histograms, seen = np.zeros((n_tries, N_CODES), np.int64), np.zeros((n_tries, 4), np.uint64)
@@ -142,17 +163,16 @@ def grow_tree(
     pending = [(0, 0, rows.size, tallies.sum(), 0)]
     while pending:
         index, start, stop, total, depth = pending.pop()
+        if n_classes > 2:
+            random = mix(random)
+            total = _deal_camps(labels, weights, rows[start:stop], tallies[start:stop], random)
         negative, positive, n_rows = unpack(total)
-        node = nodes[index]
-        node.feature, node.rule, node.left = 0, LEAF_RULE, index
-        node.share = positive / (negative + positive)
-        if negative == 0 or positive == 0 or depth == max_depth or n_rows < 2 * min_leaf:
-            continue
+        may_split = negative > 0 and positive > 0 and depth != max_depth and n_rows >= 2 * min_leaf
 
         lowest = entropy(total, table) - _MIN_GAIN * (negative + positive)
         best_feature, best_rule, best_has_missing, n_drawn = -1, 0, False, 0
         # Where the drawn features offer no split, as in sparse tables, more are drawn.
-        while best_feature < 0 and n_drawn < features.size:
+        while may_split and best_feature < 0 and n_drawn < features.size:
             first, n_drawn = n_drawn, min(n_drawn + n_tries, features.size)
             for i in range(first, n_drawn):
                 random = mix(random)
@@ -175,7 +195,15 @@ def grow_tree(
                 if remaining < lowest:
                     lowest, best_feature, best_rule = remaining, feature, rule
                     best_has_missing = met[0] == MISSING
+        node = nodes[index]
         if best_feature < 0:
+            node.feature, node.rule, node.left = 0, LEAF_RULE, n_leaves
+            if n_classes == 2:
+                leaves[n_leaves, 0], leaves[n_leaves, 1] = negative, positive
+            else:
+                for row in rows[start:stop]:
+                    leaves[n_leaves, labels[row]] += weights[row]
+            n_leaves += 1
             continue
 
         n_left, left = _partition(codes, best_feature, rules, best_rule, rows[start:stop], tallies[start:stop], spare)
@@ -188,4 +216,4 @@ def grow_tree(
         pending.append((n_nodes + 1, start + n_left, stop, total - left, depth + 1))
         pending.append((n_nodes, start, start + n_left, left, depth + 1))
         n_nodes += 2
-    return nodes[:n_nodes].copy(), rules[N_SHARED_RULES:n_rules].copy()
+    return nodes[:n_nodes].copy(), rules[N_SHARED_RULES:n_rules].copy(), leaves[:n_leaves].copy()

@@ -9,8 +9,8 @@ import numpy as np
 from rarebird.arrays import MISSING, N_CODES, Words
 from rarebird.kernels.jit import inline_kernel
 
-# A right child follows its left sibling. A leaf is its own left child under the empty rule.
-NODE = np.dtype([("feature", "<u4"), ("rule", "<u4"), ("left", "<u4"), ("share", "<f4")])
+# A right child follows its left sibling. A leaf has the empty rule, and as `left` its number among the leaves.
+NODE = np.dtype([("feature", "<u4"), ("rule", "<u4"), ("left", "<u4")])
 LEAF_RULE = N_CODES - 1
 N_SHARED_RULES = 2 * N_CODES
 

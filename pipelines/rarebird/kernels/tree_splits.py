@@ -1,7 +1,8 @@
 """The search for a node's best split, from a histogram of its rows by code.
 
 A *tally* packs three sums into one integer, so that a histogram costs one addition a cell:
-the weight of negatives, the weight of positives and the number of rows.
+the weight of negatives, the weight of positives and the number of rows. With more than two
+classes, each node first deals its classes into those two camps.
 """
 
 import numpy as np

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rarebird.arrays import Codes, Floats, Ints, Words
+from rarebird.arrays import Codes, Floats, Floats32, Ints, Words
 from rarebird.kernels.jit import kernel, signed
 from rarebird.kernels.tree_rules import LEAF_RULE, goes_right
 
@@ -13,11 +13,11 @@ _TILE_ROWS = 4096
 
 
 @kernel
-def mean_leaf_share(codes: Codes, nodes: NDArray[Any], rules: Words, roots: Ints) -> Floats:
-    """Average, over the trees that start at `roots`, the share of positives in each row's leaf."""
-    sums = np.zeros(codes.shape[0])
+def mean_leaves(codes: Codes, nodes: NDArray[Any], rules: Words, leaves: Floats32, roots: Ints) -> Floats:
+    """Average each row's leaves over the trees that start at `roots`. leaves: (n_leaves, n_classes)."""
+    sums = np.zeros((leaves.shape[1], codes.shape[0]))
     walking, places = np.empty(_TILE_ROWS, np.uint32), np.empty(_TILE_ROWS, np.uint32)
-    reached = np.empty(_TILE_ROWS, np.float32)
+    reached = np.empty(_TILE_ROWS, np.uint32)
     for start in range(0, codes.shape[0], _TILE_ROWS):
         tile = codes[start : start + _TILE_ROWS]
         for root in roots:
@@ -30,11 +30,13 @@ def mean_leaf_share(codes: Codes, nodes: NDArray[Any], rules: Words, roots: Ints
                 for i in range(n_walking):
                     row, node = walking[i], nodes[places[i]]
                     rule = node.rule
-                    reached[row] = node.share
+                    reached[row] = node.left
                     walking[n_kept] = row
                     places[n_kept] = node.left + goes_right(rules, rule, tile[row, node.feature])
                     n_kept += np.uint64(rule != LEAF_RULE)
                 n_walking = signed(n_kept)
-            for row in range(tile.shape[0]):
-                sums[start + row] += reached[row]
-    return sums / roots.size
+            for label in range(leaves.shape[1]):
+                own = sums[label, start:]
+                for row in range(tile.shape[0]):
+                    own[row] += leaves[reached[row], label]
+    return sums.T / roots.size

@@ -1,20 +1,21 @@
-"""From the label's values to class codes: 0 is negative and 1 positive."""
+"""From the label's values to class codes. Of two classes, 0 is negative and 1 positive."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from rarebird.arrays import Ints
 from rarebird.errors import InputError, listing
-from rarebird.storage.cells import Cells
+from rarebird.storage.cells import NUMBER, Cells
 from rarebird.storage.profile import LabelValue
 
 UNLABELLED, NEGATIVE, POSITIVE = -1, 0, 1
-N_CLASSES = 2
+MOST_TRAINED_CLASSES = 100
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
@@ -49,20 +50,22 @@ def count_classes(spelled: Mapping[LabelValue, int]) -> dict[LabelValue, int]:
 @dataclass(frozen=True)
 class Classes:
     label: str
-    negative: LabelValue
-    positive: LabelValue
+    names: Sequence[LabelValue]  # By class code.
     fold_case: bool
-    against_rest: bool
+    against_rest: bool = False
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def _codes(self) -> dict[str | None, int]:
+        return {_meaning(name, self.fold_case): code for code, name in enumerate(self.names)} | {None: UNLABELLED}
 
     def _code(self, meaning: str | None) -> int | None:
-        if meaning is None:
-            return UNLABELLED
-        if meaning == _meaning(self.positive, self.fold_case):
-            return POSITIVE
-        return NEGATIVE if self.against_rest or meaning == _meaning(self.negative, self.fold_case) else None
+        return self._codes.get(meaning, NEGATIVE if self.against_rest else None)
 
     def code_of(self, value: LabelValue) -> int | None:
-        """None for a value that belongs to neither class."""
+        """None for a value that belongs to no class."""
         return self._code(_meaning(value, self.fold_case))
 
     def codes(self, column: pa.ChunkedArray) -> Ints:
@@ -72,18 +75,23 @@ class Classes:
 
     def values(self) -> pa.Array:
         """The user's own values, by class code. Text that spells whole numbers becomes them."""
-        values = [self.negative, self.positive]
-        if all(isinstance(value, str) and _WHOLE_NUMBER.fullmatch(value) for value in values):
-            return pa.array(list(map(int, values)))
-        return pa.array(values if len(set(map(type, values))) == 1 else list(map(str, values)))
+        if all(isinstance(name, str) and _WHOLE_NUMBER.fullmatch(name) for name in self.names):
+            return pa.array(list(map(int, self.names)))
+        return pa.array(self.names if len(set(map(type, self.names))) == 1 else list(map(str, self.names)))
+
+
+def _natural_order(meaning: str) -> tuple[float, str]:
+    return float(meaning) if re.match(NUMBER, meaning) else np.inf, meaning
 
 
 def choose_classes(label: str, spelled: Mapping[LabelValue, int], positive: str | None) -> Classes | None:
-    """None if the label does not come down to two classes, which the gate then reports."""
+    """None if the label has too few or too many classes, which the gate then reports."""
     fold_case = _folds_case(spelled)
     classes = _tally(spelled, fold_case)
-    if len(classes) < N_CLASSES or (positive is None and len(classes) > N_CLASSES):
+    if len(classes) < 2 or (positive is None and len(classes) > MOST_TRAINED_CLASSES):
         return None
+    if positive is None and len(classes) > 2:
+        return Classes(label, [classes[meaning][0] for meaning in sorted(classes, key=_natural_order)], fold_case)
     # Of equal classes the later is positive: 1 after 0, true after false, yes after no.
     rarest = min(reversed(classes), key=lambda meaning: classes[meaning][1])
     wanted = rarest if positive is None else _meaning(positive, fold_case)
@@ -95,4 +103,4 @@ def choose_classes(label: str, spelled: Mapping[LabelValue, int], positive: str 
     chosen = classes.pop(wanted)[0]
     others = [value for value, _ in classes.values()]
     against_rest = len(others) > 1
-    return Classes(label, f"not {chosen}" if against_rest else others[0], chosen, fold_case, against_rest)
+    return Classes(label, [f"not {chosen}" if against_rest else others[0], chosen], fold_case, against_rest)

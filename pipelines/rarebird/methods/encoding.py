@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints
 from rarebird.kernels.binning import bin_numbers, group_by_mass
 from rarebird.methods.views import View, apply_views, column_of
-from rarebird.storage.cells import Cells
+from rarebird.storage.cells import Cells, without_case
 
 _MOST_VALUES = N_CODES - 1
 _LARGEST = np.finfo(np.float64).max
@@ -72,7 +72,7 @@ class Categories:
         spellings, places = cells.as_categories()
         mass = dict[str, float]()
         masses = np.bincount(places, balanced_weights(labels), len(spellings))
-        for spelling, own in zip(spellings.to_pylist(), masses.tolist(), strict=True):
+        for spelling, own in zip(without_case(spellings).to_pylist(), masses.tolist(), strict=True):
             if spelling is not None and own:
                 mass[spelling] = mass.get(spelling, 0) + own
         # Python's sort is stable: ties keep the sample's order, which is that of the keys.

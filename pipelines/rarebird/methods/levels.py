@@ -24,7 +24,7 @@ class Levels:
         """Merge neighbouring codes into levels of about equal mass, the classes weighing the same.
 
         code_counts: (n_features, n_classes, 256). Categories are neighbours by frequency, or with
-        `by_rate` by their share of positives. With `count_missing`, missing is one more level.
+        `by_rate` by their share of the rarest class. With `count_missing`, missing is one more level.
         """
         value_of = np.full((len(code_counts), N_CODES), NO_VALUE, np.int32)
         starts = np.zeros(len(code_counts) + 1, np.int64)
@@ -34,7 +34,7 @@ class Levels:
             codes = np.flatnonzero(mass[MISSING + 1 :]) + MISSING + 1
             if is_nominal[feature] and by_rate and codes.size > most_levels[feature]:
                 one_row = 1 / max(1, counts.sum(axis=1).min())
-                rates = (shares[-1, codes] + one_row) / (mass[codes] + 2 * one_row)
+                rates = (shares[counts.sum(axis=1).argmin(), codes] + one_row) / (mass[codes] + 2 * one_row)
                 codes = codes[np.argsort(rates, kind="stable")]
             levels = group_by_mass(mass[codes], most_levels[feature])
             n_levels = levels.max(initial=-1) + 1

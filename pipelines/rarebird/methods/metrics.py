@@ -1,12 +1,13 @@
-"""Metrics, curves and the best threshold, from how many rows of each class got each score."""
+"""Metrics, curves and the best threshold for one class against the rest."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from rarebird.arrays import Floats, Ints
-from rarebird.methods.classes import N_CLASSES, NEGATIVE, POSITIVE
+from rarebird.arrays import Floats
+from rarebird.methods.classes import NEGATIVE, POSITIVE
+from rarebird.methods.settings import Goal
 
 Scores = dict[str, Any]
 
@@ -14,20 +15,14 @@ Scores = dict[str, Any]
 @dataclass(frozen=True)
 class ScoreCounts:
     scores: Floats  # Distinct, ascending.
-    counts: Floats  # (N_CLASSES, n_scores). A row counts as its sampling weight.
+    counts: Floats  # (2, n_scores): negatives and positives. A row counts as its sampling weight.
 
     @classmethod
-    def of(cls, scores: Floats, labels: Ints, weights: Floats | float = 1.0) -> Self:
-        return cls.grouped(scores, (labels == np.arange(N_CLASSES)[:, None]) * weights)
-
-    @classmethod
-    def grouped(cls, scores: Floats, counts: Floats) -> Self:
-        distinct, places = np.unique(scores + 0.0, return_inverse=True)
-        return cls(distinct, np.array([np.bincount(places, own, distinct.size) for own in counts], np.float64))
-
-    @classmethod
-    def merged(cls, parts: list[Self]) -> Self:
-        return cls.grouped(np.concatenate([p.scores for p in parts]), np.hstack([p.counts for p in parts]))
+    def of(cls, probabilities: Floats, counts: Floats, label: int) -> Self:
+        """One class against the rest. probabilities, counts: (n, n_classes)."""
+        distinct, places = np.unique(probabilities[:, label], return_inverse=True)
+        sides = (counts.sum(axis=1) - counts[:, label], counts[:, label])
+        return cls(distinct, np.array([np.bincount(places, own) for own in sides], np.float64))
 
     def flagged(self) -> tuple[Floats, Floats]:
         """False and true positives as the threshold falls through the scores, from none flagged."""
@@ -35,22 +30,24 @@ class ScoreCounts:
         return above[NEGATIVE], above[POSITIVE]
 
 
-def best_threshold(scored: ScoreCounts) -> float:
-    """Try every distinct score for the highest TPR × TNR; cut midway to the next score down."""
+def best_threshold(scored: ScoreCounts, goal: Goal) -> float:
+    """Try every distinct score, and cut midway to the next one down."""
     false, true = scored.flagged()
-    n_flagged = 1 + int(np.argmax(true[1:] * (false[-1] - false[1:])))
+    n_flagged = (
+        int(np.argmax(true - false)) if goal == "accuracy" else 1 + int(np.argmax((true * (false[-1] - false))[1:]))
+    )
+    if not n_flagged:
+        return float(np.nextafter(max(1, scored.scores[-1]), np.inf))
     lowest_flagged = scored.scores[-n_flagged]
     highest_passed = scored.scores[-n_flagged - 1] if n_flagged < scored.scores.size else 0.0
     middle = (lowest_flagged + highest_passed) / 2
     return float(middle if middle > highest_passed else lowest_flagged)
 
 
-def measure(scored: ScoreCounts, threshold: float) -> Scores:
-    """A row is flagged when its score is at or above the threshold. Both classes must occur."""
+def measure(scored: ScoreCounts, fp: float, tp: float) -> Scores:
+    """fp, tp: the negatives and the positives that were flagged. Both classes must occur."""
     false, true = scored.flagged()
     n_negatives, n_positives = float(false[-1]), float(true[-1])
-    n_flagged = np.count_nonzero(scored.scores >= threshold)
-    fp, tp = float(false[n_flagged]), float(true[n_flagged])
     fn, tn = n_positives - tp, n_negatives - fp
     tpr, tnr, n_rows = tp / n_positives, tn / n_negatives, n_positives + n_negatives
     return {

@@ -8,14 +8,34 @@ NONE = "none"
 
 SELECTORS = {
     "defw": "selectors.defw:weigh_features",
+    "chc": "selectors.chc:vote_on_features",
+    "rank": "selectors.rank:rank_features",
 }
 SAMPLERS = {
     "ros": "samplers.at_random:oversample",
     "rus": "samplers.at_random:undersample",
+    "smote": "samplers.smote:synthesise",
+    "eus": "samplers.eus:undersample_by_evolution",
+    "prototypes": "samplers.prototypes:reduce_to_prototypes",
 }
 LEARNERS = {
     "forest": "learners.forest:Forest",
     "aode": "learners.aode:Aode",
+    "knn": "learners.knn:Knn",
+    "block_trees": "learners.block_trees:BlockTrees",
+}
+GENERATORS = {
+    "lvq3": "prototypes.lvq:lvq3",
+    "ssma-sflsde": "prototypes.sflsde:ssma_sflsde",
+    "ipade": "prototypes.ipade:ipade",
+    "rsp3": "prototypes.rsp:rsp3",
+    "drop3": "prototypes.editing:drop3",
+    "fcnn": "prototypes.fcnn:fcnn",
+}
+REDUCERS = {
+    "join": "prototypes.editing:join",
+    "filtering": "prototypes.editing:filter_noise",
+    "fusion": "prototypes.fusion:fuse",
 }
 
 

@@ -19,15 +19,15 @@ Picks = NDArray[Any]
 
 
 def sample_sizes(n_rows: Ints, n_features: int) -> list[int]:
-    """How many rows to draw of each class."""
-    n_rare = min(int(n_rows.min()), _MOST_RARE_ROWS)
-    sizes = np.minimum(n_rows, max(_FEWEST_COMMON_ROWS, _COMMON_PER_RARE * n_rare))
-    sizes[n_rows.argmin()] = n_rare
+    """How many rows to draw of each class. All but the commonest count as rare."""
+    common, n_rare_classes = n_rows.argmax(), n_rows.size - 1
     most_rows = _MOST_CELLS // n_features
-    n_rare = min(n_rare, most_rows // 3)
-    if sizes.sum() > most_rows:
-        sizes = np.minimum(sizes, most_rows - n_rare)
-        sizes[n_rows.argmin()] = n_rare
+    sizes = np.minimum(n_rows, _MOST_RARE_ROWS // n_rare_classes)
+    sizes[common] = 0
+    n_common = min(n_rows[common], max(_FEWEST_COMMON_ROWS, _COMMON_PER_RARE * sizes.sum()))
+    if sizes.sum() + n_common > most_rows:
+        sizes = np.minimum(sizes, max(1, most_rows // 3 // n_rare_classes))
+    sizes[common] = min(n_common, most_rows - sizes.sum())
     return list(map(int, sizes))
 
 

@@ -1,14 +1,18 @@
 """The recipe sections that methods read."""
 
 from collections.abc import Collection
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from rarebird.methods.registry import LEARNERS, NONE, SAMPLERS, SELECTORS
+from rarebird.methods.registry import GENERATORS, LEARNERS, NONE, REDUCERS, SAMPLERS, SELECTORS
 
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Population = Annotated[int, Field(ge=3, le=1000)]
+Budget = Annotated[int, Field(ge=1, le=10_000_000)]
+Neighbours = Annotated[int, Field(ge=1, le=500)]
+Goal = Literal["tpr_x_tnr", "g_mean", "accuracy"]
 
 
 def _one_of(names: Collection[str]) -> AfterValidator:
@@ -41,13 +45,46 @@ class SelectSettings(Section):
     keep: Count = 90
     threshold: Share | None = None
     fitness: Literal["evidence", "1nn"] = "evidence"
-    population: Annotated[int, Field(ge=3, le=1000)] = 10
-    generations: Annotated[int, Field(ge=1, le=100_000)] = 200
+    blocks: Count | None = None
+    population: Population | None = None
+    generations: Budget = 200
+    evaluations: Budget = 1000
+
+    @model_validator(mode="after")
+    def _blocks_go_with_neighbours(self) -> Self:
+        if self.blocks and self.fitness != "1nn":
+            raise ValueError("has blocks, which only the fitness 1nn takes. Set select.fitness=1nn")
+        return self
+
+
+class SmoteSettings(Section):
+    neighbours: Neighbours = 5
+
+
+class EusSettings(Section):
+    scheme: Literal["broadcast", "per_block", "global"] = "broadcast"
+    population: Population = 50
+    evaluations: Budget = 10_000
+    windowing: bool = True
+    penalty: Literal["linear", "inverse"] = "linear"
+
+
+class PrototypeSettings(Section):
+    generator: Annotated[str, _one_of(GENERATORS)] = "lvq3"
+    reducer: Annotated[str, _one_of(REDUCERS)] = "join"
+    balanced: bool | None = None
+    windows: Annotated[int, Field(ge=1, le=100)] = 1
+    evaluations: Budget = 10_000
+    generations: Budget = 500
 
 
 class RebalanceSettings(Section):
     method: Annotated[str, _one_of([*SAMPLERS, NONE])] = "ros"
     ratio: Annotated[float, BeforeValidator(_without_percent_sign), Field(ge=2, le=1000)] = 100
+    blocks: Count | None = None
+    smote: SmoteSettings = SmoteSettings()
+    eus: EusSettings = EusSettings()
+    prototypes: PrototypeSettings = PrototypeSettings()
 
 
 class ForestSettings(Section):
@@ -64,6 +101,18 @@ class AodeSettings(Section):
     min_parent_rows: Count = 1
 
 
+class KnnSettings(Section):
+    neighbours: Neighbours | None = None
+    vote: Literal["plain", "gaussian_sum", "gaussian_product"] = "plain"
+    bandwidth: Annotated[float, Field(ge=1e-3, le=1e3)] = 1.0
+
+
+class BlockTreesSettings(Section):
+    vote: Literal["plain", "weighted"] = "plain"
+    confidence: Annotated[float, Field(gt=0, le=0.5)] = 0.25
+    min_leaf: Count = 2
+
+
 class TrainSettings(Section):
     learners: Annotated[
         tuple[Annotated[str, _one_of([*LEARNERS, NONE])], ...],
@@ -72,3 +121,5 @@ class TrainSettings(Section):
     ] = ("forest",)
     forest: ForestSettings = ForestSettings()
     aode: AodeSettings = AodeSettings()
+    knn: KnnSettings = KnnSettings()
+    block_trees: BlockTreesSettings = BlockTreesSettings()

@@ -9,7 +9,6 @@ from enum import IntEnum
 import numpy as np
 
 from rarebird.arrays import Bools, Codes, Floats, Ints, Words
-from rarebird.methods.classes import N_CLASSES
 
 _BUCKET_BITS = 18
 N_BUCKETS = 1 << _BUCKET_BITS
@@ -40,10 +39,10 @@ def home_block(keys: Words, n_blocks: int) -> Ints:
     return ((keys & np.uint64(0xFFFFFFFF)).astype(np.int64) * n_blocks) >> 32
 
 
-def count_buckets(buckets: Ints, labels: Ints) -> Ints:
-    """Returns (N_CLASSES, N_BUCKETS), leaving out rows with no label or no bucket."""
+def count_buckets(buckets: Ints, labels: Ints, n_classes: int) -> Ints:
+    """Returns (n_classes, N_BUCKETS), leaving out rows with no label or no bucket."""
     cells = (labels * N_BUCKETS + buckets)[(labels >= 0) & (buckets >= 0)]
-    return np.bincount(cells, minlength=N_CLASSES * N_BUCKETS).reshape(N_CLASSES, N_BUCKETS)
+    return np.bincount(cells, minlength=n_classes * N_BUCKETS).reshape(n_classes, N_BUCKETS)
 
 
 def deal_buckets(counts: Ints, test_share: float, validation_share: float) -> Codes:

@@ -63,7 +63,7 @@ def _telling_words(texts: pa.ChunkedArray, labels: Codes) -> list[str]:
     n_words = len(words.dictionary)
     uses = np.unique(pc.list_parent_indices(lists).to_numpy() * n_words + words.indices.to_numpy())
     rows, numbers = np.divmod(uses, max(1, n_words))
-    present = np.array([np.bincount(numbers[labels[rows] == label], minlength=n_words) for label in (0, 1)])
+    present = np.array([np.bincount(numbers[labels[rows] == label], minlength=n_words) for label in np.unique(labels)])
     counts = np.stack([present, np.bincount(labels)[:, None] - present], axis=-1)
     usual = np.flatnonzero(present.sum(axis=0) >= _FEWEST_ROWS_WITH_WORD).tolist()
     evidence = {words.dictionary[i].as_py(): g_statistic(counts[:, i : i + 1].copy())[0] for i in usual}

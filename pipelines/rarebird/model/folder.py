@@ -8,8 +8,8 @@ from typing import Any, Self
 from rarebird.arrays import Codes, Floats
 from rarebird.errors import InputError
 from rarebird.methods import registry
-from rarebird.methods.calibration import Calibration
 from rarebird.methods.classes import Classes
+from rarebird.methods.decision import Decision, decision_from_json
 from rarebird.methods.encoding import Encoding
 from rarebird.methods.learners.base import Learner
 from rarebird.storage.location import Location, array_from_bytes
@@ -51,11 +51,11 @@ class Model:
     n_unnamed_columns: int | None  # The training table's width, if it had no header.
     learner_name: str
     learner: Learner
-    calibration: Calibration
-    threshold: float  # A row is positive when its probability is at least this.
+    decision: Decision
 
     def probabilities(self, codes: Codes) -> Floats:
-        return self.calibration(self.learner.score(codes))
+        """Returns (n_rows, n_classes)."""
+        return self.decision.calibration(self.learner.score(codes))
 
     def save(self, folder: Location, provenance: dict[str, Any]) -> None:
         with folder.create_folder() as draft:
@@ -64,8 +64,7 @@ class Model:
                 {
                     "classes": asdict(self.classes),
                     "learner": self.learner_name,
-                    "calibration": asdict(self.calibration),
-                    "threshold": self.threshold,
+                    "decision": asdict(self.decision),
                     "missing": self.missing,
                     "decimal": self.decimal,
                     "n_unnamed_columns": self.n_unnamed_columns,
@@ -90,8 +89,7 @@ class Model:
             n_unnamed_columns=described["n_unnamed_columns"],
             learner_name=name,
             learner=_build_learner(name, {file.split("/")[-1]: content for file, content in files.items()}),
-            calibration=Calibration(**described["calibration"]),
-            threshold=described["threshold"],
+            decision=decision_from_json(described["decision"]),
         )
 
 

@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from rarebird.arrays import Ints
+from rarebird.arrays import Codes, Ints
 from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
+from rarebird.methods.classes import POSITIVE
 from rarebird.methods.encoding import Bins
 from rarebird.model.folder import Model
 from rarebird.storage.addresses import needs_spark
@@ -22,26 +23,33 @@ from rarebird.storage.source import Piece, Source, open_source
 from rarebird.storage.staging import as_files
 from rarebird.storage.task_cache import load_once
 
-_RESULTS = ("probability", "prediction")
-
 
 @dataclass(frozen=True)
 class Scored:
-    n_rows: int
-    n_flagged: int
+    n_predicted: list[int]  # By class.
     guesses: Sequence[str]  # About how the table is written.
     n_infinite: dict[str, int]  # By feature; they are scored as its largest or smallest values.
     n_unknown: dict[str, int]  # By feature; categories with no code are scored as missing.
 
 
+def _results(model: Model, codes: Codes) -> tuple[dict[str, pa.Array], Ints]:
+    """The output's own columns, and the predicted class codes."""
+    probabilities, values = model.probabilities(codes), model.classes.values()
+    predicted = model.decision.predict(probabilities)
+    names = {label: f"probability_{value}" for label, value in enumerate(values.to_pylist())}
+    shown = {POSITIVE: "probability"} if len(names) == 2 else names
+    columns = {name: pa.array(probabilities[:, label]) for label, name in shown.items()}
+    return columns | {"prediction": values.take(predicted)}, predicted
+
+
 def _score_piece(
     folder: Location, keep: Sequence[str], day_first: bool | None, parts: Location, numbered: tuple[int, Piece]
-) -> tuple[int, int, Ints]:
+) -> tuple[Ints, Ints]:
     number, piece = numbered
     model = load_once(Model.load, folder)
     encoding = model.encoding if day_first is None else model.encoding.with_day_first(day_first)
     features = encoding.columns
-    n_rows, n_flagged, n_odd = 0, 0, np.zeros(len(model.encoding.features), np.int64)
+    n_predicted, n_odd = np.zeros(len(model.classes), np.int64), np.zeros(len(model.encoding.features), np.int64)
     for i, table in enumerate(piece.read(list(dict.fromkeys([*features, *keep])), verbatim=keep)):
         columns = {name: table[name] for name in keep}
         for name, column in columns.items():
@@ -50,15 +58,11 @@ def _score_piece(
             codes, n_odd_here = encoding.encode(table)
         except InputError as error:
             raise InputError(f"{piece.rows.file}: {error}") from None
-        probabilities = model.probabilities(codes)
-        is_flagged = probabilities >= model.threshold
-        predictions = model.classes.values().take(is_flagged.astype(np.int8))
-        columns |= dict(zip(_RESULTS, (probabilities, predictions), strict=True))
-        Output.write_part(parts, f"{number:06}-{i:06}", pa.table(columns))
-        n_rows += table.num_rows
-        n_flagged += int(is_flagged.sum())
+        results, predicted = _results(model, codes)
+        Output.write_part(parts, f"{number:06}-{i:06}", pa.table(columns | results))
+        n_predicted += np.bincount(predicted, minlength=n_predicted.size)
         n_odd += n_odd_here
-    return n_rows, n_flagged, n_odd
+    return n_predicted, n_odd
 
 
 def _named_as_in_training(source: Source, model: Model, path: str) -> Source:
@@ -101,19 +105,15 @@ def _score_source(
     if absent := sorted(set(model.encoding.columns) - set(source.names)):
         raise InputError(f"{path} lacks the model's feature(s) {listing(absent)}. Add them; cells may be empty.")
     keep = list(dict.fromkeys(find_column(name, source.names, "--keep", path) for name in keep))
-    if clashing := [name for name in keep if name in _RESULTS]:
+    no_results, _ = _results(model, np.empty((0, len(model.encoding.features)), np.uint8))
+    if clashing := [name for name in keep if name in no_results]:
         raise InputError(f"--keep {listing(clashing)} would clash with a result column. Rename it in {path}.")
 
-    empty = [
-        *(pa.array([], pa.string()) for _ in keep),
-        pa.array([], pa.float64()),
-        model.classes.values()[:0],
-    ]
-    with output.collect(pa.table(empty, names=[*keep, *_RESULTS])) as parts:
+    with output.collect(pa.table(dict.fromkeys(keep, pa.array([], pa.string())) | no_results)) as parts:
         results = engine.map(partial(_score_piece, folder, keep, day_first, parts), list(enumerate(source.pieces)))
     n_infinite, n_unknown = dict[str, int](), dict[str, int]()
     for i, feature in enumerate(model.encoding.features):
-        if n_odd := sum(int(counts[i]) for *_, counts in results):
+        if n_odd := sum(int(counts[i]) for _, counts in results):
             (n_infinite if isinstance(feature, Bins) else n_unknown)[feature.name] = n_odd
-    n_rows, n_flagged = sum(n for n, *_ in results), sum(n for _, n, _ in results)
-    return Scored(n_rows, n_flagged, source.first.guesses, n_infinite, n_unknown)
+    n_predicted = [sum(int(counts[label]) for counts, _ in results) for label in range(len(model.classes))]
+    return Scored(n_predicted, source.first.guesses, n_infinite, n_unknown)

@@ -5,11 +5,12 @@ from typing import Any
 import jinja2
 
 from rarebird import __version__
+from rarebird.methods.convergence import Convergence
 from rarebird.recipe import Recipe
-from rarebird.report.wording import METRIC_NAMES, fold_summary, leak_warning, verdict
+from rarebird.report import wording
 
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("rarebird.report", "."),
+    loader=jinja2.PackageLoader("rarebird.report"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
@@ -29,21 +30,39 @@ def _as_steps(recalls: list[float], precisions: list[float]) -> tuple[list[float
     return [x for pair in zip(edges, recalls, strict=False) for x in pair], [y for y in precisions for _ in (0, 1)]
 
 
+def _convergence_plot(convergence: Convergence) -> dict[str, Any]:
+    """The mean as a line and the range as a band, scaled to fill the box."""
+    low, high = min(convergence["low"]), max(convergence["high"])
+    high = high if high > low else low + 1
+    xs = [step / (len(convergence["mean"]) - 1) for step in range(len(convergence["mean"]))]
+
+    def scaled(values: list[float]) -> list[float]:
+        return [(value - low) / (high - low) for value in values]
+
+    return {
+        "line": _points(xs, scaled(convergence["mean"])),
+        "band": _points(xs + xs[::-1], scaled(convergence["low"] + convergence["high"][::-1])),
+        "low": low,
+        "high": high,
+    }
+
+
 def render_report(
-    recipe: Recipe, metrics: dict[str, Any], features: dict[str, Any], curves: dict[str, list[float]]
+    recipe: Recipe, metrics: dict[str, Any], features: dict[str, Any], curves: dict[int, dict[str, list[float]]]
 ) -> str:
-    side = "test" if "test" in metrics else "validation"
+    """curves: by class code."""
+    side, names = "test" if "test" in metrics else "validation", wording.metric_names(len(metrics["classes"]))
     return _TEMPLATES.get_template("report.html.jinja").render(
         version=__version__,
+        wording=wording,
         recipe=recipe,
         metrics=metrics,
         side=side,
         scores=metrics[side],
-        verdict=verdict(metrics[side], side),
-        leak_warning=leak_warning(features["leaks"]),
-        folds=fold_summary(metrics["folds"]),
-        metric_names=METRIC_NAMES,
+        folds=wording.fold_summary(metrics["folds"], names),
+        metric_names=names,
         features=features,
-        roc=_points([0, *curves["fpr"]], [0, *curves["tpr"]]),
-        precision_recall=_points(*_as_steps(curves["tpr"], curves["precision"])),
+        rocs={label: _points([0, *own["fpr"]], [0, *own["tpr"]]) for label, own in curves.items()},
+        precision_recalls={label: _points(*_as_steps(own["tpr"], own["precision"])) for label, own in curves.items()},
+        convergence_plot=_convergence_plot,
     )

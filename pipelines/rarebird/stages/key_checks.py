@@ -6,9 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from rarebird.arrays import Ints
+from rarebird.arrays import Bools, Ints
 from rarebird.engine import Engine
-from rarebird.methods.classes import NEGATIVE, POSITIVE
 from rarebird.methods.splitting import Side
 from rarebird.recipe import GateSettings
 from rarebird.stages.expectations import Rule
@@ -17,29 +16,29 @@ from rarebird.stages.split_rows import SplitPart
 _KEYS_PER_TASK = 8_000_000
 
 
-def _count_share(parts: list[SplitPart], n_shares: int, share: int) -> Counter[str]:
+def _count_share(parts: list[SplitPart], commonest: int, n_shares: int, share: int) -> Counter[str]:
     all_rows = (part.rows() for part in parts)
     rows = np.concatenate([own[(own["key"] % n_shares == share) & (own["side"] != Side.UNUSED)] for own in all_rows])
-    distinct, copy_of = np.unique(rows["key"], return_inverse=True)
+    distinct, firsts, copy_of = np.unique(rows["key"], return_index=True, return_inverse=True)
 
-    def n_sharing_features(counted: np.ndarray, others: np.ndarray) -> int:
+    def n_sharing_features(counted: Bools, others: Bools) -> int:
         return int(np.count_nonzero(np.bincount(copy_of[others], minlength=distinct.size)[copy_of[counted]]))
 
-    is_tested = rows["side"] == Side.TEST
+    labels, is_tested = rows["label"], rows["side"] == Side.TEST
     return Counter(
         duplicates=rows.size - distinct.size,
-        conflicts=n_sharing_features(rows["label"] == POSITIVE, rows["label"] == NEGATIVE),
+        conflicts=n_sharing_features(labels != commonest, labels != labels[firsts][copy_of]),
         overlap=n_sharing_features(is_tested, ~is_tested),
     )
 
 
-def count_repeats(parts: list[SplitPart], n_rows: int, engine: Engine) -> Counter[str]:
-    n_shares = math.ceil(n_rows / _KEYS_PER_TASK)
-    return sum(engine.map(partial(_count_share, parts, n_shares), range(n_shares)), Counter())
+def count_repeats(parts: list[SplitPart], counts: Ints, engine: Engine) -> Counter[str]:
+    """counts: rows by side and class."""
+    n_shares, commonest = math.ceil(counts.sum() / _KEYS_PER_TASK), int(counts.sum(axis=0).argmax())
+    return sum(engine.map(partial(_count_share, parts, commonest, n_shares), range(n_shares)), Counter())
 
 
 def key_rules(repeats: Counter[str], counts: Ints, limits: GateSettings) -> list[Rule]:
-    """counts: rows by side and class."""
     used = counts[: Side.UNUSED]
     return [
         Rule(
@@ -51,8 +50,8 @@ def key_rules(repeats: Counter[str], counts: Ints, limits: GateSettings) -> list
         ),
         Rule(
             "conflicts",
-            {"positives": repeats["conflicts"] / used[:, POSITIVE].sum()},
-            lambda _, share: f"{share:.1%} of the positives have the same features as a negative row.",
+            {"rare rows": repeats["conflicts"] / (used.sum() - used.sum(axis=0).max())},
+            lambda _, share: f"{share:.1%} of the rare rows have the same features as a row of another class.",
             most=limits.max_conflicts,
             check="conflicts",
         ),

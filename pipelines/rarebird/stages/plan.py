@@ -28,7 +28,7 @@ STAGES = {
         Stage("ingest", _READING),
         Stage("gate", ("data", "gate", "split.group", "split.time")),
         Stage("split", (*_SPLIT, "gate"), ("suite.json",)),
-        Stage("select", (*_SPLIT, "select"), ("features.json",), lambda recipe: recipe.select.method == NONE),
+        Stage("select", (*_SPLIT, "select", "encode"), ("features.json",), lambda recipe: recipe.select.method == NONE),
         Stage("encode", (*_SPLIT, "select", "encode")),
         Stage("rebalance", _REBALANCED, (), lambda recipe: recipe.rebalance.method == NONE),
         Stage("train", _REBALANCED),
@@ -58,7 +58,7 @@ class Step:
 
     def settings(self, recipe: Recipe) -> dict[str, Any]:
         keys = STAGES[self.stage].depends_on + ((f"train.{self.learner}",) if self.learner else ())
-        whole = recipe.model_dump(mode="json")
+        whole = recipe.with_implied().model_dump(mode="json")
         return {
             key: whole[section][inner] if inner else whole[section]
             for key, (section, _, inner) in ((key, key.partition(".")) for key in keys)

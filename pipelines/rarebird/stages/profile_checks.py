@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from rarebird.methods.classes import N_CLASSES, NEGATIVE, POSITIVE, Classes, count_classes
+from rarebird.errors import listing
+from rarebird.methods.classes import MOST_TRAINED_CLASSES, POSITIVE, Classes, count_classes
 from rarebird.methods.columns import Column
 from rarebird.recipe import GateSettings
 from rarebird.stages.expectations import Rule
@@ -38,18 +39,21 @@ def table_rules(tables: Mapping[str, Table], limits: GateSettings) -> list[Rule]
 
 
 def _label_complaint(label: str, n_found: float) -> str:
-    if n_found < N_CLASSES:
+    if n_found < 2:
         return f'The label "{label}" has {n_found} class(es); two are needed. Check the label and the data.'
     if n_found > MAX_CLASSES:
         return f'The label "{label}" has over {MAX_CLASSES:,} values. Name the column that holds the class.'
-    return f'The label "{label}" has {n_found} classes. Name one with --positive to find it against the rest.'
+    return (
+        f'The label "{label}" has {n_found} classes; the limit is {MOST_TRAINED_CLASSES}. '
+        "Name one with --positive to find it against the rest."
+    )
 
 
 def label_rule(data: Table, classes: Classes | None) -> Rule:
     spelled = data.profile.label_counts
     n_found = len(spelled) if len(spelled) > MAX_CLASSES else len(count_classes(spelled))
-    most = MAX_CLASSES if classes else N_CLASSES
-    return Rule("label", {data.label: n_found}, _label_complaint, least=N_CLASSES, most=most)
+    most = MAX_CLASSES if classes else MOST_TRAINED_CLASSES
+    return Rule("label", {data.label: n_found}, _label_complaint, least=2, most=most)
 
 
 def _class_rows(table: Table, classes: Classes) -> Counter[int | None]:
@@ -62,24 +66,28 @@ def _class_rows(table: Table, classes: Classes) -> Counter[int | None]:
 def class_rules(tables: Mapping[str, Table], classes: Classes, limits: GateSettings) -> list[Rule]:
     rows = {role: _class_rows(table, classes) for role, table in tables.items()}
 
-    def enough(role: str, least: int, remedy: str) -> Rule:
+    def enough(role: str, n_judged: int, least: int, remedy: str) -> Rule:
+        own = rows.get(role, Counter())
+        largest = sorted(range(len(classes)), key=lambda code: -own[code])[:n_judged]
         return Rule(
             f"rows of each class in the {role} table",
-            {str(classes.negative): rows[role][NEGATIVE], str(classes.positive): rows[role][POSITIVE]}
-            if role in rows
-            else {},
+            {str(classes.names[code]): own[code] for code in largest if role in rows},
             lambda value, n: f'Class "{value}" has {n:,.0f} row(s) in the {role} table; it needs {least:,}. {remedy}',
             least=least,
         )
 
+    is_binary = len(classes) == 2
+    rarest = POSITIVE if is_binary else min(range(len(classes)), key=rows["data"].__getitem__)
+    remedy = "Add rows of that class," if is_binary else "Check its spelling, name the class to find with --positive,"
     return [
-        enough("data", limits.min_class_rows, "Add rows of that class, or lower gate.min_class_rows."),
-        enough("test", 1, "Give a test set with both classes."),
+        # Among many classes some may be tiny, but a tiny third one is likelier a slip of the pen.
+        enough("data", 3, limits.min_class_rows, f"{remedy} or lower gate.min_class_rows."),
+        enough("test", 2, 1, "Give a test set with more than one class."),
         Rule(
             "few positives",
-            {"data": rows["data"][POSITIVE]},
-            lambda _, n: (
-                f"With only {n:,.0f} positives, the threshold and the scores are rough; split.folds shows how rough."
+            {"positives" if is_binary else f'row(s) of "{classes.names[rarest]}"': rows["data"][rarest]},
+            lambda what, n: (
+                f"With only {n:,.0f} {what}, the decision and the scores are rough; split.folds shows how rough."
             ),
             least=limits.few_positives,
             check="few_positives",
@@ -98,8 +106,8 @@ def class_rules(tables: Mapping[str, Table], classes: Classes, limits: GateSetti
             "test labels",
             {"test": rows["test"][None]} if "test" in rows else {},
             lambda _, n: (
-                f'{n:,.0f} test row(s) have a label that is neither "{classes.negative}" nor '
-                f'"{classes.positive}". Spell the label alike in both tables.'
+                f"{n:,.0f} test row(s) have a label other than {listing(classes.names)}. "
+                "Spell the label alike in both tables."
             ),
             most=0,
         ),

@@ -6,6 +6,7 @@ from rarebird.methods import registry
 from rarebird.methods.leaks import find_leaks
 from rarebird.methods.settings import SelectSettings
 from rarebird.methods.views import column_of
+from rarebird.stages.encode import write_blocks
 from rarebird.stages.run_folder import Run
 from rarebird.stages.schema import Schema
 from rarebird.stages.split_rows import load_sample
@@ -17,11 +18,11 @@ def _choose(weights: dict[str, float], always_keep: list[str], settings: SelectS
     if settings.threshold is None:
         chosen = others[: max(0, settings.keep - len(always_keep))]
     else:
-        chosen = [name for name in others if weights[name] > settings.threshold]
+        chosen = [name for name in others if weights[name] >= settings.threshold]
     kept = {*chosen, *always_keep}
     if not kept:
         raise InputError(
-            f"No feature weighs more than select.threshold, {settings.threshold}; "
+            f"No feature weighs as much as select.threshold, {settings.threshold}; "
             f"the heaviest has {max(weights.values()):.3f}. Lower it."
         )
     return [name for name in weights if name in kept]
@@ -29,13 +30,24 @@ def _choose(weights: dict[str, float], always_keep: list[str], settings: SelectS
 
 def select(run: Run, engine: Engine) -> list[str]:
     schema, settings, sample = Schema.load(run), run.recipe.select, load_sample(run)
-    kept, weights = sample.table.column_names, {}
+    kept, weights, convergence = sample.table.column_names, {}, None
     if settings.method != registry.NONE:
         forced = [name for name in kept if column_of(name, sample.views) in schema.named["data.always_keep"]]
-        weighting = registry.load(registry.SELECTORS, settings.method)(sample, settings, engine, run.recipe.seed)
+        with (run.place("select") / "table").draft() as scratch:
+            table = write_blocks(run, sample, scratch, engine) if settings.blocks else None
+            weighting = registry.load(registry.SELECTORS, settings.method)(
+                sample, table, settings, engine, run.recipe.seed
+            )
+        convergence = weighting.convergence
         weights = {kept[i]: float(weighting.weights[i]) for i in weighting.order}
         kept = _choose(weights, forced, settings)
     left_out = {column.name: column.left_out for column in schema.columns if column.left_out}
-    features = {"kept": kept, "weights": weights, "left_out": left_out, "leaks": find_leaks(sample)}
+    features = {
+        "kept": kept,
+        "weights": weights,
+        "left_out": left_out,
+        "leaks": find_leaks(sample),
+        "convergence": convergence,
+    }
     (run.folder / "features.json").write_json(features)
     return []

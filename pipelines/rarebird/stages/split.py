@@ -7,9 +7,9 @@ import numpy as np
 
 from rarebird.arrays import Codes, Ints
 from rarebird.engine import Engine
-from rarebird.errors import GateError
+from rarebird.errors import GateError, listing
 from rarebird.kernels.hashing import rehash
-from rarebird.methods.classes import N_CLASSES, NEGATIVE, POSITIVE, UNLABELLED, Classes
+from rarebird.methods.classes import UNLABELLED, Classes
 from rarebird.methods.splitting import N_BUCKETS, NO_BUCKET, Side, count_buckets, cut_in_time, deal_buckets, deal_fold
 from rarebird.stages.expectations import enforce
 from rarebird.stages.ingest import load_tables
@@ -25,7 +25,7 @@ from rarebird.storage.ingested import Part
 
 def _count_part(placing: Placing, part: Part) -> Ints:
     rows, buckets = placing.place(part)
-    return count_buckets(buckets, rows["label"].astype(np.int64))
+    return count_buckets(buckets, rows["label"].astype(np.int64), len(placing.classes))
 
 
 def _place_part(placing: Placing, sides: Codes, split_part: SplitPart) -> tuple[Ints, int]:
@@ -34,7 +34,7 @@ def _place_part(placing: Placing, sides: Codes, split_part: SplitPart) -> tuple[
     is_labelled = rows["label"] != UNLABELLED
     rows["side"] = np.where(is_labelled & (buckets != NO_BUCKET), sides[buckets], Side.UNUSED)
     split_part.file.write_array(rows)
-    counts = np.zeros((len(Side), N_CLASSES), np.int64)
+    counts = np.zeros((len(Side), len(placing.classes)), np.int64)
     np.add.at(counts, (rows["side"][is_labelled], rows["label"][is_labelled]), 1)
     return counts, int(rehash(rows["key"] + rows["label"].astype(np.uint64), placing.salt).sum())
 
@@ -56,18 +56,16 @@ def _choose_sides(counts: Ints, run: Run, test_share: float, timeline: Timeline 
 
 
 def _check_sides(counts: Ints, sides: list[Side], classes: Classes, run: Run) -> None:
-    if counts[sides].all():
+    if counts[Side.TRAIN].all() and (np.count_nonzero(counts[sides], axis=1) >= 2).all():
         return
-    found = "; ".join(
-        f"{side.name.lower()} {counts[side, POSITIVE]:,} and {counts[side, NEGATIVE]:,}" for side in sides
-    )
+    found = "; ".join(f"{side.name.lower()} {' and '.join(f'{n:,}' for n in counts[side])}" for side in sides)
     split, whole = run.recipe.split, "the split" if run.fold is None else f"fold {run.fold + 1}"
     cause = (
         "Sides follow each other in time" if split.time else f"{'Groups' if split.group else 'Equal rows'} stay whole"
     )
     raise GateError(
-        f'Every side of {whole} needs both "{classes.positive}" '
-        f'and "{classes.negative}", but has: {found}. {cause}, so add rows, or change the split\'s settings.'
+        f"Every side of {whole} needs two classes, and training needs all. Of {listing(classes.names, len(classes))} "
+        f"there are: {found}. {cause}, so add rows, or change the split's settings."
     )
 
 
@@ -91,7 +89,7 @@ def split(run: Run, engine: Engine) -> list[str]:
     used = [Side.TRAIN, Side.VALIDATION] + [Side.TEST] * has_test
     _check_sides(counts, used, schema.classes, run)
 
-    repeats = count_repeats([part for own in parts.values() for part in own], int(counts.sum()), engine)
+    repeats = count_repeats([part for own in parts.values() for part in own], counts, engine)
     notes = enforce(key_rules(repeats, counts, recipe.gate), run, "split") if run.fold is None else []
     if n_unused := counts[Side.UNUSED].sum():
         notes.append(f"Left out {n_unused:,} row(s) that have no time, or fall in the split's gaps.")

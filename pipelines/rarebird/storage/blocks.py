@@ -1,21 +1,27 @@
 """The encoded training rows, dealt into blocks by key and kept as a file per block and class."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from rarebird.arrays import Codes, Ints, Words
+from rarebird.kernels.hashing import rehash
 from rarebird.storage.location import Location
 
 
 @dataclass(frozen=True)
 class Blocks:
-    """Within a block and class, rows are in key order, whatever order the input had."""
+    """Within a block and class, rows are shuffled by their keys, whatever order the input had.
+
+    A class's rows are also numbered through all blocks. A *span* of those numbers is a random
+    share of the class; one that runs past the last row goes on from the first.
+    """
 
     folder: Location
     counts: Ints  # (n_blocks, n_classes)
     weights_folder: Location | None = None
+    rewritten: Mapping[int, Location] = field(default_factory=dict)  # The classes that lie in another folder.
 
     @property
     def n_blocks(self) -> int:
@@ -25,9 +31,14 @@ class Blocks:
     def n_classes(self) -> int:
         return int(self.counts.shape[1])
 
+    @property
+    def totals(self) -> Ints:
+        totals: Ints = self.counts.sum(axis=0)
+        return totals
+
     def codes(self, block: int, label: int) -> Codes:
         """Returns (n_rows, n_features)."""
-        return _file(self.folder, block, label).read_array()
+        return self._codes_file(block, label).read_array()
 
     def weights(self, block: int, label: int) -> Ints:
         """How many times each row counts after rebalancing."""
@@ -35,13 +46,39 @@ class Blocks:
             return np.ones(self.counts[block, label], np.int64)
         return _file(self.weights_folder, block, label).read_array().astype(np.int64)
 
+    def codes_in(self, span: range, label: int) -> Codes:
+        pieces = [self._codes_file(block, label).read_rows(*rows) for block, *rows in self._pieces(span, label)]
+        return np.concatenate(pieces or [self._codes_file(0, label).read_rows(0, 0)])
+
+    def weights_in(self, span: range, label: int) -> Ints:
+        pieces = [self.weights(block, label)[start:stop] for block, start, stop in self._pieces(span, label)]
+        return np.concatenate([np.empty(0, np.int64), *pieces])
+
     def write_codes(self, block: int, label: int, codes: Codes) -> None:
-        _file(self.folder, block, label).write_array(codes)
+        self._codes_file(block, label).write_array(codes)
 
     def write_weights(self, block: int, label: int, weights: Ints) -> None:
         assert self.weights_folder is not None
         compact = weights.astype(np.min_scalar_type(weights.max(initial=0)))
         _file(self.weights_folder, block, label).write_array(compact)
+
+    def write_selection(self, label: int, rows: Ints) -> None:
+        """Weigh each row of a class by how often its number is among `rows`."""
+        ends, rows = np.cumsum(self.counts[:, label]), np.sort(rows % self.totals[label])
+        for block, own in enumerate(np.split(rows, np.searchsorted(rows, ends[:-1]))):
+            n_rows = self.counts[block, label]
+            self.write_weights(block, label, np.bincount(own - (ends[block] - n_rows), minlength=n_rows))
+
+    def _codes_file(self, block: int, label: int) -> Location:
+        return _file(self.rewritten.get(label, self.folder), block, label)
+
+    def _pieces(self, span: range, label: int) -> Iterator[tuple[int, int, int]]:
+        """The blocks that a span touches, each with where it starts and stops there."""
+        sizes = np.tile(self.counts[:, label], 2)
+        firsts = np.cumsum(sizes) - sizes
+        starts, stops = np.clip(span.start - firsts, 0, sizes), np.clip(span.stop - firsts, 0, sizes)
+        for i in np.flatnonzero(starts < stops).tolist():
+            yield i % self.n_blocks, int(starts[i]), int(stops[i])
 
 
 def _file(folder: Location, block: int, label: int) -> Location:
@@ -62,6 +99,13 @@ def spill_rows(file: Location, keys: Words, codes: Codes, homes: Ints, labels: I
     return np.searchsorted(groups[order], np.arange(shape[0] * shape[1] + 1))
 
 
+def _shuffled(keys: Words) -> Ints:
+    """Copies of a row are numbered first, so that they too are spread out."""
+    order = np.argsort(keys)
+    copy_numbers = np.arange(keys.size) - np.searchsorted(keys[order], keys[order])
+    return order[np.argsort(rehash(keys[order] + copy_numbers.astype(np.uint64), np.uint64(1)))]
+
+
 def gather_block(blocks: Blocks, spills: Sequence[Location], n_features: int, share: tuple[int, Ints]) -> None:
     """share: a block, and (n_spills, n_classes + 1) bounds of its classes' rows in each spill."""
     block, bounds = share
@@ -74,4 +118,4 @@ def gather_block(blocks: Blocks, spills: Sequence[Location], n_features: int, sh
                     runs.append(handle.read_at(ends[label + 1] - ends[label], ends[label]))
     for label, runs in enumerate(by_class):
         records = np.frombuffer(b"".join(runs), record)
-        blocks.write_codes(block, label, records["codes"][np.argsort(records["key"])])
+        blocks.write_codes(block, label, records["codes"][_shuffled(records["key"])])

@@ -28,6 +28,7 @@ SERIAL_NUMBER = r"^-?\d{17,}$"  # A word, since a float would merge it with its 
 
 _MISSING, _PLACEHOLDERS = pa.array(MISSING_SPELLINGS + _SPREADSHEET_ERRORS), pa.array(PLACEHOLDERS)
 _TRUTHS = pa.array(["true", "false"])
+_LONGEST_CODE = 2
 _NO_TEXT = pa.scalar(None, pa.string())
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
@@ -72,6 +73,11 @@ def _as_seconds(column: pa.Array) -> Floats:
 def _composed(text: pa.Array) -> pa.Array:
     """An accent may be stored with its letter or after it, and a digit or letter typed full-width."""
     return text if pc.all(pc.string_is_ascii(text), min_count=0).as_py() else pc.utf8_normalize(text, "NFKC")
+
+
+def without_case(words: pa.Array) -> pa.Array:
+    """Red and RED are one word. In codes of a letter or two, such as m and M, case may well matter."""
+    return pc.if_else(pc.greater(pc.utf8_length(words), _LONGEST_CODE), pc.utf8_lower(words), words)
 
 
 def _as_mask(flags: pa.Array) -> Bools:
@@ -142,7 +148,7 @@ class Cells:
         """Per row; 0 for a missing cell or a placeholder."""
         hashes = hash_numbers(self.numbers)
         if self.words is not None:
-            hashes = np.where(self.is_word, hash_strings(self.words), hashes)
+            hashes = np.where(self.is_word, hash_strings(without_case(self.words)), hashes)
         return self.per_row(hashes)
 
     def as_numbers(self, name: str) -> Floats:

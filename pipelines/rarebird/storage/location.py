@@ -7,6 +7,7 @@ import contextlib
 import functools
 import io
 import json
+import math
 import os
 import uuid
 from collections.abc import Iterator
@@ -161,9 +162,18 @@ class Location:
     def read_array(self) -> NDArray[Any]:
         return array_from_bytes(self.read_bytes())
 
+    def read_rows(self, start: int, stop: int) -> NDArray[Any]:
+        """Some rows of an array, without reading the rest."""
+        with self.open() as file:
+            np.lib.format.read_magic(file)
+            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+            row_bytes = dtype.itemsize * math.prod(shape[1:])
+            content = file.read_at((stop - start) * row_bytes, file.tell() + start * row_bytes)
+        return np.frombuffer(content, dtype).reshape(stop - start, *shape[1:])
+
     def write_array(self, array: NDArray[Any]) -> None:
         with self.create() as stream:
-            np.save(stream, array, allow_pickle=False)
+            np.save(stream, np.asarray(array, order="C"), allow_pickle=False)
 
     def read_arrow(self) -> pa.Table:
         with self.open() as file:

@@ -1,5 +1,6 @@
 """Averaged one-dependence estimators (Webb, Boughton and Wang, 2005), with m-estimates."""
 
+import math
 import operator
 from dataclasses import dataclass
 from functools import partial
@@ -13,14 +14,14 @@ from rarebird.errors import InputError
 from rarebird.kernels.aode import aode_log_scores
 from rarebird.kernels.binning import count_codes
 from rarebird.kernels.counting import add_pair_counts
-from rarebird.methods.classes import NEGATIVE, POSITIVE
-from rarebird.methods.learners.base import Learner, TrainingSet
+from rarebird.methods.learners.base import Learner
 from rarebird.methods.levels import Levels
 from rarebird.methods.settings import AodeSettings, TrainSettings
+from rarebird.methods.training_set import TrainingSet
 from rarebird.storage.blocks import Blocks
 
 _BITSET_ROWS = 25_000  # Short bitsets let more of them share the cache.
-MAX_VALUES = 12_000  # The tables then take 1.2 GB, and counting about four times that.
+_MOST_CELLS = 288_000_000  # The tables then take 1.2 GB, and counting about four times that.
 
 
 def _count_codes(blocks: Blocks, block: int) -> Ints:
@@ -54,10 +55,10 @@ class Aode(Learner):
         code_counts = engine.reduce(partial(_count_codes, data.blocks), numbers, operator.iadd)
         most_levels = np.full(data.n_codes.size, settings.aode.levels)
         levels = Levels.fit(code_counts, data.is_nominal, most_levels, count_missing=False, by_rate=True)
-        if levels.n_values > MAX_VALUES:
+        if levels.n_values > (most := math.isqrt(_MOST_CELLS // data.blocks.n_classes)):
             raise InputError(
                 f"AODE would count all pairs of {levels.n_values:,} feature values; the limit is "
-                f"{MAX_VALUES:,}. Lower select.keep or train.aode.levels."
+                f"{most:,}. Lower select.keep or train.aode.levels."
             )
         counts = engine.reduce(partial(count_pairs, data.blocks, levels), numbers, operator.iadd)
         return cls.of(counts, data.class_weights, code_counts[0].sum(axis=1), levels, settings.aode)
@@ -94,5 +95,4 @@ class Aode(Learner):
         return cls(levels.value_of, singles.sum(axis=0) >= settings.min_parent_rows, log_tables, log_priors)
 
     def score(self, codes: Codes) -> Floats:
-        scores = aode_log_scores(codes, self.value_of, self.is_parent, self.log_tables, self.log_priors)
-        return scores[:, POSITIVE] - scores[:, NEGATIVE]
+        return aode_log_scores(codes, self.value_of, self.is_parent, self.log_tables, self.log_priors)

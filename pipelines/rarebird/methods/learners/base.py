@@ -1,4 +1,4 @@
-"""What every learner is given, and what it must provide."""
+"""What every learner must provide."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
@@ -6,18 +6,10 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 
-from rarebird.arrays import Bools, Codes, Floats, Ints
+from rarebird.arrays import Codes, Floats
 from rarebird.engine import Engine
 from rarebird.methods.settings import TrainSettings
-from rarebird.storage.blocks import Blocks
-
-
-@dataclass(frozen=True)
-class TrainingSet:
-    blocks: Blocks
-    n_codes: Ints  # Per feature.
-    is_nominal: Bools
-    class_weights: Ints  # Each class's total weight after rebalancing.
+from rarebird.methods.training_set import TrainingSet
 
 
 @dataclass(frozen=True)
@@ -31,7 +23,7 @@ class Learner(ABC):
 
     @abstractmethod
     def score(self, codes: Codes) -> Floats:
-        """Finite log-odds of the positive class, not yet calibrated. codes: (n_rows, n_features)."""
+        """(n_rows, n_classes) finite log-probabilities, each row's up to a constant, not yet calibrated."""
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -8,17 +8,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rarebird.arrays import Codes, Floats, Ints, Words
+from rarebird.arrays import Codes, Floats, Floats32, Ints, Words
 from rarebird.engine import Engine
 from rarebird.kernels.tree_growing import draw_rows, grow_tree
-from rarebird.kernels.tree_rules import N_SHARED_RULES, shared_rules
+from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, shared_rules
 from rarebird.kernels.tree_splits import entropy_table
-from rarebird.kernels.tree_walking import mean_leaf_share
-from rarebird.methods.learners.base import Learner, TrainingSet
+from rarebird.kernels.tree_walking import mean_leaves
+from rarebird.methods.learners.base import Learner
 from rarebird.methods.seeds import derive_seed
 from rarebird.methods.settings import ForestSettings, TrainSettings
+from rarebird.methods.training_set import TrainingSet
 
-Tree = tuple[NDArray[Any], Words]
+Tree = tuple[NDArray[Any], Words, Floats32]  # Nodes, its own rules, and what each leaf adds to each class.
 _TASKS_PER_SLOT = 2
 
 
@@ -56,9 +57,10 @@ def grow_trees(data: TrainingSet, settings: ForestSettings, seed: int, share: tu
             draw_rows(weights, n_draws[label], derive_seed(seed, "bootstrap", number, label))
             for label, (_, weights) in enumerate(classes)
         ]
-        return grow_tree(
+        nodes, own_rules, leaves = grow_tree(
             codes,
             labels,
+            len(classes),
             np.concatenate(times_drawn),
             data.n_codes,
             data.is_nominal,
@@ -69,6 +71,7 @@ def grow_trees(data: TrainingSet, settings: ForestSettings, seed: int, share: tu
             table,
             derive_seed(seed, "tree", number),
         )
+        return nodes, own_rules, leaves / leaves.sum(axis=1, keepdims=True)
 
     return [grow(number) for number in numbers]
 
@@ -77,6 +80,7 @@ def grow_trees(data: TrainingSet, settings: ForestSettings, seed: int, share: tu
 class Forest(Learner):
     nodes: NDArray[Any]
     rules: Words
+    leaves: Floats32
     roots: Ints
 
     @classmethod
@@ -95,16 +99,17 @@ class Forest(Learner):
 
     @classmethod
     def of(cls, trees: list[Tree]) -> Self:
-        nodes = np.concatenate([nodes for nodes, _ in trees])
-        roots = np.cumsum([0, *(len(own) for own, _ in trees[:-1])])
-        n_rules = 0
-        for own, (_, rules), root in zip(np.split(nodes, roots[1:]), trees, roots.tolist(), strict=True):
-            own["left"] += root
-            own["rule"][own["rule"] >= N_SHARED_RULES] += n_rules
-            n_rules += len(rules)
-        return cls(nodes, np.concatenate([shared_rules(), *(rules for _, rules in trees)]), roots)
+        nodes, rules, leaves = map(np.concatenate, zip(*trees, strict=True))
+        sizes = np.array([list(map(len, tree)) for tree in trees])
+        starts = np.cumsum(sizes, axis=0) - sizes
+        for own, (root, first_rule, first_leaf) in zip(np.split(nodes, starts[1:, 0]), starts.tolist(), strict=True):
+            own["left"] += np.where(own["rule"] == LEAF_RULE, first_leaf, root).astype(np.uint32)
+            own["rule"][own["rule"] >= N_SHARED_RULES] += first_rule
+        return cls(nodes, np.concatenate([shared_rules(), rules]), leaves, starts[:, 0].copy())
+
+    def shares(self, codes: Codes) -> Floats:
+        return mean_leaves(codes, self.nodes, self.rules, self.leaves, self.roots)
 
     def score(self, codes: Codes) -> Floats:
-        share = mean_leaf_share(codes, self.nodes, self.rules, self.roots)
         half_vote = 0.5 / self.roots.size
-        return np.log((share + half_vote) / (1 - share + half_vote))
+        return np.log(self.shares(codes) + half_vote)

@@ -1,1 +1,1 @@
-"""Samplers: each gives every training row a whole-number weight."""
+"""Samplers: each weighs the training rows, adds to them or replaces them."""

@@ -1,32 +1,40 @@
-"""Random oversampling (ROS) and undersampling (RUS).
+"""Random oversampling (ROS) and undersampling (RUS)."""
 
-Both aim at `ratio` positives per 100 negatives. Neither touches a table that is already there.
-"""
+from functools import partial
 
 import numpy as np
 
-from rarebird.arrays import Ints
-from rarebird.methods.classes import NEGATIVE, POSITIVE
+from rarebird.arrays import Floats
+from rarebird.engine import Engine
+from rarebird.methods.samplers.base import Destination, Rebalanced, growth, rare_class, spread
+from rarebird.methods.seeds import generator
 from rarebird.methods.settings import RebalanceSettings
+from rarebird.methods.training_set import TrainingSet
 from rarebird.storage.blocks import Blocks
 
 
-def _spread(n_rows: int, mean: float, rng: np.random.Generator) -> Ints:
-    """Whole weights that differ by at most 1 and add up to n_rows · mean, rounded up."""
-    each, n_extra = divmod(int(np.ceil(round(n_rows * mean, 6))), max(1, n_rows))
-    return each + (rng.permutation(n_rows) < n_extra).astype(np.int64)
+def _weigh_block(blocks: Blocks, factors: Floats, seed: int, block: int) -> None:
+    rng = generator(seed, "rebalance", block)
+    for label, factor in enumerate(factors):
+        blocks.write_weights(block, label, spread(blocks.counts[block, label], factor, rng))
 
 
-def _shortfall(blocks: Blocks, settings: RebalanceSettings) -> float:
-    totals = blocks.counts.sum(axis=0)
-    return max(1.0, float(settings.ratio / 100 * totals[NEGATIVE] / totals[POSITIVE]))
+def _weigh(blocks: Blocks, factors: Floats, engine: Engine, seed: int) -> Rebalanced:
+    engine.map(partial(_weigh_block, blocks, factors, seed), range(blocks.n_blocks))
+    return Rebalanced(blocks)
 
 
-def oversample(blocks: Blocks, block: int, settings: RebalanceSettings, rng: np.random.Generator) -> list[Ints]:
-    n_negatives, n_positives = blocks.counts[block]
-    return [np.ones(n_negatives, np.int64), _spread(n_positives, _shortfall(blocks, settings), rng)]
+def oversample(
+    data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int
+) -> Rebalanced:
+    return _weigh(out.weighing(data.blocks), growth(data.blocks.totals, settings.ratio), engine, seed)
 
 
-def undersample(blocks: Blocks, block: int, settings: RebalanceSettings, rng: np.random.Generator) -> list[Ints]:
-    n_negatives, n_positives = blocks.counts[block]
-    return [_spread(n_negatives, 1 / _shortfall(blocks, settings), rng), np.ones(n_positives, np.int64)]
+def undersample(
+    data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int
+) -> Rebalanced:
+    totals = data.blocks.totals
+    rare = rare_class(totals)
+    is_cut = (totals >= totals[rare]) & (np.arange(totals.size) != rare)
+    factors = np.where(is_cut, np.minimum(1, 100 / settings.ratio * totals[rare] / totals), 1)
+    return _weigh(out.weighing(data.blocks), factors, engine, seed)

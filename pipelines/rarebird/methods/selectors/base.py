@@ -7,20 +7,45 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from rarebird.arrays import Codes, Floats, Floats32, Ints, Words
+from rarebird.arrays import MISSING, N_CODES, Codes, Floats, Floats32, Ints, Words
 from rarebird.kernels.hashing import rehash
+from rarebird.methods.convergence import Convergence
 from rarebird.methods.encoding import Encoding
 from rarebird.methods.views import View
+
+FEW_ROWS = 10
+
+
+def known_classes(labels: Codes) -> Ints:
+    """Those with more than a few rows; two at least."""
+    sizes = np.bincount(labels)
+    return np.flatnonzero(sizes >= min(FEW_ROWS, np.sort(sizes)[-2]))
+
+
+def _positions(values: Floats, codes: Codes) -> Floats32:
+    """A code lies at the mean of its values, scaled to their range. Missing lies at the median."""
+    values, codes = values[codes != MISSING] / 2, codes[codes != MISSING]
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
+    sizes = np.bincount(codes, minlength=N_CODES)
+    sums = np.bincount(codes, (np.clip(values, low, high) - low) / (high - low or 1), N_CODES)
+    positions = np.maximum.accumulate(sums / np.maximum(1, sizes)).astype(np.float32)
+    positions[MISSING] = positions[np.searchsorted(np.cumsum(sizes), codes.size / 2)]
+    return positions
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Training rows: all or many of the rare class, and enough of the common one."""
+    """Training rows: all or many of each rare class, and enough of the commonest."""
 
     table: pa.Table
     labels: Codes
     ranks: Words  # Equal for rows with equal features.
     views: Mapping[str, View] = field(default_factory=dict)
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.labels.max()) + 1
 
     @cached_property
     def encoding(self) -> Encoding:
@@ -30,15 +55,13 @@ class Sample:
     def codes(self) -> Codes:
         return self.encoding.encode_features(self.table)[0]
 
-    def scaled(self) -> Floats32:
-        """Each feature from 0 to 1, a category by its code. Missing is 0, as is a constant."""
-        scaled = np.empty(self.codes.shape, np.float32)
-        for i, is_nominal in enumerate(self.encoding.is_nominal):
-            values = (self.codes[:, i] if is_nominal else self.table.column(i).to_numpy()) / 2
-            finite = values[np.isfinite(values)]
-            low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
-            scaled[:, i] = np.nan_to_num((np.clip(values, low, high) - low) / (high - low or 1))
-        return scaled
+    @cached_property
+    def positions(self) -> Floats32:
+        """(n_features, 256): where each code lies from 0 to 1. See `kernels.scaling`."""
+        features = zip(self.encoding.is_nominal, self.table.columns, self.codes.T, strict=True)
+        return np.array(
+            [_positions(codes if is_nominal else column.to_numpy(), codes) for is_nominal, column, codes in features]
+        )
 
     def deal(self, n_groups: int, salt: np.uint64) -> Ints:
         """Deal each class's distinct rows in turn into groups, copies together."""
@@ -54,3 +77,4 @@ class Sample:
 class Weighting:
     weights: Floats  # Per feature, from 0 to 1.
     order: Ints  # The features, best first.
+    convergence: Convergence | None = None

@@ -1,31 +1,36 @@
-"""The published fitness of feature weights: TPR × TNR of a weighted nearest-neighbour rule."""
+"""The published fitness of feature weights: the recalls of a weighted nearest-neighbour rule."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from rarebird.arrays import Codes, Floats, Floats32, Ints
-from rarebird.kernels.neighbours import NO_NEIGHBOUR, nearest_other
-
-_CHECKED_SHARE = 0.05
+from rarebird.arrays import Codes, Floats, Floats32
+from rarebird.kernels.distances import as_tiles
+from rarebird.kernels.neighbours import NO_NEIGHBOUR, search_tiles
+from rarebird.methods.selectors.base import known_classes
 
 
 @dataclass(frozen=True)
 class NeighbourFitness:
-    rows: Floats32
+    points: Floats32
     labels: Codes
-    checked: Ints  # The rows that are classified; they stay among the references.
+    checked: Floats32  # Tiles of the rows that are classified. They stay among the references.
+    truth: Codes  # (n_classes, n_checked): their labels.
 
     @classmethod
-    def of(cls, rows: Floats32, labels: Codes, rng: np.random.Generator) -> Self:
-        # Each class counts as oversampled to the size of the larger, as in the published pipeline.
-        n_checked = max(1, round(_CHECKED_SHARE * np.bincount(labels).max()))
-        checked = [rng.choice(np.flatnonzero(labels == label), n_checked) for label in np.unique(labels)]
-        return cls(rows, labels, np.concatenate(checked))
+    def of(cls, points: Floats32, labels: Codes, checked_share: float, rng: np.random.Generator) -> Self:
+        # Each class counts as oversampled to the size of the largest, as in the published pipeline.
+        n_checked = max(1, round(checked_share * np.bincount(labels).max()))
+        rows = np.array([rng.choice(np.flatnonzero(labels == label), n_checked) for label in known_classes(labels)])
+        return cls(points, labels, as_tiles(points[rows.ravel()]), labels[rows])
 
-    def __call__(self, weights: Floats) -> float:
-        nearest = nearest_other(self.rows[self.checked], self.rows, weights.astype(np.float32))
-        truth = self.labels[self.checked]
-        is_right = (nearest != NO_NEIGHBOUR) & (self.labels[nearest] == truth)
-        return float(np.prod(np.bincount(truth, is_right) / np.bincount(truth)))
+    def recalls(self, weights: Floats) -> Floats:
+        """Distance is Σ weight · difference². A row's copies are not its neighbours."""
+        checked, points, features = self.checked, self.points, np.flatnonzero(weights)
+        if (weights[features] != 1).any():
+            scales = np.sqrt(weights).astype(np.float32)
+            checked, points = checked * scales[:, None], points * scales
+        nearest = search_tiles(checked, points, features, 1, True)[0][: self.truth.size].reshape(self.truth.shape)
+        recalls: Floats = ((nearest != NO_NEIGHBOUR) & (self.labels[nearest] == self.truth)).mean(axis=1)
+        return recalls

@@ -12,7 +12,6 @@ from rarebird.engine import Engine
 from rarebird.kernels.binning import count_codes
 from rarebird.kernels.counting import add_pair_counts
 from rarebird.kernels.evidence import g_statistic, pair_surprises, surprise
-from rarebird.methods.classes import N_CLASSES
 from rarebird.methods.levels import Levels
 from rarebird.methods.selectors.base import Sample
 
@@ -20,7 +19,7 @@ _LEVELS_ALONE = 8
 # A pair's table has the product of its features' levels, so pairs get fewer. Halves show a faint
 # but smooth interaction best; quarters also show one that is confined to a corner.
 _LEVELS_IN_PAIRS, _CATEGORIES_IN_PAIRS = (2, 4), 6
-_STRIPE_CELLS = 4_000_000
+_STRIPE_CELLS = 8_000_000
 _TELLING = -math.log(0.05)
 
 
@@ -30,6 +29,10 @@ class Screening:
     alone: Levels
     # The pairs that tell more together than chance would explain, with the levels that show it.
     pairs: dict[tuple[int, int], Levels]
+
+    @property
+    def ranking(self) -> Ints:
+        return np.argsort(-self.surprises, kind="stable")
 
 
 def _g_tests(code_counts: Ints, levels: Levels) -> tuple[Floats, Ints]:
@@ -45,7 +48,7 @@ def _screen_stripe(
 ) -> tuple[Floats, Ints]:
     """Pair a run of features with all before them; return each one's best surprise and partner."""
     first, stop = stripe
-    counts = np.zeros((N_CLASSES, starts[stop] - starts[first], starts[stop]), np.int64)
+    counts = np.zeros((len(bitsets), starts[stop] - starts[first], starts[stop]), np.int64)
     for own, class_counts in zip(bitsets, counts, strict=True):
         add_pair_counts(own, starts[first], 1, class_counts)
     surprises = pair_surprises(counts, starts[: stop + 1], first, *tests)
@@ -65,16 +68,16 @@ def _better_partners(a: tuple[Floats, Ints], b: tuple[Floats, Ints]) -> tuple[Fl
 
 
 def _best_partners(sample: Sample, code_counts: Ints, levels: Levels, engine: Engine) -> tuple[Floats, Ints]:
-    bitsets = [levels.pack(sample.codes, np.flatnonzero(sample.labels == label)) for label in range(N_CLASSES)]
+    bitsets = [levels.pack(sample.codes, np.flatnonzero(sample.labels == label)) for label in range(sample.n_classes)]
     # Stripes of the triangle with equal areas.
-    n_stripes = max(engine.n_slots, levels.n_values**2 // _STRIPE_CELLS)
+    n_stripes = max(engine.n_slots, sample.n_classes * levels.n_values**2 // _STRIPE_CELLS)
     ends = np.unique(np.ceil(len(code_counts) * np.sqrt(np.linspace(0, 1, n_stripes + 1))).astype(int))
     task = partial(_screen_stripe, bitsets, levels.starts, _g_tests(code_counts, levels))
     return engine.reduce(task, list(itertools.pairwise(ends.tolist())), _better_partners)
 
 
 def screen_features(sample: Sample, engine: Engine) -> Screening:
-    code_counts = count_codes(sample.codes, sample.labels, N_CLASSES)
+    code_counts = count_codes(sample.codes, sample.labels, sample.n_classes)
     is_nominal = sample.encoding.is_nominal
     # Merging categories by their rate would make noise look like evidence.
     fit = partial(Levels.fit, code_counts, is_nominal, count_missing=True, by_rate=False)

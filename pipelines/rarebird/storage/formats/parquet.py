@@ -99,5 +99,5 @@ def write_parquet(table: pa.Table, file: Location) -> ParquetRows:
     ]
     with file.create() as stream:
         n_rows = max(1, table.num_rows)
-        pq.write_table(table, stream, n_rows, use_dictionary=coded, compression="lz4", write_statistics=False)
+        pq.write_table(table, stream, n_rows, use_dictionary=coded, write_statistics=False)
     return ParquetRows(file, None, (0,))

@@ -1,0 +1,83 @@
+"""1-NN after each way of rebalancing, on KEEL's imbalanced sets in their published folds.
+
+Takes a folder that holds NAME/NAME-5-Ktra.dat.gz and NAME-5-Ktst.dat.gz.
+"""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchmarks.in_memory import as_blocks
+from benchmarks.synthetic import LABEL
+from benchmarks.timing import REAL_DATA, print_table, timed
+from rarebird.engine import ThreadEngine
+from rarebird.methods import registry
+from rarebird.methods.learners.knn import Knn
+from rarebird.methods.samplers.base import Destination
+from rarebird.methods.settings import RebalanceSettings, TrainSettings
+from rarebird.storage.cells import Cells
+from rarebird.storage.location import Location
+from rarebird.storage.reading_options import ReadingOptions
+from rarebird.storage.source import open_source
+
+SEEDS = (0, 1, 2)
+CHOICES = {
+    "none": {"method": "none"},
+    "smote": {"method": "smote"},
+    "rus": {"method": "rus"},
+    "eus": {"method": "eus"},
+    "eus, no windowing": {"method": "eus", "eus": {"windowing": False}},
+    "eus, inverse penalty": {"method": "eus", "eus": {"penalty": "inverse"}},
+    "eus, global": {"method": "eus", "eus": {"scheme": "global"}},
+    "prototypes": {"method": "prototypes", "prototypes": {"balanced": True}},
+}
+
+
+def read(file: Path) -> pa.Table:
+    source = open_source(str(file), ReadingOptions())
+    table = pa.concat_tables(table for piece in source.pieces for table in piece.read(source.names))
+    *features, label = map(Cells.of, table.columns)
+    columns = [cells.as_text() if cells.is_word.any() else cells.as_numbers("") for cells in features]
+    table = pa.table([*columns, pc.equal(label.as_text(), "positive").cast(pa.int8())], [*source.names[:-1], LABEL])
+    return table.take(np.random.default_rng(0).permutation(table.num_rows))
+
+
+def g_mean(settings: RebalanceSettings, seed: int, fold: tuple[pa.Table, pa.Table]) -> float:
+    train, test = fold
+    with tempfile.TemporaryDirectory() as scratch, ThreadEngine(1) as engine:
+        encoding, data = as_blocks(train, Location.of(scratch))
+        if settings.method != registry.NONE:
+            sampler = registry.load(registry.SAMPLERS, settings.method)
+            data = replace(data, blocks=sampler(data, Destination(Location.of(scratch)), settings, engine, seed).blocks)
+        learner = Knn.fit(data, TrainSettings(knn={"neighbours": 1}), engine, seed)
+    truth = test[LABEL].to_numpy()
+    is_right = learner.score(encoding.encode(test)[0]).argmax(axis=1) == truth
+    return float(np.sqrt(is_right[truth == 0].mean() * is_right[truth == 1].mean()))
+
+
+def results(files: list[Path]) -> Iterator[list[str]]:
+    folds = [(read(file), read(file.with_name(file.name.replace("tra.", "tst.")))) for file in files]
+
+    def mean_g_mean(settings: RebalanceSettings, seed: int) -> float:
+        return float(np.mean([g_mean(settings, seed, fold) for fold in folds]))
+
+    for name, choice in CHOICES.items():
+        seconds, means = zip(
+            *(timed(partial(mean_g_mean, RebalanceSettings(**choice), seed)) for seed in SEEDS), strict=True
+        )
+        yield [name, f"{np.mean(means):.3f}", f"{min(means):.3f} to {max(means):.3f}", f"{np.median(seconds):.1f}"]
+
+
+if __name__ == "__main__":
+    sets = Path(sys.argv[1]) if sys.argv[1:] else REAL_DATA / "keel"
+    if not (training_files := sorted(sets.glob("*/*tra.dat.gz"))):
+        sys.exit(f"Skipped: there are no data sets in {sets}.")
+    header = ["Rebalancing", "Mean g-mean", "Over the seeds", f"Seconds for {len(training_files)} folds, one core"]
+    print_table(header, results(training_files))

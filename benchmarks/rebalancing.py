@@ -1,0 +1,55 @@
+"""Each way of rebalancing under each learner, averaged over public data sets.
+
+Takes a folder that holds a train.parquet and a test.parquet per set.
+"""
+
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+
+from benchmarks.timing import REAL_DATA, print_table
+from rarebird.engine import ThreadEngine
+from rarebird.methods.registry import NONE, SAMPLERS
+from rarebird.recipe import load_recipe
+from rarebird.stages.plan import steps_up_to
+from rarebird.stages.runner import claim_run, run_steps
+from rarebird.storage.location import Location
+
+LEARNERS = ("forest", "aode", "knn")
+
+
+def _metrics(folder: Path, changes: dict[str, str], out: Location) -> dict:
+    data = {"path": str(folder / "train.parquet"), "test": str(folder / "test.parquet"), "label": "label"}
+    recipe = load_recipe("rosefw-rf").changed({"data": data} | changes)
+    with claim_run(out, recipe) as run, ThreadEngine() as engine:
+        run_steps(run, steps_up_to(recipe), engine)
+    return (out / "metrics.json").read_json()
+
+
+def results(folders: list[Path]) -> Iterator[list[str]]:
+    runs = defaultdict(list)
+    for folder in folders:
+        with tempfile.TemporaryDirectory() as scratch:  # One run folder, so that the first stages are shared.
+            for method in (NONE, *SAMPLERS):
+                for learner in LEARNERS:
+                    changes = {"rebalance.method": method, "train.learners": learner}
+                    runs[method, learner].append(_metrics(folder, changes, Location.of(scratch)))
+    for method in (NONE, *SAMPLERS):
+        scores = (
+            " / ".join(
+                f"{fmean(run['test'][key] for run in runs[method, learner]):.3f}"
+                for key in ("tpr_x_tnr", "average_precision")
+            )
+            for learner in LEARNERS
+        )
+        yield [method, *scores, f"{sum(run['seconds']['rebalance'] for run in runs[method, LEARNERS[0]]):.1f}"]
+
+
+if __name__ == "__main__":
+    sets = Path(sys.argv[1]).resolve() if sys.argv[1:] else REAL_DATA / "quality"
+    if not (files := sorted(sets.glob("*/train.parquet"))):
+        sys.exit(f"Skipped: there are no data sets in {sets}.")
+    print_table(["Rebalancing", *LEARNERS, "Seconds in all"], results([file.parent for file in files]))

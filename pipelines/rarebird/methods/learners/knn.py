@@ -1,0 +1,88 @@
+"""The k-nearest-neighbour rule, on the rows or prototypes that rebalancing left."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+
+from rarebird.arrays import Codes, Floats, Floats32, Ints
+from rarebird.engine import Engine
+from rarebird.errors import InputError
+from rarebird.kernels.neighbours import nearest
+from rarebird.kernels.scaling import as_points
+from rarebird.kernels.voting import kernel_weights
+from rarebird.methods.learners.base import Learner
+from rarebird.methods.settings import TrainSettings
+from rarebird.methods.training_set import TrainingSet
+from rarebird.storage.blocks import Blocks
+
+_NEIGHBOURS = 25
+_MOST_CELLS = 100_000_000
+_BATCH_ROWS = 16_384
+_PLAIN, _SUM, _PRODUCT = _VOTES = ("plain", "gaussian_sum", "gaussian_product")
+
+
+def _count_kept(blocks: Blocks, place: tuple[int, int]) -> int:
+    return int(np.count_nonzero(blocks.weights(*place)))
+
+
+def _kept_rows(blocks: Blocks, place: tuple[int, int]) -> tuple[Codes, Codes, Ints]:
+    weights = blocks.weights(*place)
+    return (
+        blocks.codes(*place)[weights > 0],
+        np.full(np.count_nonzero(weights), place[1], np.uint8),
+        weights[weights > 0],
+    )
+
+
+@dataclass(frozen=True)
+class Knn(Learner):
+    codes: Codes
+    labels: Codes
+    weights: Ints
+    positions: Floats32
+    widths: Floats  # Of each feature's kernel.
+    rule: Ints  # The number of classes, k, and the vote's place in _VOTES.
+
+    @classmethod
+    def fit(cls, data: TrainingSet, settings: TrainSettings, engine: Engine, seed: int) -> Self:
+        blocks, own, n_features = data.blocks, settings.knn, data.n_codes.size
+        # The rarest class comes first, and so wins a tie in distance.
+        by_rarity = np.argsort(blocks.totals, kind="stable").tolist()
+        places = [(block, label) for label in by_rarity for block in range(blocks.n_blocks)]
+        if (n_rows := sum(engine.map(partial(_count_kept, blocks), places))) * n_features > _MOST_CELLS:
+            raise InputError(
+                f"knn would keep {n_rows:,} rows of {n_features:,} features; the limit is {_MOST_CELLS:,} cells. "
+                "Set rebalance.method to rus, eus or prototypes, or lower select.keep."
+            )
+        codes, labels, weights = map(np.concatenate, zip(*engine.map(partial(_kept_rows, blocks), places), strict=True))
+        deviations = np.array(
+            [positions[column].std(dtype=np.float64) for positions, column in zip(data.positions, codes.T, strict=True)]
+        )
+        widths = (
+            own.bandwidth * np.where(deviations > 1e-9, deviations, 1) * n_rows ** (-1 / (n_features + 4))
+        )  # Scott's rule.
+        k = min(n_rows, own.neighbours or min(_NEIGHBOURS, int(n_rows**0.5)))
+        return cls(
+            codes, labels, weights, data.positions, widths, np.array([blocks.n_classes, k, _VOTES.index(own.vote)])
+        )
+
+    @cached_property
+    def _points(self) -> Floats32:
+        return as_points(self.codes, self.positions)
+
+    def score(self, codes: Codes) -> Floats:
+        return np.vstack([self._score_batch(some) for some in np.array_split(codes, 1 + len(codes) // _BATCH_ROWS)])
+
+    def _score_batch(self, codes: Codes) -> Floats:
+        n_classes, k, vote = self.rule.tolist()
+        rows = as_points(codes, self.positions)
+        neighbours = nearest(rows, self._points, k, False)[0]
+        weights = self.weights[neighbours].astype(np.float64)
+        if _VOTES[vote] != _PLAIN:
+            weights *= kernel_weights(rows, self._points, neighbours, self.widths, _VOTES[vote] == _PRODUCT)
+        cells = np.arange(len(rows))[:, None] * n_classes + self.labels[neighbours]
+        votes = np.bincount(cells.ravel(), weights.ravel(), len(rows) * n_classes).reshape(-1, n_classes)
+        scores: Floats = np.log(votes / votes.sum(axis=1, keepdims=True) + 0.5 / k)
+        return scores

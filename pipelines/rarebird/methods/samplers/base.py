@@ -1,0 +1,55 @@
+"""Where a sampler writes, what it returns, and the class sizes that it aims at."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from rarebird.arrays import Floats, Ints
+from rarebird.methods.convergence import Convergence
+from rarebird.methods.small_blocks import SmallBlocks
+from rarebird.storage.blocks import Blocks
+from rarebird.storage.location import Location
+
+_FEWEST_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Destination:
+    folder: Location
+
+    def weighing(self, blocks: Blocks) -> Blocks:
+        return replace(blocks, weights_folder=self.folder / "weights")
+
+    def rewriting(self, blocks: Blocks, labels: Iterable[int], counts: Ints) -> Blocks:
+        return Blocks(blocks.folder, counts, None, dict.fromkeys(labels, self.folder / "rows"))
+
+
+@dataclass(frozen=True)
+class Rebalanced:
+    blocks: Blocks
+    small_blocks: SmallBlocks | None = None
+    convergence: Convergence | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def rare_class(totals: Ints) -> int:
+    """The class that undersampling cuts the others down to: the smallest, passing over tiny ones if it can."""
+    return int(np.where(totals >= min(_FEWEST_ROWS, np.sort(totals)[-2]), totals, np.inf).argmin())
+
+
+def growth(totals: Ints, ratio: float) -> Floats:
+    """By how much to multiply each class, for `ratio` of its rows per 100 of the commonest."""
+    factors: Floats = np.maximum(1, ratio / 100 * totals.max() / totals)
+    factors[totals.argmax()] = 1
+    return factors
+
+
+def spread(n_rows: int, mean: float, rng: np.random.Generator) -> Ints:
+    """Whole numbers that differ by at most 1 and add up to `whole(n_rows, mean)`."""
+    each, n_extra = divmod(int(whole(np.array(n_rows), mean)), max(1, n_rows))
+    return each + (rng.permutation(n_rows) < n_extra if n_extra else np.zeros(n_rows)).astype(np.int64)
+
+
+def whole(n_rows: Ints, factors: Floats | float) -> Ints:
+    return np.ceil(np.round(n_rows * factors, 6)).astype(np.int64)

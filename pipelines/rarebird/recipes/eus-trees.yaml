@@ -1,0 +1,9 @@
+# EUS-ExtImbBD as published: each block undersamples its negatives and grows one pruned tree.
+select:
+  method: none
+rebalance:
+  method: eus
+  eus:
+    scheme: broadcast
+train:
+  learners: [block_trees]

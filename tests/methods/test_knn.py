@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
+from scipy.stats import norm
+
+from rarebird.errors import InputError
+from rarebird.kernels.scaling import as_points
+from rarebird.methods.learners import knn
+from rarebird.methods.settings import TrainSettings
+from tests.support import training_set
+
+
+@pytest.mark.parametrize("vote", ["plain", "gaussian_sum", "gaussian_product"])
+def test_each_vote_equals_a_naive_twin(vote, tmp_path, engine):
+    rng = np.random.default_rng(0)
+    codes, fresh = np.split(rng.integers(1, 255, (350, 5), np.uint8), [300])
+    labels, weights = rng.integers(3, size=300, dtype=np.uint8), rng.integers(1, 4, 300)
+    data = training_set(tmp_path, codes, labels, weights=weights, n_blocks=2)
+    learner = knn.Knn.fit(data, TrainSettings(knn={"neighbours": 7, "vote": vote, "bandwidth": 2}), engine, 0)
+
+    points, rows = as_points(codes, data.positions), as_points(fresh, data.positions)
+    neighbours = cdist(rows, points).argsort(axis=1)[:, :7]
+    kernels = norm.pdf((rows[:, None] - points[neighbours]) / (2 * points.std(axis=0) * 300 ** (-1 / 9)))
+    by_vote = {"plain": 1, "gaussian_sum": kernels.sum(axis=2), "gaussian_product": kernels.prod(axis=2)}
+    votes = ((by_vote[vote] * weights[neighbours])[..., None] * np.eye(3)[labels[neighbours]]).sum(axis=1)
+    assert_allclose(np.exp(learner.score(fresh)) - 0.5 / 7, votes / votes.sum(axis=1, keepdims=True), atol=1e-5)
+
+
+def test_a_table_too_large_to_keep_is_refused(tmp_path, engine, monkeypatch):
+    monkeypatch.setattr(knn, "_MOST_CELLS", 99)
+    data = training_set(tmp_path, np.ones((50, 2), np.uint8), np.arange(50, dtype=np.uint8) % 2)
+    with pytest.raises(InputError, match=r"50 rows of 2 features.*rus, eus or prototypes"):
+        knn.Knn.fit(data, TrainSettings(), engine, 0)
