@@ -24,7 +24,11 @@ def as_blocks(table: pa.Table, folder: Location, n_blocks: int = 1) -> tuple[Enc
     sample, labels = as_sample(table[:_SAMPLE_ROWS]), table[LABEL].to_numpy()
     encoding, codes = sample.encoding, sample.encoding.encode(table)[0]
     shares = [np.array_split(codes[labels == label], n_blocks) for label in range(sample.n_classes)]
+    ids = [np.array_split(np.flatnonzero(labels == label).astype(np.uint64), n_blocks) for label in range(len(shares))]
     blocks = Blocks(folder, np.array([list(map(len, own)) for own in shares]).T)
     for block, label in np.ndindex(blocks.counts.shape):
         blocks.write_codes(block, label, shares[label][block])
-    return encoding, TrainingSet(blocks, encoding.n_codes, encoding.is_nominal, sample.positions, blocks.totals)
+        blocks.write_ids(block, label, ids[label][block])
+    return encoding, TrainingSet(
+        blocks, encoding.n_codes, encoding.is_nominal, sample.positions, blocks.totals, blocks.totals
+    )

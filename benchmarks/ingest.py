@@ -1,12 +1,8 @@
 """Reading with profiling, beside other readers without it. Each time is a whole process."""
 
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +10,7 @@ import scipy.sparse
 from sklearn.datasets import dump_svmlight_file
 
 from benchmarks.synthetic import DATA, LABEL, Problem
-from benchmarks.timing import ROOT, print_table, timed
+from benchmarks.timing import peak_gigabytes, print_table, timed
 
 _INGEST = """
 import sys
@@ -32,16 +28,12 @@ _SKLEARN = "import sys; from sklearn.datasets import load_svmlight_file; load_sv
 def measure(name: str, *arguments: object) -> list[str]:
     """The last argument of the program is a place to write to."""
 
-    def run() -> int:
+    def run() -> float:
         with tempfile.TemporaryDirectory() as scratch:
-            command = [sys.executable, *map(str, arguments), f"{scratch}/out"]
-            _, status, usage = os.wait4(subprocess.Popen(command, cwd=ROOT, stderr=subprocess.DEVNULL).pid, 0)
-        if status:
-            sys.exit(f"{name} failed.")
-        return usage.ru_maxrss
+            return peak_gigabytes(*arguments, f"{scratch}/out")
 
-    seconds, kilobytes = timed(run, 1 if "Spark" in name else 3)
-    return [name, f"{seconds:.1f}", f"{kilobytes / 2**20:.1f}"]
+    seconds, gigabytes = timed(run, 1 if "Spark" in name else 3)
+    return [name, f"{seconds:.1f}", f"{gigabytes:.1f}"]
 
 
 def as_keel(problem: Problem, csv: Path) -> Path:
@@ -73,9 +65,7 @@ def results() -> Iterator[list[str]]:
     yield measure("CSV, 400,000 × 631: Polars", "-m", "benchmarks.peers.readers", "polars", large)
     yield measure("CSV, 400,000 × 631: Spark", "-m", "benchmarks.peers.readers", "spark", large)
     for n_rows, n_columns, density in ((500_000, 100, 0.5), (2_000_000, 300, 0.04)):
-        # Made elsewhere, since a child's peak memory starts from its parent's.
-        with ProcessPoolExecutor(1) as elsewhere:
-            file = elsewhere.submit(libsvm, n_rows, n_columns, density).result()
+        file = libsvm(n_rows, n_columns, density)
         shape = f"LIBSVM, {n_rows:,} × {n_columns}, {density:.0%} filled"
         yield measure(f"{shape}: rarebird", "-c", _INGEST, "label", file)
         yield measure(f"{shape}: scikit-learn", "-c", _SKLEARN, file)

@@ -55,7 +55,9 @@ def g_mean(settings: RebalanceSettings, seed: int, fold: tuple[pa.Table, pa.Tabl
         encoding, data = as_blocks(train, Location.of(scratch))
         if settings.method != registry.NONE:
             sampler = registry.load(registry.SAMPLERS, settings.method)
-            data = replace(data, blocks=sampler(data, Destination(Location.of(scratch)), settings, engine, seed).blocks)
+            blocks = sampler(data, Destination(Location.of(scratch)), settings, engine, seed).blocks
+            class_rows = np.array([np.count_nonzero(blocks.weights(0, label)) for label in (0, 1)])
+            data = replace(data, blocks=blocks, class_rows=class_rows)
         learner = Knn.fit(data, TrainSettings(knn={"neighbours": 1}), engine, seed)
     truth = test[LABEL].to_numpy()
     is_right = learner.score(encoding.encode(test)[0]).argmax(axis=1) == truth

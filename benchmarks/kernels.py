@@ -14,7 +14,7 @@ from benchmarks.timing import print_table, timed
 from rarebird.engine import ThreadEngine
 from rarebird.kernels.binning import count_codes
 from rarebird.methods.encoding import Encoding
-from rarebird.methods.learners.aode import count_pairs
+from rarebird.methods.learners.bayes.counts import Stripe, count_block
 from rarebird.methods.learners.forest import Forest
 from rarebird.methods.levels import Levels
 from rarebird.methods.settings import TrainSettings
@@ -60,7 +60,7 @@ def counting_results(folder: Location) -> Iterator[list[str]]:
     counts = sum(count_codes(codes, np.full(len(codes), y, np.uint8), 2) for y, codes in enumerate(by_class))
     for n_levels in (5, 8):
         levels = Levels.fit(counts, data.is_nominal, np.full(631, n_levels), count_missing=False, by_rate=True)
-        seconds, _ = timed(partial(count_pairs, data.blocks, levels, 0), 5)
+        seconds, _ = timed(partial(count_block, data.blocks, levels, (0, {0: Stripe(0, levels.n_values)})), 5)
         yield [str(n_levels), f"{levels.n_values:,}", f"{seconds:.2f}"]
 
 

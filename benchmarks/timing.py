@@ -33,6 +33,22 @@ def python_module(module: str, *arguments: object) -> str:
     return done.stdout
 
 
+def peak_gigabytes(*arguments: object) -> float:
+    """Run Python with these arguments. A child's peak starts from its parent's, so a small process starts it."""
+    starter = "import os, sys; _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.executable, sys.argv[1:]), 0)"
+    command = [
+        sys.executable,
+        "-c",
+        f"{starter}; print(usage.ru_maxrss); sys.exit(bool(status))",
+        sys.executable,
+        *map(str, arguments),
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return int(done.stdout.split()[-1]) * 1024 / 1e9
+
+
 def rarebird_run(*arguments: object) -> dict[str, Any]:
     """Run into a new folder; return its metrics, with the kept features."""
     with tempfile.TemporaryDirectory() as run:

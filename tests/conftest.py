@@ -8,6 +8,7 @@ import pytest
 
 from rarebird.cli import main
 from rarebird.engine import ThreadEngine
+from rarebird.engine.spark import SparkEngine
 from tests.support import QUICK, Outcome, make_table, required
 
 pytest_plugins = ["tests.servers"]
@@ -20,6 +21,18 @@ hypothesis.settings.load_profile("quick")
 def engine():
     with ThreadEngine(2) as threads:
         yield threads
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """The one Spark of this process. It starts when it is first used."""
+    with SparkEngine("local[2]", {"spark.driver.memory": "1g"}, tmp_path_factory.mktemp("spark") / "log") as engine:
+        yield engine
+
+
+@pytest.fixture
+def with_spark(spark):
+    return ThreadEngine(2, spark)
 
 
 @pytest.fixture

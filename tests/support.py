@@ -107,11 +107,14 @@ def training_set(folder, codes, labels, *, weights=None, n_blocks=1, is_nominal=
         rows = (homes == block) & (labels == label)
         blocks.write_codes(block, label, codes[rows])
         blocks.write_weights(block, label, weights[rows])
+        blocks.write_ids(block, label, np.flatnonzero(rows).astype(np.uint64))
     is_nominal = np.zeros(codes.shape[1], bool) if is_nominal is None else is_nominal
     class_weights = np.bincount(labels, weights).astype(np.int64)
     highest = codes.max(axis=0).astype(np.int64)
     positions = np.clip((np.arange(256) - 1) / np.maximum(1, highest[:, None] - 1), 0, 1).astype(np.float32)
-    return TrainingSet(blocks, highest + 1, is_nominal, positions, class_weights)
+    return TrainingSet(
+        blocks, highest + 1, is_nominal, positions, np.bincount(labels, weights > 0).astype(np.int64), class_weights
+    )
 
 
 def settings(changes):

@@ -1,4 +1,4 @@
-"""What an expert would write with other tools. Each script takes TRAIN TEST and prints its test TPR×TNR."""
+"""What an expert would write with other tools."""
 
 import numpy as np
 from sklearn.metrics import roc_curve

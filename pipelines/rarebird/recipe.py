@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from rarebird.errors import InputError, suggestion
+from rarebird.methods.registry import FROM_MLLIB
 from rarebird.methods.settings import (
     Count,
     Goal,
@@ -165,6 +166,11 @@ class Recipe(Section):
             is_section = isinstance(value, dict) and isinstance(section.get(last), dict)
             section[last] = section[last] | value if is_section else value
         return _checked(settings, origin, Path.cwd())
+
+    @property
+    def uses_spark_libraries(self) -> bool:
+        boosts_globally = "boost" in self.train.learners and self.train.boost.mode == "global"
+        return boosts_globally or bool(FROM_MLLIB & {self.rebalance.method, *self.train.learners})
 
     def with_implied(self) -> "Recipe":
         """Fill in the defaults that follow from another section, since a method sees only its own."""

@@ -7,16 +7,13 @@ from importlib import metadata
 import pytest
 
 from rarebird.engine import ThreadEngine, launching
-from rarebird.engine.spark import SparkEngine
 from rarebird.errors import InputError, RarebirdError
 from tests.support import ROOT
 
 
-@pytest.fixture(scope="module", params=["threads", "spark"])
-def any_engine(request, tmp_path_factory):
-    log = tmp_path_factory.mktemp("spark") / "spark.log"
-    with ThreadEngine(2) if request.param == "threads" else SparkEngine("local[2]", {}, log) as engine:
-        yield engine
+@pytest.fixture(params=["engine", "spark"])
+def any_engine(request):
+    return request.getfixturevalue(request.param)
 
 
 def test_map_keeps_order_and_reports_progress(any_engine):

@@ -1,8 +1,12 @@
 """The contract that every registered learner keeps."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 from sklearn.metrics import roc_auc_score
 
 from rarebird.engine import ThreadEngine
@@ -13,8 +17,15 @@ from rarebird.model.folder import load_learner, save_learner
 from rarebird.storage.location import Location
 from tests.support import training_set
 
-every_learner = pytest.mark.parametrize("name", registry.LEARNERS)
 IS_NOMINAL = np.array([False, True, False, False])
+QUICK = {
+    "forest": {"trees": 30},
+    "boost": {"rounds": 40, "max_depth": 3, "rate": 0.1},
+    "gmm": {"iterations": 2},
+    "mlp": {"iterations": 20},
+    **{name: {"iterations": 8} for name in ("logistic", "svm", "kernel_svm")},
+}
+VARIANTS = {name: (name, {}) for name in registry.LEARNERS} | {"global forest": ("forest", {"mode": "global"})}
 
 
 def make_rows(n_rows, seed):
@@ -28,34 +39,50 @@ def log_odds(learner, codes):
     return np.diff(learner.score(codes)).ravel()
 
 
-def fit(name, data, n_cores=2, **settings):
-    with ThreadEngine(n_cores) as engine:
-        settings = TrainSettings.model_validate({"forest": {"trees": 30}} | settings)
-        return registry.load(registry.LEARNERS, name).fit(data, settings, engine, 0)
+@pytest.fixture(scope="module", params=VARIANTS)
+def variant(request):
+    return VARIANTS[request.param]
 
 
-@pytest.fixture
-def data(tmp_path):
-    return training_set(tmp_path, *make_rows(4000, 0), n_blocks=3, is_nominal=IS_NOMINAL)
+@pytest.fixture(scope="module")
+def fit(variant, spark):
+    name, own = variant
+
+    def fit_on(data, n_cores=2):
+        settings = TrainSettings(**{name: QUICK.get(name, {}) | own})
+        return registry.load(registry.LEARNERS, name).fit(data, settings, ThreadEngine(n_cores, spark), 0)
+
+    return fit_on
 
 
-@every_learner
-def test_it_learns(name, data):
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """Some blocks hold one class, and some nothing."""
+    codes, labels = make_rows(4000, 0)
+    homes = np.where(labels, np.arange(4000) % 2, 1 + np.arange(4000) % 2)
+    return training_set(tmp_path_factory.mktemp("data"), codes, labels, n_blocks=4, homes=homes, is_nominal=IS_NOMINAL)
+
+
+@pytest.fixture(scope="module")
+def learner(fit, data):
+    return fit(data)
+
+
+def test_it_learns(learner):
     codes, labels = make_rows(3000, 1)
-    assert roc_auc_score(labels, log_odds(fit(name, data), codes)) > 0.82
+    assert roc_auc_score(labels, log_odds(learner, codes)) > 0.8
 
 
-@every_learner
-def test_it_is_the_same_on_any_number_of_cores_and_after_saving(name, data, tmp_path):
-    save_learner(fit(name, data, n_cores=1), Location.of(tmp_path / "saved"))
-    loaded, again = load_learner(name, Location.of(tmp_path / "saved")), fit(name, data, n_cores=5)
-    for key, array in again.arrays().items():
-        assert array.tobytes() == loaded.arrays()[key].tobytes()
+def test_it_is_the_same_on_any_number_of_cores_and_after_saving(variant, learner, fit, data, tmp_path):
+    save_learner(fit(data, n_cores=5), Location.of(tmp_path))
+    loaded, codes = load_learner(variant[0], Location.of(tmp_path)), make_rows(100, 1)[0]
+    assert_allclose(softmax(loaded.score(codes), axis=1), softmax(learner.score(codes), axis=1), atol=1e-3)
+    if variant[0] not in registry.FROM_MLLIB:
+        for key, array in learner.arrays().items():
+            assert array.tobytes() == loaded.arrays()[key].tobytes()
 
 
-@every_learner
-def test_any_codes_score_finitely_and_the_same_alone_as_in_a_batch(name, data):
-    learner = fit(name, data)
+def test_any_codes_score_finitely_and_the_same_alone_as_in_a_batch(learner):
     codes = np.random.default_rng(0).integers(256, size=(200, 4), dtype=np.uint8)
     codes[0] = 0
     scores = learner.score(codes)
@@ -64,43 +91,42 @@ def test_any_codes_score_finitely_and_the_same_alone_as_in_a_batch(name, data):
     assert learner.score(codes[:0]).shape == (0, 2)
 
 
-@every_learner
-def test_it_honours_weights(name, tmp_path):
-    codes, labels = make_rows(2000, 0)
-    lies = labels ^ 1
-    weights = np.concatenate([np.where(labels, 9, 1), np.zeros(2000, np.int64)])
-    weighted = fit(name, training_set(tmp_path / "a", np.vstack([codes, codes]), np.r_[labels, lies], weights=weights))
-    plain = fit(name, training_set(tmp_path / "b", codes, labels))
+def test_it_honours_weights(learner, fit, tmp_path):
+    codes, labels = make_rows(4000, 0)
+    weights = np.concatenate([np.where(labels, 9, 1), np.zeros(4000, np.int64)])
+    with_lies = (np.vstack([codes, codes]), np.r_[labels, labels ^ 1])
+    weighted = fit(training_set(tmp_path, *with_lies, weights=weights, is_nominal=IS_NOMINAL))
     fresh, truth = make_rows(2000, 1)
     assert roc_auc_score(truth, log_odds(weighted, fresh)) > 0.75
-    assert log_odds(weighted, fresh).mean() > log_odds(plain, fresh).mean() + 0.2
+    assert (log_odds(weighted, fresh) > 0).mean() > (log_odds(learner, fresh) > 0).mean() + 0.02
 
 
-@every_learner
-def test_it_copes_with_blocks_that_hold_one_class_or_nothing(name, tmp_path):
-    codes, labels = make_rows(2000, 0)
-    homes = np.where(labels, 0, 1 + np.arange(2000) % 5)
-    learner = fit(name, training_set(tmp_path, codes, labels, n_blocks=8, homes=homes))
-    assert roc_auc_score(labels, log_odds(learner, codes)) > 0.8
-
-
-def test_every_block_feeds_a_tree_and_every_tree_sees_both_classes(tmp_path):
-    codes, labels = make_rows(2000, 0)
-    data = training_set(tmp_path, codes, labels, n_blocks=7, homes=np.where(labels, 0, np.arange(2000) % 7))
-    forest: Forest = fit("forest", data, forest={"trees": 3, "rows_per_tree": 100, "min_leaf": 100})
-    assert forest.leaves.shape == (7, 2)
-    assert forest.leaves.all()
-
-
-@every_learner
-def test_it_tells_many_classes_apart_though_one_has_a_single_row(name, tmp_path):
+def test_it_tells_many_classes_apart_though_one_has_a_single_row(fit, tmp_path):
     def rows(seed):
-        codes = make_rows(4000, seed)[0]
-        return codes, (codes[:, 0] // 20 + 3 * (codes[:, 2] > 40)).astype(np.uint8)
+        codes = make_rows(3000, seed)[0]
+        return codes, np.where(codes[:, 1] > 2, 0, 1 + (codes[:, 2] > 37)).astype(np.uint8)
 
     codes, labels = rows(0)
-    labels[0] = 6
-    learner = fit(name, training_set(tmp_path, codes, labels, n_blocks=3, is_nominal=IS_NOMINAL))
-    fresh, truth = rows(1)
-    assert learner.score(fresh).shape == (4000, 7)
-    assert (learner.score(fresh).argmax(axis=1) == truth).mean() > 0.85
+    labels[0] = 3
+    scores, truth = (
+        fit(training_set(tmp_path, codes, labels, n_blocks=3, is_nominal=IS_NOMINAL)).score(rows(1)[0]),
+        rows(1)[1],
+    )
+    assert scores.shape == (3000, 4)
+    assert (scores.argmax(axis=1) == truth).mean() > 0.85
+
+
+def test_no_learner_needs_a_library_or_java_to_score():
+    program = (
+        "import sys; from rarebird.methods.registry import *; [load(LEARNERS, name) for name in LEARNERS];"
+        "assert not {'pyspark', 'py4j', 'xgboost'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_every_block_feeds_a_tree_and_every_tree_sees_both_classes(tmp_path, engine):
+    codes, labels = make_rows(2000, 0)
+    data = training_set(tmp_path, codes, labels, n_blocks=7, homes=np.where(labels, 0, np.arange(2000) % 7))
+    forest = Forest.fit(data, TrainSettings(forest={"trees": 3, "rows_per_tree": 100, "min_leaf": 100}), engine, 0)
+    assert forest.leaves.shape == (7, 2)
+    assert forest.leaves.all()

@@ -20,7 +20,7 @@ from rarebird.methods.small_blocks import SmallBlocks, count_blocks
 from rarebird.storage.location import Location
 from tests.support import training_set
 
-QUICK = {"eus": {"evaluations": 500}, "prototypes": {"balanced": True}}
+QUICK = {"eus": {"evaluations": 500}, "prototypes": {"balanced": True}, "cluster": {"clusters": 4, "iterations": 2}}
 SCHEMES = ["broadcast", "per_block", "global"]
 
 
@@ -37,7 +37,7 @@ def make(tmp_path):
 
 
 @pytest.fixture
-def rebalance(tmp_path):
+def rebalance(tmp_path, spark):
     numbers = itertools.count()
 
     def run(name, data, n_cores=2, **settings):
@@ -46,8 +46,7 @@ def rebalance(tmp_path):
             Destination(Location.of(tmp_path / f"out-{next(numbers)}")),
             RebalanceSettings(**QUICK | settings),
         )
-        with ThreadEngine(n_cores) as engine:
-            blocks = registry.load(registry.SAMPLERS, name)(data, out, settings, engine, 0).blocks
+        blocks = registry.load(registry.SAMPLERS, name)(data, out, settings, ThreadEngine(n_cores, spark), 0).blocks
         return tuple(
             [read(range(total), label) for label, total in enumerate(blocks.totals)]
             for read in (blocks.codes_in, blocks.weights_in)
@@ -71,7 +70,7 @@ def test_it_balances_keeps_every_class_and_is_the_same_on_any_number_of_cores(na
         assert totals[is_large].max() < 1.3 * totals[is_large].min()
 
 
-@pytest.mark.parametrize("name", ["ros", "rus", "smote", "eus"])
+@pytest.mark.parametrize("name", ["ros", "rus", "smote", "cluster", "eus"])
 @pytest.mark.parametrize("ratio", [50, 100, "130 %"])
 def test_it_reaches_the_ratio_and_keeps_every_positive(name, ratio, make, rebalance):
     data = make(9783, 217)
@@ -89,6 +88,16 @@ def test_oversampling_keeps_the_fraction_of_its_rate_and_leaves_negatives(make, 
 def test_undersampling_only_drops_negatives(make, rebalance):
     negatives, positives = rebalance("rus", make(9783, 217))[1]
     assert (set(negatives), set(positives)) == ({0, 1}, {1})
+
+
+def test_undersampling_by_cluster_keeps_each_cluster_s_share_exactly(tmp_path, rebalance):
+    rng = np.random.default_rng(0)
+    homes = rng.permutation(np.repeat([0, 1, 2], [3000, 900, 100]))
+    codes = np.vstack([(rng.integers(1, 9, (4000, 2)) + 100 * homes[:, None]), np.full((40, 2), 50)]).astype(np.uint8)
+    (negatives, _), (weights, _) = rebalance(
+        "cluster", training_set(tmp_path, codes, (np.arange(4040) >= 4000).astype(np.uint8)), cluster={"clusters": 3}
+    )
+    assert np.bincount(negatives[:, 0] // 100, weights).tolist() == [30, 9, 1]
 
 
 def test_smote_puts_each_new_row_between_a_positive_and_one_of_its_nearest(make, rebalance):

@@ -1,9 +1,8 @@
-"""Each way of selecting and rebalancing, as a user runs it."""
+"""Ways of selecting, rebalancing and learning, as a user runs it."""
 
 import pytest
 
 from rarebird.engine import ThreadEngine
-from rarebird.engine.spark import SparkEngine
 from rarebird.recipe import load_recipe
 from rarebird.stages.plan import steps_up_to
 from rarebird.stages.runner import claim_run, run_steps
@@ -18,6 +17,7 @@ QUICK = {
     "rebalance.prototypes.generations": 5,
     "rebalance.blocks": 3,
     "train.forest.trees": 10,
+    "train.boost.rounds": 5,
 }
 CHOICES = [
     ("eus-aode", {"select.method": "chc", "select.keep": 4}),
@@ -25,13 +25,15 @@ CHOICES = [
     ("eus-trees", {"rebalance.eus.scheme": "global", "select.method": "rank"}),
     ("rosefw-rf", {"rebalance.method": "smote", "select.method": "chc", "select.fitness": "1nn", "select.blocks": 3}),
     ("mrpr", {"decide.goal": "g_mean"}),
+    (
+        "rosefw-rf",
+        {
+            "train.learners": ["forest", "tree", "boost", "kdb", "a2de"],
+            "train.forest.mode": "global",
+            "encode.block_rows": 500,
+        },
+    ),
 ]
-
-
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    with SparkEngine("local[2]", {}, tmp_path_factory.mktemp("spark") / "log") as engine:
-        yield engine
 
 
 @pytest.mark.parametrize(("name", "changes"), CHOICES, ids=str)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from rarebird.storage.formats import text as text_files
-from tests.support import QUICK, learner_bytes, make_table, model_bytes, rarebird_process, read_json
+from tests.support import QUICK, learner_bytes, make_table, model_bytes, rarebird_process, read_json, settings
 
 SETTINGS = (*QUICK, "--set", "train.learners=[forest,aode]", "--set", "encode.block_rows=2000")
 
@@ -73,6 +73,28 @@ def test_on_spark(master, n_files, table, reference, tmp_path):
     assert_same(run, reference)
     assert "WARN" not in outcome.out + outcome.err
     assert "WARN" in (run / "spark.log").read_text()
+
+
+@pytest.mark.parametrize("rebalancing", ["ros", "rus"])
+def test_global_learners_in_any_number_of_blocks(rebalancing, table, train):
+    common = {
+        "train.learners": "[forest,tree,tan,aode]",
+        "train.forest.mode": "global",
+        "rebalance.method": rebalancing,
+    }
+    one, many = (train(table, *settings(common | {"encode.block_rows": n_rows})) for n_rows in (20_000, 600))
+    assert_same(many, one)
+
+
+def test_mllib_starts_spark_under_the_local_engine_and_its_model_scores_without_java(table, save, tmp_path):
+    changes = settings({"train.learners": "logistic", "rebalance.method": "cluster"})
+    outcome = rarebird_process("run", file := save(table), "--label", "label", "--out", tmp_path / "run", *changes)
+    assert outcome.code == 0, outcome.err
+    assert read_json(tmp_path / "run" / "metrics.json")["test"]["roc_auc"] > 0.8
+    scored = rarebird_process(
+        "score", tmp_path / "run", file, "--out", tmp_path / "out.csv", PATH="", JAVA_HOME="absent"
+    )
+    assert scored.code == 0, scored.err
 
 
 def test_but_the_seed_does(table, reference, train):

@@ -15,8 +15,7 @@ from rarebird.errors import InputError, RarebirdError
 
 if TYPE_CHECKING:
     from rarebird.engine import Engine
-    from rarebird.recipe import Recipe
-    from rarebird.storage.reading_options import ReadingOptions
+    from rarebird.recipe import DataSettings, Recipe
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -48,19 +47,21 @@ def _open_engine(
     if master and (name == EngineName.LOCAL or cores):
         raise InputError("--master chooses Spark and its cores, so it goes with neither --engine local nor --cores.")
     only_spark_reads = any(map(needs_spark, filter(None, (recipe.data.path, recipe.data.test))))
-    if name != EngineName.SPARK and not master and not only_spark_reads:
+    is_local = name != EngineName.SPARK and not master and not only_spark_reads
+    if is_local and not recipe.uses_spark_libraries:
         return ThreadEngine(cores)
     try:
         from rarebird.engine.spark import SparkEngine
     except ModuleNotFoundError:
         raise InputError("The Spark engine is not installed. In a checkout, run: pip install '.[spark]'") from None
-    return SparkEngine(f"local[{cores}]" if cores else master, recipe.spark.conf, log)
+    spark = SparkEngine(f"local[{cores}]" if cores else master, recipe.spark.conf, log, recipe.uses_spark_libraries)
+    return ThreadEngine(cores, spark) if is_local else spark
 
 
 @contextlib.contextmanager
 def _reading(
     data: str, changes: list[str] | None, name: EngineName | None, master: str | None, cores: int | None
-) -> Iterator[tuple["ReadingOptions", "Engine"]]:
+) -> Iterator[tuple["DataSettings", "Engine"]]:
     """For a command with no run folder. Spark's log is kept only if the command fails."""
     import tempfile
     import uuid
@@ -134,7 +135,7 @@ def stage(
         typer.Argument(metavar="NAME", help="A stage, from ingest to evaluate."),
     ],
     folder: Annotated[str, typer.Argument(metavar="RUN", help="A run folder.")],
-    learner: Annotated[str | None, typer.Option(metavar="NAME", help="Train only this learner.")] = None,
+    learner: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Train only these learners.")] = None,
     engine_name: EngineOption = None,
     master: Master = None,
     cores: Cores = None,
@@ -148,7 +149,7 @@ def stage(
     from rarebird.storage.location import Location
 
     opened = Run.open(Location.of(folder))
-    steps = steps_up_to(opened.recipe, name, learner)
+    steps = steps_up_to(opened.recipe, name, learner or ())
     if name == "ingest":
         opened.pin_inputs()
     with _open_engine(engine_name, master, cores, opened.recipe, opened.spark_log) as engine:
@@ -205,6 +206,41 @@ def inspect(
         print(json.dumps(inspection, indent=1))
     else:
         print_inspection(inspection)
+
+
+@app.command()
+def structure(
+    data: Data,
+    out: Annotated[
+        str, typer.Option(metavar="FILE", help="A .json file; the picture goes beside it as .svg.")
+    ] = "structure.json",
+    alpha: Annotated[
+        float, typer.Option(min=1e-300, max=0.5, metavar="P", help="The tests' significance level.")
+    ] = 0.01,
+    depth: Annotated[int, typer.Option(min=0, max=5, metavar="N", help="The most columns that a test is given.")] = 3,
+    levels: Annotated[int, typer.Option(min=2, max=12, metavar="N", help="Levels that a number is cut into.")] = 5,
+    blocks: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Learn in so many blocks, and vote.")] = 1,
+    changes: Changes = None,
+    engine_name: EngineOption = None,
+    master: Master = None,
+    cores: Cores = None,
+) -> None:
+    """Find which columns depend on each other directly, by the PC algorithm."""
+    from rarebird.cli.progress import Steps
+    from rarebird.cli.summaries import print_structure
+    from rarebird.report.graph import render_graph
+    from rarebird.stages.structure import StructureSettings, graph_files, learn_structure
+
+    graph_file, picture = graph_files(out, data)
+    with (
+        _reading(data, changes, engine_name, master, cores) as (options, engine),
+        Steps(engine).show("structure"),
+        graph_file.draft() as scratch,
+    ):
+        graph = learn_structure(options, StructureSettings(alpha, depth, levels, blocks), scratch, engine)
+    graph_file.write_json(graph)
+    picture.write_text(render_graph(graph))
+    print_structure(graph, graph_file, picture)
 
 
 def main() -> None:

@@ -111,3 +111,14 @@ def print_inspection(inspection: dict[str, Any]) -> None:
             ["Class", "Rows", "Share"],
             ([value, f"{n:,}", f"{n / inspection['rows']:.2%}"] for value, n in inspection["classes"].items()),
         )
+
+
+def print_structure(graph: dict[str, Any], graph_file: object, picture: object) -> None:
+    edges, n_directed = graph["edges"], sum(edge["directed"] for edge in graph["edges"])
+    _say(
+        f"Found {len(edges):,} edge(s), {n_directed:,} of them directed, among {len(graph['nodes']):,} columns.",
+        *(f"Note: {note}" for note in graph["notes"]),
+        *([f"Note: Left out {listing(graph['left_out'])}; the graph file says why."] if graph["left_out"] else []),
+        f"Graph:   {graph_file}",
+        f"Picture: {picture}",
+    )

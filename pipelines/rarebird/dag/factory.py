@@ -8,10 +8,10 @@ from airflow.sdk import DAG, chain
 from rarebird.dag.form import form_params
 from rarebird.dag.stage_operator import StageOperator
 from rarebird.errors import InputError
-from rarebird.methods.registry import LEARNERS
 from rarebird.recipe import Recipe
 from rarebird.stages.plan import STAGES
 
+_FEWEST_TRAINING_TASKS = 3
 _TASK_DEFAULTS = {
     "retries": 2,
     "retry_delay": timedelta(seconds=30),
@@ -35,14 +35,17 @@ def build_dag(recipe: Recipe, **dag_arguments: Any) -> DAG:
         "default_args": _TASK_DEFAULTS | dag_arguments.get("default_args", {}),
     }
     with DAG(schedule=arguments.pop("schedule", recipe.schedule), **arguments) as dag:
-        chain(*(_task(stage, recipe.to_yaml()) for stage in STAGES))
+        chain(*(_task(stage, recipe) for stage in STAGES))
     return dag
 
 
-def _task(stage: str, recipe_yaml: str) -> Any:
-    arguments: dict[str, Any] = {"task_id": stage, "stage": stage, "recipe_yaml": recipe_yaml}
+def _task(stage: str, recipe: Recipe) -> Any:
+    arguments: dict[str, Any] = {"task_id": stage, "stage": stage, "recipe_yaml": recipe.to_yaml()}
     if stage != "train":
         return StageOperator(**arguments)
-    # The form chooses the learners after the DAG's shape is fixed; those left out skip.
-    mapped = StageOperator.partial(**arguments, map_index_template="{{ task.learner }}")
-    return mapped.expand(learner=list(LEARNERS))
+    # The form chooses the learners after the DAG's shape is fixed, so they are dealt to a fixed number of tasks.
+    n_tasks = max(_FEWEST_TRAINING_TASKS, len(recipe.train.learners))
+    mapped = StageOperator.partial(
+        **arguments, n_hands=n_tasks, map_index_template="{{ task.learners | join(', ') or 'none' }}"
+    )
+    return mapped.expand(hand=list(range(n_tasks)))

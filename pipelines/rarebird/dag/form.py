@@ -33,7 +33,7 @@ _FIELDS: dict[str, tuple[str, str, str, dict[str, Any]]] = {
     "rebalance": (
         "rebalance.method",
         "Rebalancing",
-        "ros and smote add rare rows; rus and eus drop common ones; prototypes replaces all with a few.",
+        "ros and smote add rare rows; rus, cluster and eus drop common ones; prototypes replaces all with a few.",
         {"type": "string", "enum": [*SAMPLERS, NONE]},
     ),
     "ratio": (

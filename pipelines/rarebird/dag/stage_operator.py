@@ -58,16 +58,20 @@ class StageOperator(SparkSubmitOperator):
     # Nothing is templated, so no value from the form is ever rendered.
     template_fields = ()
 
-    def __init__(self, *, stage: str, recipe_yaml: str, learner: str | None = None, **kwargs: Any) -> None:
+    def __init__(self, *, stage: str, recipe_yaml: str, hand: int = 0, n_hands: int = 1, **kwargs: Any) -> None:
+        """The train stage deals the run's learners into n_hands, of which this task takes one."""
         super().__init__(application=_APPLICATION, **kwargs)
         self.stage = stage
         self.recipe_yaml = recipe_yaml
-        self.learner = learner
+        self.hand, self.n_hands = hand, n_hands
+        self.learners: tuple[str, ...] = ()
 
     def execute(self, context: Any) -> Any:
         """Returns the run folder. Bad input and a failed gate are final; other faults are retried."""
         try:
             run = self._open_run(context)
+            if self.stage == "train":
+                self.learners = run.recipe.train.learners[self.hand :: self.n_hands]
             self._skip_if_idle(run)
             self._prepare_submit(run)
         except InputError as error:
@@ -98,8 +102,8 @@ class StageOperator(SparkSubmitOperator):
     def _skip_if_idle(self, run: "Run") -> None:
         from rarebird.stages.runner import run_steps
 
-        if self.learner and self.learner not in run.recipe.train.learners:
-            raise AirflowSkipException(f"This run does not train {self.learner}.")
+        if self.stage == "train" and not self.learners:
+            raise AirflowSkipException("This run has no learner left for this task.")
         if STAGES[self.stage].is_idle(run.recipe):
             with ThreadEngine() as engine:
                 run_steps(run, steps_up_to(run.recipe, self.stage), engine)
@@ -111,7 +115,8 @@ class StageOperator(SparkSubmitOperator):
         os.environ.update(spark_environment(master))
         # A spark-submit of the cluster's own comes first; else the one installed beside Python.
         os.environ["PATH"] += os.pathsep + os.path.dirname(sys.executable)
-        self.conf = spark_settings(master, run.recipe.spark.conf)
+        computes = run.recipe.uses_spark_libraries and self.stage in ("rebalance", "train", "crossvalidate")
+        self.conf = spark_settings(master, run.recipe.spark.conf, computes)
         self.name = f"rarebird {self.dag_id} {self.stage}"
-        learner = ["--learner", self.learner] if self.learner else []
-        self.application_args = ["stage", self.stage, run.folder.path, *learner, "--engine", "spark"]
+        learners = [f"--learner={name}" for name in self.learners]
+        self.application_args = ["stage", self.stage, run.folder.path, *learners, "--engine", "spark"]

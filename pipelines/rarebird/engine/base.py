@@ -1,8 +1,11 @@
 """The interface that stages and methods see."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar
+
+from numpy.typing import NDArray
 
 from rarebird.errors import InputError
 
@@ -10,6 +13,18 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
 PartitionWriter = Callable[[int, Iterator[Any]], None]  # Takes a number, and Arrow batches.
+LibraryRows = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]  # Features, labels and weights.
+Fitted = tuple[NDArray[Any], ...]
+
+
+@dataclass(frozen=True)
+class LibraryJob:
+    """For one of the estimators in `engine.libraries`, which run only on Spark."""
+
+    estimator: str
+    settings: Mapping[str, Any]
+    read: Callable[[int], LibraryRows]  # Called in a task for each part.
+    n_parts: int
 
 
 class Engine(ABC):
@@ -46,6 +61,9 @@ class Engine(ABC):
     def export_table(self, address: str, write: PartitionWriter) -> None:
         """Read a table with the engine's own reader, and hand each partition to `write` in a task."""
         raise InputError(f"Only Spark can read {address}. Use --engine spark.")
+
+    @abstractmethod
+    def fit_library(self, job: LibraryJob) -> Fitted: ...
 
     @abstractmethod
     def close(self) -> None: ...

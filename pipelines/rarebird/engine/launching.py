@@ -26,14 +26,22 @@ _ONE_MACHINE = {
     "spark.driver.bindAddress": _LOOPBACK,
     # Over TCP, each task waits about 40 ms for a delayed acknowledgement.
     "spark.python.unix.domain.socket.enabled": "true",
+}
+_COMPUTING = {
+    "spark.driver.memory": "4g",
+    "spark.driver.extraJavaOptions": "-XX:+UseParallelGC --add-modules=jdk.incubator.vector",
+}
+_SCHEDULING = {
     "spark.driver.memory": "2g",
-    # This JVM only schedules: its optimising compiler would take more time than it saves.
+    # Here the JVM's optimising compiler would take more time than it saves.
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
 }
 
 
-def spark_settings(master: str, chosen: Mapping[str, str]) -> dict[str, str]:
-    return {**_EVERYWHERE, **(_ONE_MACHINE if master.startswith("local") else {}), **chosen}
+def spark_settings(master: str, chosen: Mapping[str, str], computes: bool) -> dict[str, str]:
+    """computes: whether a library will work in the JVM, which otherwise only schedules."""
+    on_one_machine = _ONE_MACHINE | (_COMPUTING if computes else _SCHEDULING)
+    return {**_EVERYWHERE, **(on_one_machine if master.startswith("local") else {}), **chosen}
 
 
 def _check_pyspark() -> None:

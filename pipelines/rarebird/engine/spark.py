@@ -17,7 +17,7 @@ from pyspark.errors import PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
-from rarebird.engine.base import Engine, Item, PartitionWriter, Result
+from rarebird.engine.base import Engine, Fitted, Item, LibraryJob, PartitionWriter, Result
 from rarebird.engine.launching import LOCAL_MASTER, spark_environment, spark_settings
 from rarebird.engine.spark_tables import export_table
 from rarebird.errors import InputError, RarebirdError
@@ -63,10 +63,10 @@ class SparkEngine(Engine):
     Under spark-submit the JVM is already running, and its own master and settings hold.
     """
 
-    def __init__(self, master: str | None, settings: Mapping[str, str], log: Path) -> None:
+    def __init__(self, master: str | None, settings: Mapping[str, str], log: Path, computes: bool = False) -> None:
         super().__init__()
         self._master = master or LOCAL_MASTER
-        self._settings = settings
+        self._settings = spark_settings(self._master, settings, computes)
         self._log = log
 
     @cached_property
@@ -76,7 +76,7 @@ class SparkEngine(Engine):
             return SparkContext()
         os.environ.update(spark_environment(self._master))
         conf = SparkConf(loadDefaults=False).setMaster(self._master).setAppName("rarebird")
-        conf.setAll(list(spark_settings(self._master, self._settings).items()))
+        conf.setAll(list(self._settings.items()))
         self._log.parent.mkdir(parents=True, exist_ok=True)
         try:
             with self._log.open("ab") as log:
@@ -114,6 +114,11 @@ class SparkEngine(Engine):
 
     def export_table(self, address: str, write: PartitionWriter) -> None:
         export_table(SparkSession(self._context), address, write)
+
+    def fit_library(self, job: LibraryJob) -> Fitted:
+        from rarebird.engine.libraries import fit_library  # Slow to import.
+
+        return fit_library(SparkSession(self._context), job)
 
     def close(self) -> None:
         if "_context" in vars(self):

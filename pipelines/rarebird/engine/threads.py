@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from rarebird.engine.base import Engine, Item, Result
+from rarebird.engine.base import Engine, Fitted, Item, LibraryJob, Result
+from rarebird.errors import InputError
 
 
 def usable_cores() -> int:
@@ -14,8 +15,11 @@ def usable_cores() -> int:
 
 
 class ThreadEngine(Engine):
-    def __init__(self, n_cores: int | None = None) -> None:
+    """`spark` takes the jobs that only a Spark library can do."""
+
+    def __init__(self, n_cores: int | None = None, spark: Engine | None = None) -> None:
         super().__init__()
+        self._spark = spark
         self._n_cores = n_cores or usable_cores()
         self._pool = ThreadPoolExecutor(self._n_cores)
 
@@ -34,8 +38,15 @@ class ThreadEngine(Engine):
     ) -> Result:
         return functools.reduce(combine, self._results(task, items))
 
+    def fit_library(self, job: LibraryJob) -> Fitted:
+        if self._spark is None:
+            raise InputError(f"{job.estimator} needs Spark, and this engine was given none.")
+        return self._spark.fit_library(job)
+
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
+        if self._spark:
+            self._spark.close()
 
     def _results(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         # Only a few tasks run ahead, so unread results cannot pile up.

@@ -50,3 +50,16 @@ def count_codes(codes: Codes, labels: Codes, n_classes: int) -> Ints:
         for feature in range(codes.shape[1]):
             counts[feature, label, codes[row, feature]] += 1
     return counts
+
+
+@kernel
+def count_weighted_codes(codes: Codes, weights: Ints) -> Ints:
+    """Returns (2, n_features, 256): the rows that have a weight, and their weights."""
+    counts = np.zeros((codes.shape[1], N_CODES, 2), np.int64)
+    for row in range(codes.shape[0]):
+        weight = weights[row]
+        if weight:
+            for feature in range(codes.shape[1]):
+                counts[feature, codes[row, feature], 0] += 1
+                counts[feature, codes[row, feature], 1] += weight
+    return counts.transpose(2, 0, 1)

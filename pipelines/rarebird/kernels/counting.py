@@ -14,6 +14,14 @@ _PANEL_WORDS = 1 << 16  # As many bitsets as stay in the second-level cache are 
 
 
 @kernel
+def _aligned_zeros(n_bitsets: int, n_words: int) -> Words:
+    """A load across two cache lines costs double."""
+    memory = np.zeros(n_bitsets * n_words + 8, np.uint64)
+    start = -signed(memory.ctypes.data) % 64 // 8
+    return memory[start : start + memory.size - 8].reshape(n_bitsets, n_words)
+
+
+@kernel
 def pack_values(codes: Codes, rows: Ints, value_of: Ints32, n_values: int) -> Words:
     """Set bit i of a value's bitset where row rows[i] has that value.
 
@@ -22,9 +30,7 @@ def pack_values(codes: Codes, rows: Ints, value_of: Ints32, n_values: int) -> Wo
     """
     # An odd number of cache lines, so that neighbouring bitsets do not compete for the same ones.
     n_words = ((rows.size + 511) // 512 | 1) * 8
-    memory = np.zeros((n_values + _TILE) * n_words + 8, np.uint64)
-    aligned = -signed(memory.ctypes.data) % 64 // 8  # A load across two cache lines costs double.
-    bitsets = memory[aligned : aligned + memory.size - 8].reshape(n_values + _TILE, n_words)
+    bitsets = _aligned_zeros(n_values + _TILE, n_words)
     strip = np.empty((64, codes.shape[1]), np.uint8)
     lines = np.zeros((8, n_values + 1), np.uint64)  # Slot 0 absorbs NO_VALUE.
     for start in range(0, rows.size, 512):
@@ -46,12 +52,12 @@ def pack_values(codes: Codes, rows: Ints, value_of: Ints32, n_values: int) -> Wo
 
 
 @kernel
-def _count_tile(bitsets: Words, a: int, b: int, tile: Ints) -> None:
-    a0, a1, a2, a3 = bitsets[a], bitsets[a + 1], bitsets[a + 2], bitsets[a + 3]
-    b0, b1, b2, b3 = bitsets[b], bitsets[b + 1], bitsets[b + 2], bitsets[b + 3]
+def _count_tile(left: Words, a: int, right: Words, b: int, tile: Ints) -> None:
+    a0, a1, a2, a3 = left[a], left[a + 1], left[a + 2], left[a + 3]
+    b0, b1, b2, b3 = right[b], right[b + 1], right[b + 2], right[b + 3]
     n00 = n01 = n02 = n03 = n10 = n11 = n12 = n13 = 0
     n20 = n21 = n22 = n23 = n30 = n31 = n32 = n33 = 0
-    for w in range(bitsets.shape[1]):
+    for w in range(left.shape[1]):
         n00 += count_ones(a0[w] & b0[w])
         n01 += count_ones(a0[w] & b1[w])
         n02 += count_ones(a0[w] & b2[w])
@@ -86,7 +92,34 @@ def add_pair_counts(bitsets: Words, first: int, weight: int, counts: Ints) -> No
     for panel_start in range(0, stop, panel):
         for a in range(first, stop, _TILE):
             for b in range(panel_start, min(panel_start + panel, a + _TILE, stop), _TILE):
-                _count_tile(bitsets, a, b, tile)
+                _count_tile(bitsets, a, bitsets, b, tile)
                 for i in range(min(_TILE, stop - a)):
                     for j in range(min(_TILE, a + i + 1 - b)):
                         counts[a + i - first, b + j] += weight * tile[i, j]
+
+
+@kernel
+def add_joint_counts(bitsets: Words, combinations: Ints, children: Ints, weight: int, counts: Ints) -> None:
+    """Add weight × the rows that have all of combinations[i], and children[j], to counts[i, j].
+
+    combinations: (n, at least 1) values. children: values, ascending.
+    """
+    joint, tile = _aligned_zeros(_TILE, bitsets.shape[1]), np.empty((_TILE, _TILE), np.int64)
+    for first in range(0, len(combinations), _TILE):
+        n_joint = min(_TILE, len(combinations) - first)
+        for i in range(n_joint):
+            shared, start = joint[i], bitsets[combinations[first + i, 0]]
+            for word in range(shared.size):
+                shared[word] = start[word]
+            for value in combinations[first + i, 1:]:
+                other = bitsets[value]
+                for word in range(shared.size):
+                    shared[word] &= other[word]
+        j = 0
+        while j < children.size:
+            b = children[j]
+            _count_tile(joint, 0, bitsets, b, tile)
+            while j < children.size and children[j] < b + _TILE:
+                for i in range(n_joint):
+                    counts[first + i, j] += weight * tile[i, children[j] - b]
+                j += 1

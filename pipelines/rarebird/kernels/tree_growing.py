@@ -7,22 +7,10 @@ from numpy.typing import NDArray
 
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Floats32, Ints, Words
 from rarebird.kernels.hashing import mix
-from rarebird.kernels.jit import inline_kernel, kernel, lowest_one, signed
-from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, NODE, goes_right, threshold_rule
-from rarebird.kernels.tree_splits import (
-    best_cut,
-    entropy,
-    order_categories,
-    split_numbers,
-    tally_of,
-    unpack,
-    write_category_rule,
-)
-
-_MIN_GAIN = 1e-6  # In nats per unit of weight.
-_SMALL_NODE = 96  # Below this many rows, noting the codes met is cheaper than scanning all.
-
-Rows = NDArray[np.uint32]
+from rarebird.kernels.jit import kernel, signed
+from rarebird.kernels.tree_rows import Rows, drain_histogram, fill_histograms, partition
+from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, NODE, threshold_rule
+from rarebird.kernels.tree_splits import MIN_GAIN, best_split, entropy, tally_of, unpack
 
 
 @kernel
@@ -43,65 +31,6 @@ def draw_rows(weights: Ints, n_draws: int, seed: np.uint64) -> Ints:
             times[row] += 1
             drawn += 1
     return times
-
-
-@kernel
-def _fill_histograms(codes: Codes, rows: Rows, tallies: Ints, features: Rows, histograms: Ints, seen: Words) -> None:
-    if rows.size < _SMALL_NODE:
-        for i in range(rows.size):
-            row, tally = rows[i], tallies[i]
-            for slot in range(features.size):
-                code = np.uint64(codes[row, features[slot]])
-                histograms[slot, code] += tally
-                seen[slot, code >> np.uint64(6)] |= np.uint64(1) << (code & np.uint64(63))
-    else:
-        for i in range(rows.size):
-            row, tally = rows[i], tallies[i]
-            for slot in range(features.size):
-                histograms[slot, codes[row, features[slot]]] += tally
-
-
-@inline_kernel
-def _drain_histogram(
-    histograms: Ints, seen: Words, slot: int, n_rows: int, n_codes: int, codes: Ints, tallies: Ints
-) -> int:
-    """List a histogram's codes and tallies in order, leaving it empty. Returns how many."""
-    n = np.uint64(0)
-    if n_rows < _SMALL_NODE:
-        for word in range(N_CODES // 64):
-            bits, seen[slot, word] = seen[slot, word], 0
-            while bits:
-                code = np.uint64(64 * word + lowest_one(bits))
-                codes[n], tallies[n] = code, histograms[slot, code]
-                histograms[slot, code] = 0
-                n += np.uint64(1)
-                bits &= bits - np.uint64(1)
-    else:
-        for each in range(n_codes):
-            codes[n], tallies[n] = each, histograms[slot, each]
-            n += np.uint64(histograms[slot, each] != 0)
-            histograms[slot, each] = 0
-    return signed(n)
-
-
-@kernel
-def _partition(
-    codes: Codes, feature: int, rules: Words, rule: int, rows: Rows, tallies: Ints, spare: Ints
-) -> tuple[int, int]:
-    """Move the rows that go left to the front, keeping order. Returns their number and tally."""
-    n_left, n_right, left = np.uint64(0), np.uint64(0), 0
-    for i in range(rows.size):
-        row, tally = rows[i], tallies[i]
-        right = goes_right(rules, np.uint32(rule), codes[row, np.uint64(feature)])
-        # Writing to both sides costs less than a branch that cannot be predicted.
-        rows[n_left], tallies[n_left] = row, tally
-        spare[n_right, 0], spare[n_right, 1] = row, tally
-        left += tally * signed(np.uint64(1) - right)
-        n_left += np.uint64(1) - right
-        n_right += right
-    for i in range(n_right):
-        rows[n_left + i], tallies[n_left + i] = spare[i, 0], spare[i, 1]
-    return signed(n_left), left
 
 
 @kernel
@@ -169,7 +98,7 @@ def grow_tree(
         negative, positive, n_rows = unpack(total)
         may_split = negative > 0 and positive > 0 and depth != max_depth and n_rows >= 2 * min_leaf
 
-        lowest = entropy(total, table) - _MIN_GAIN * (negative + positive)
+        lowest = entropy(total, table) - MIN_GAIN * (negative + positive)
         best_feature, best_rule, best_has_missing, n_drawn = -1, 0, False, 0
         # Where the drawn features offer no split, as in sparse tables, more are drawn.
         while may_split and best_feature < 0 and n_drawn < features.size:
@@ -178,22 +107,15 @@ def grow_tree(
                 random = mix(random)
                 j = i + signed((random >> np.uint64(32)) * np.uint64(features.size - i) >> np.uint64(32))
                 features[i], features[j] = features[j], features[i]
-            _fill_histograms(codes, rows[start:stop], tallies[start:stop], features[first:n_drawn], histograms, seen)
+            fill_histograms(codes, rows[start:stop], tallies[start:stop], features[first:n_drawn], histograms, seen)
             for slot in range(n_drawn - first):
                 feature = signed(features[first + slot])
-                n = _drain_histogram(histograms, seen, slot, n_rows, n_codes[feature], met, met_tallies)
-                if n < 2:
-                    continue
-                if is_nominal[feature]:
-                    order_categories(met, met_tallies, n, total, shares)
-                    remaining, cut = best_cut(met_tallies, 0, n - 1, 0, total, min_leaf, table)
-                    rule = n_rules
-                    if remaining < lowest:
-                        write_category_rule(met, met_tallies, n, cut, rules[rule])
-                else:
-                    remaining, rule = split_numbers(met, met_tallies, n, total, min_leaf, table)
+                n = drain_histogram(histograms, seen, slot, n_rows, n_codes[feature], met, met_tallies)
+                remaining, rule = best_split(
+                    met, met_tallies, n, total, is_nominal[feature], min_leaf, table, lowest, shares, rules[n_rules]
+                )
                 if remaining < lowest:
-                    lowest, best_feature, best_rule = remaining, feature, rule
+                    lowest, best_feature, best_rule = remaining, feature, n_rules if is_nominal[feature] else rule
                     best_has_missing = met[0] == MISSING
         node = nodes[index]
         if best_feature < 0:
@@ -206,7 +128,7 @@ def grow_tree(
             n_leaves += 1
             continue
 
-        n_left, left = _partition(codes, best_feature, rules, best_rule, rows[start:stop], tallies[start:stop], spare)
+        n_left, left = partition(codes, best_feature, rules, best_rule, rows[start:stop], tallies[start:stop], spare)
         if is_nominal[best_feature]:
             n_rules += 1
         elif not best_has_missing:

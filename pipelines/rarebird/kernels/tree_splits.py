@@ -13,11 +13,17 @@ from rarebird.kernels.tree_rules import threshold_rule
 
 _FIELD = 21
 MAX_TREE_WEIGHT = (1 << _FIELD) - 1
+MIN_GAIN = 1e-6  # In nats per unit of weight.
 
 
 @inline_kernel
 def tally_of(label: int, weight: int) -> int:
     return (1 << 2 * _FIELD) + (weight << _FIELD * label)
+
+
+@inline_kernel
+def pack(negative: int, positive: int, n_rows: int) -> int:
+    return negative + (positive << _FIELD) + (n_rows << 2 * _FIELD)
 
 
 @inline_kernel
@@ -40,7 +46,7 @@ def entropy(tally: int, table: Floats) -> float:
 
 
 @inline_kernel
-def best_cut(
+def _best_cut(
     tallies: Ints, start: int, stop: int, left: int, total: int, min_leaf: int, table: Floats
 ) -> tuple[float, int]:
     """Move tallies[start:stop] to the left side one by one, which holds `left` to begin with.
@@ -58,13 +64,13 @@ def best_cut(
 
 
 @inline_kernel
-def split_numbers(codes: Ints, tallies: Ints, n: int, total: int, min_leaf: int, table: Floats) -> tuple[float, int]:
+def _split_numbers(codes: Ints, tallies: Ints, n: int, total: int, min_leaf: int, table: Floats) -> tuple[float, int]:
     """Return the best threshold's entropy and rule. codes[:n]: those present, ascending."""
     has_missing = codes[0] == MISSING
-    lowest, cut = best_cut(tallies, 0, n - 1, 0, total, min_leaf, table)
+    lowest, cut = _best_cut(tallies, 0, n - 1, 0, total, min_leaf, table)
     missing_goes_right = False
     if has_missing:
-        other, other_cut = best_cut(tallies, 1, n - 1, 0, total, min_leaf, table)
+        other, other_cut = _best_cut(tallies, 1, n - 1, 0, total, min_leaf, table)
         if other < lowest:
             lowest, cut, missing_goes_right = other, other_cut, True
     if cut < 0:
@@ -76,7 +82,7 @@ def split_numbers(codes: Ints, tallies: Ints, n: int, total: int, min_leaf: int,
 
 
 @kernel
-def order_categories(codes: Ints, tallies: Ints, n: int, total: int, shares: Floats) -> None:
+def _order_categories(codes: Ints, tallies: Ints, n: int, total: int, shares: Floats) -> None:
     """Sort categories by their share of positives; the best subset is then a prefix (Breiman)."""
     all_negative, all_positive, n_rows = unpack(total)
     for i in range(n):
@@ -93,7 +99,7 @@ def order_categories(codes: Ints, tallies: Ints, n: int, total: int, shares: Flo
 
 
 @kernel
-def write_category_rule(codes: Ints, tallies: Ints, n: int, cut: int, rule: Words) -> None:
+def _write_category_rule(codes: Ints, tallies: Ints, n: int, cut: int, rule: Words) -> None:
     """Send codes[cut + 1:n] right. Codes that the node has not seen follow most of its rows."""
     right_is_larger = unpack(tallies[cut + 1 : n].sum())[2] > unpack(tallies[: cut + 1].sum())[2]
     rule[:] = 0
@@ -102,3 +108,31 @@ def write_category_rule(codes: Ints, tallies: Ints, n: int, cut: int, rule: Word
     if right_is_larger:
         for word in range(N_CODES // 64):
             rule[word] = ~rule[word]
+
+
+@inline_kernel
+def best_split(
+    codes: Ints,
+    tallies: Ints,
+    n: int,
+    total: int,
+    is_nominal: bool,
+    min_leaf: int,
+    table: Floats,
+    to_beat: float,
+    shares: Floats,
+    rule: Words,
+) -> tuple[float, int]:
+    """The entropy that one feature's best split leaves, and for a number its shared rule.
+
+    codes[:n]: those present, ascending. For categories, `rule` is written if the entropy is below `to_beat`.
+    """
+    remaining, shared = np.inf, 0
+    if n > 1 and is_nominal:
+        _order_categories(codes, tallies, n, total, shares)
+        remaining, cut = _best_cut(tallies, 0, n - 1, 0, total, min_leaf, table)
+        if remaining < to_beat:
+            _write_category_rule(codes, tallies, n, cut, rule)
+    elif n > 1:
+        remaining, shared = _split_numbers(codes, tallies, n, total, min_leaf, table)
+    return remaining, shared

@@ -4,10 +4,39 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import entr
 
-from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Ints, Ints32
+from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints, Ints32
 from rarebird.kernels.binning import group_by_mass
 from rarebird.kernels.counting import NO_VALUE, pack_values
+
+
+def _entropy(counts: Ints) -> Floats:
+    """In bits, along the first axis."""
+    bits: Floats = entr(counts / counts.sum(axis=0)).sum(axis=0) / np.log(2)
+    return bits
+
+
+def group_by_mdl(counts: Ints) -> Ints:
+    """Fayyad and Irani's cuts: halve a range at its purest cut while that pays for describing it.
+
+    counts: (n_classes, n), the rows of each of a number's values in order. Returns each value's level.
+    """
+    is_cut, pending = np.zeros(counts.shape[1], bool), [(0, counts.shape[1])]
+    while pending:
+        start, stop = pending.pop()
+        if stop - start < 2:
+            continue
+        whole, lefts = counts[:, start:stop].sum(axis=1), np.cumsum(counts[:, start : stop - 1], axis=1)
+        rights, n_rows = whole[:, None] - lefts, whole.sum()
+        remaining = (lefts.sum(axis=0) * _entropy(lefts) + rights.sum(axis=0) * _entropy(rights)) / n_rows
+        best = int(remaining.round(12).argmin())
+        k, parts = np.count_nonzero(whole), (lefts[:, best], rights[:, best])
+        saving = k * _entropy(whole) - sum(np.count_nonzero(part) * _entropy(part) for part in parts)
+        if _entropy(whole) - remaining[best] > max(0, (np.log2(n_rows - 1) + np.log2(3.0**k - 2) - saving) / n_rows):
+            is_cut[cut := start + best + 1] = True
+            pending += [(start, cut), (cut, stop)]
+    return np.cumsum(is_cut)
 
 
 @dataclass(frozen=True)
@@ -19,12 +48,20 @@ class Levels:
 
     @classmethod
     def fit(
-        cls, code_counts: Ints, is_nominal: Bools, most_levels: Ints, *, count_missing: bool, by_rate: bool
+        cls,
+        code_counts: Ints,
+        is_nominal: Bools,
+        most_levels: Ints,
+        *,
+        count_missing: bool,
+        by_rate: bool,
+        by_mdl: bool = False,
     ) -> Self:
         """Merge neighbouring codes into levels of about equal mass, the classes weighing the same.
 
         code_counts: (n_features, n_classes, 256). Categories are neighbours by frequency, or with
         `by_rate` by their share of the rarest class. With `count_missing`, missing is one more level.
+        With `by_mdl`, numbers are cut by `group_by_mdl` instead.
         """
         value_of = np.full((len(code_counts), N_CODES), NO_VALUE, np.int32)
         starts = np.zeros(len(code_counts) + 1, np.int64)
@@ -36,7 +73,10 @@ class Levels:
                 one_row = 1 / max(1, counts.sum(axis=1).min())
                 rates = (shares[counts.sum(axis=1).argmin(), codes] + one_row) / (mass[codes] + 2 * one_row)
                 codes = codes[np.argsort(rates, kind="stable")]
-            levels = group_by_mass(mass[codes], most_levels[feature])
+            if by_mdl and not is_nominal[feature]:
+                levels = group_by_mdl(counts[:, codes])
+            else:
+                levels = group_by_mass(mass[codes], most_levels[feature])
             n_levels = levels.max(initial=-1) + 1
             value_of[feature, codes] = starts[feature] + levels
             if not is_nominal[feature] and codes.size:

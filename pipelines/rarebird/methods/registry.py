@@ -15,15 +15,28 @@ SAMPLERS = {
     "ros": "samplers.at_random:oversample",
     "rus": "samplers.at_random:undersample",
     "smote": "samplers.smote:synthesise",
+    "cluster": "samplers.cluster:undersample_by_cluster",
     "eus": "samplers.eus:undersample_by_evolution",
     "prototypes": "samplers.prototypes:reduce_to_prototypes",
 }
 LEARNERS = {
     "forest": "learners.forest:Forest",
-    "aode": "learners.aode:Aode",
+    "tree": "learners.forest:DecisionTree",
+    "boost": "learners.boost:Boost",
+    "nb": "learners.bayes.networks:NaiveBayes",
+    "tan": "learners.bayes.networks:Tan",
+    "kdb": "learners.bayes.networks:Kdb",
+    "aode": "learners.bayes.averaged:Aode",
+    "a2de": "learners.bayes.averaged:A2de",
     "knn": "learners.knn:Knn",
     "block_trees": "learners.block_trees:BlockTrees",
+    "logistic": "learners.mllib.linear:Logistic",
+    "svm": "learners.mllib.linear:Svm",
+    "kernel_svm": "learners.mllib.linear:KernelSvm",
+    "mlp": "learners.mllib.mlp:Mlp",
+    "gmm": "learners.mllib.gmm:Gmm",
 }
+FROM_MLLIB = {"cluster", *(name for name, place in LEARNERS.items() if ".mllib." in place)}
 GENERATORS = {
     "lvq3": "prototypes.lvq:lvq3",
     "ssma-sflsde": "prototypes.sflsde:ssma_sflsde",

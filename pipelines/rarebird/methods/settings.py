@@ -12,6 +12,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Population = Annotated[int, Field(ge=3, le=1000)]
 Budget = Annotated[int, Field(ge=1, le=10_000_000)]
 Neighbours = Annotated[int, Field(ge=1, le=500)]
+Positive = Annotated[float, Field(gt=0)]
+Mode = Literal["local", "global"]
 Goal = Literal["tpr_x_tnr", "g_mean", "accuracy"]
 
 
@@ -61,6 +63,11 @@ class SmoteSettings(Section):
     neighbours: Neighbours = 5
 
 
+class ClusterSettings(Section):
+    clusters: Annotated[int, Field(ge=2, le=10_000)] = 50
+    iterations: Budget = 10
+
+
 class EusSettings(Section):
     scheme: Literal["broadcast", "per_block", "global"] = "broadcast"
     population: Population = 50
@@ -83,22 +90,70 @@ class RebalanceSettings(Section):
     ratio: Annotated[float, BeforeValidator(_without_percent_sign), Field(ge=2, le=1000)] = 100
     blocks: Count | None = None
     smote: SmoteSettings = SmoteSettings()
+    cluster: ClusterSettings = ClusterSettings()
     eus: EusSettings = EusSettings()
     prototypes: PrototypeSettings = PrototypeSettings()
 
 
-class ForestSettings(Section):
+class TreeSettings(Section):
+    max_depth: Count | None = None
+    min_leaf: Count | None = None
+
+
+class ForestSettings(TreeSettings):
+    mode: Mode = "local"
     trees: Annotated[int, Field(ge=1, le=100_000)] = 200
     features_per_split: Count | None = None
-    max_depth: Count | None = None
-    min_leaf: Count = 3
     rows_per_tree: Annotated[int, Field(ge=10, le=2_000_000)] = 60_000
 
 
-class AodeSettings(Section):
+class BoostSettings(Section):
+    mode: Mode = "local"
+    rounds: Annotated[int, Field(ge=1, le=100_000)] = 300
+    rate: Annotated[float, Field(gt=0, le=1)] = 0.05
+    max_depth: Annotated[int, Field(ge=1, le=30)] = 6
+    min_child_weight: Annotated[float, Field(ge=0)] = 1.0
+
+
+class CountingSettings(Section):
     levels: Annotated[int, Field(ge=2, le=255)] = 8
-    smoothing: Annotated[float, Field(gt=0)] = 1.0
+    discretise: Literal["mass", "mdl"] = "mass"
+    smoothing: Positive = 1.0
+
+
+class KdbSettings(CountingSettings):
+    parents: Annotated[int, Field(ge=1, le=6)] = 1
+
+
+class AodeSettings(CountingSettings):
     min_parent_rows: Count = 1
+    subsumption: bool = False
+    weighted: bool = False
+
+
+class A2deSettings(AodeSettings):
+    megabytes: Annotated[float, Field(gt=0, le=2000)] = 200
+
+
+class LinearSettings(Section):
+    penalty: Annotated[float, Field(ge=0)] = 1e-4
+    iterations: Budget = 100
+
+
+class KernelSvmSettings(LinearSettings):
+    dimensions: Annotated[int, Field(ge=2, le=10_000)] = 300
+    gamma: Positive | None = None
+
+
+class MlpSettings(Section):
+    hidden: Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], BeforeValidator(as_list)] = (32,)
+    iterations: Budget = 50
+
+
+class GmmSettings(Section):
+    components: Annotated[int, Field(ge=2, le=100)] = 2
+    iterations: Budget = 20
+    noise: Annotated[float, Field(ge=0.01, le=10)] = 0.3
 
 
 class KnnSettings(Section):
@@ -120,6 +175,17 @@ class TrainSettings(Section):
         AfterValidator(_distinct_learners),
     ] = ("forest",)
     forest: ForestSettings = ForestSettings()
+    tree: TreeSettings = TreeSettings()
+    boost: BoostSettings = BoostSettings()
+    nb: CountingSettings = CountingSettings()
+    tan: CountingSettings = CountingSettings()
+    kdb: KdbSettings = KdbSettings()
     aode: AodeSettings = AodeSettings()
+    a2de: A2deSettings = A2deSettings()
     knn: KnnSettings = KnnSettings()
     block_trees: BlockTreesSettings = BlockTreesSettings()
+    logistic: LinearSettings = LinearSettings()
+    svm: LinearSettings = LinearSettings()
+    kernel_svm: KernelSvmSettings = KernelSvmSettings()
+    mlp: MlpSettings = MlpSettings()
+    gmm: GmmSettings = GmmSettings()

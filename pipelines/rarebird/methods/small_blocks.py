@@ -14,6 +14,10 @@ from rarebird.storage.blocks import Blocks
 _MOST_ROWS = 50_000
 
 
+def labelled(by_class: Sequence[Codes]) -> tuple[Codes, Codes]:
+    return np.concatenate(by_class), np.repeat(np.arange(len(by_class), dtype=np.uint8), list(map(len, by_class)))
+
+
 def count_blocks(totals: Ints, usual_rows: int, chosen: int | None, setting: str) -> int:
     """The chosen number, if its blocks are small enough."""
     fewest = math.ceil(totals.sum() / _MOST_ROWS)
@@ -46,5 +50,7 @@ class SmallBlocks:
 
     def read(self, blocks: Blocks, block: int) -> tuple[Codes, Codes]:
         """The block's codes and labels, by class."""
-        by_class = [blocks.codes_in(self.span(block, label), label) for label in range(blocks.n_classes)]
-        return np.concatenate(by_class), np.repeat(np.arange(len(by_class), dtype=np.uint8), list(map(len, by_class)))
+        return labelled([blocks.codes_in(self.span(block, label), label) for label in range(blocks.n_classes)])
+
+    def weights(self, blocks: Blocks, block: int) -> list[Ints]:
+        return [blocks.weights_in(self.span(block, label), label) for label in range(blocks.n_classes)]

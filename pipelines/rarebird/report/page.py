@@ -9,14 +9,14 @@ from rarebird.methods.convergence import Convergence
 from rarebird.recipe import Recipe
 from rarebird.report import wording
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("rarebird.report"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["thousands"] = "{:,}".format
+TEMPLATES.filters["thousands"] = "{:,}".format
 
 
 def _points(xs: list[float], ys: list[float]) -> str:
@@ -52,7 +52,7 @@ def render_report(
 ) -> str:
     """curves: by class code."""
     side, names = "test" if "test" in metrics else "validation", wording.metric_names(len(metrics["classes"]))
-    return _TEMPLATES.get_template("report.html.jinja").render(
+    return TEMPLATES.get_template("report.html.jinja").render(
         version=__version__,
         wording=wording,
         recipe=recipe,

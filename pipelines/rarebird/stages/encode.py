@@ -42,7 +42,7 @@ def write_blocks(run: Run, sample: Sample, folder: Location, engine: Engine) -> 
         blocks = Blocks(folder / "blocks", np.diff(bounds.sum(axis=0)).reshape(n_blocks, n_classes))
         shares = [(block, bounds[:, block * n_classes :][:, : n_classes + 1]) for block in range(n_blocks)]
         engine.map(partial(gather_block, blocks, spills, n_features), shares)
-    return TrainingSet(blocks, encoding.n_codes, encoding.is_nominal, sample.positions, blocks.totals)
+    return TrainingSet(blocks, encoding.n_codes, encoding.is_nominal, sample.positions, blocks.totals, blocks.totals)
 
 
 def encode(run: Run, engine: Engine) -> list[str]:
@@ -64,4 +64,4 @@ def load_encoded(run: Run) -> TrainingSet:
     folder, encoding = run.place("encode"), load_encoding(run)
     blocks = Blocks(folder / "blocks", (folder / "counts.npy").read_array())
     positions = (folder / "positions.npy").read_array()
-    return TrainingSet(blocks, encoding.n_codes, encoding.is_nominal, positions, blocks.totals)
+    return TrainingSet(blocks, encoding.n_codes, encoding.is_nominal, positions, blocks.totals, blocks.totals)

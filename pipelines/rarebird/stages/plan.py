@@ -1,6 +1,6 @@
 """The stages in order, and which settings each one's output depends on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,12 +65,12 @@ class Step:
         }
 
 
-def steps_up_to(recipe: Recipe, last: str = "evaluate", learner: str | None = None) -> list[Step]:
+def steps_up_to(recipe: Recipe, last: str = "evaluate", only: Sequence[str] = ()) -> list[Step]:
     if last not in STAGES:
         raise InputError(f'There is no stage "{last}". {suggestion(last, STAGES)}')
-    if learner and (last != "train" or learner not in recipe.train.learners):
+    if only and (last != "train" or not set(only) <= set(recipe.train.learners)):
         raise InputError(f"--learner goes with the train stage and one of {list(recipe.train.learners)}.")
-    learners = [learner] if learner else recipe.train.learners
+    learners = only or recipe.train.learners
     names = list(STAGES)[: list(STAGES).index(last) + 1]
     names = [name for name in names if name != "crossvalidate" or recipe.split.folds]
     return [Step(name, each) for name in names for each in (learners if name == "train" else [None])]

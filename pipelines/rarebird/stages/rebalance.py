@@ -52,11 +52,12 @@ def load_rebalancing(run: Run) -> dict[str, Any]:
 
 def load_training_set(run: Run) -> TrainingSet:
     data, destination = load_encoded(run), Destination(run.place("rebalance"))
-    saved = (destination.folder / "blocks.json").read_json()
+    saved, summary = (destination.folder / "blocks.json").read_json(), load_rebalancing(run)
     blocks = destination.rewriting(data.blocks, saved["rewritten"], np.array(saved["counts"]))
     return replace(
         data,
         blocks=destination.weighing(blocks) if saved["is_weighted"] else blocks,
-        class_weights=np.array(load_rebalancing(run)["weights"]),
+        class_rows=np.array(summary["rows"]),
+        class_weights=np.array(summary["weights"]),
         small_blocks=saved["small_blocks"] and SmallBlocks(**saved["small_blocks"]),
     )

@@ -37,13 +37,17 @@ def _in_plain_type(cells: Cells, column: Column) -> pa.Array:
     return as_timestamps(cells.as_seconds(column.name, column.day_first)) if column.kind == "date" else cells.as_text()
 
 
+def in_plain_types(table: pa.Table, columns: list[Column]) -> pa.Table:
+    return pa.table({column.name: _in_plain_type(Cells.of(table[column.name]), column) for column in columns})
+
+
 def _copy_rows(features: list[Column], wanted: tuple[Part, Ints, Location]) -> None:
     """The rows travel by file, since Spark limits what tasks may return."""
     part, rows, file = wanted
     tables = []
     for span, table in part.read([column.name for column in features]):
         table = table.take(rows[(rows >= span.start) & (rows < span.stop)] - span.start)
-        tables.append(pa.table({each.name: _in_plain_type(Cells.of(table[each.name]), each) for each in features}))
+        tables.append(in_plain_types(table, features))
     file.write_arrow(pa.concat_tables(tables))
 
 

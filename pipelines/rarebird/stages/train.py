@@ -12,4 +12,5 @@ def train(run: Run, engine: Engine, learner: str) -> list[str]:
     fit = registry.load(registry.LEARNERS, learner).fit
     fitted = fit(load_training_set(run), run.recipe.with_implied().train, engine, run.recipe.seed)
     save_learner(fitted, run.place(Step("train", learner).name))
-    return []
+    notes: list[str] = fitted.notes()
+    return notes

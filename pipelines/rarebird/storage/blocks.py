@@ -12,7 +12,7 @@ from rarebird.storage.location import Location
 
 @dataclass(frozen=True)
 class Blocks:
-    """Within a block and class, rows are shuffled by their keys, whatever order the input had.
+    """Within a block and class, rows are in the order of their ids, whatever order the input had.
 
     A class's rows are also numbered through all blocks. A *span* of those numbers is a random
     share of the class; one that runs past the last row goes on from the first.
@@ -46,6 +46,13 @@ class Blocks:
             return np.ones(self.counts[block, label], np.int64)
         return _file(self.weights_folder, block, label).read_array().astype(np.int64)
 
+    def ids(self, block: int, label: int) -> Words:
+        """A random number for each row, copies included. Only for a rewritten class does it depend on the blocks."""
+        if label in self.rewritten:
+            numbers = np.arange(self.counts[block, label]) + self.counts[:block, label].sum()
+            return rehash(numbers.astype(np.uint64), np.uint64(label))
+        return _file(self.folder / "ids", block, label).read_array()
+
     def codes_in(self, span: range, label: int) -> Codes:
         pieces = [self._codes_file(block, label).read_rows(*rows) for block, *rows in self._pieces(span, label)]
         return np.concatenate(pieces or [self._codes_file(0, label).read_rows(0, 0)])
@@ -56,6 +63,9 @@ class Blocks:
 
     def write_codes(self, block: int, label: int, codes: Codes) -> None:
         self._codes_file(block, label).write_array(codes)
+
+    def write_ids(self, block: int, label: int, ids: Words) -> None:
+        _file(self.folder / "ids", block, label).write_array(ids)
 
     def write_weights(self, block: int, label: int, weights: Ints) -> None:
         assert self.weights_folder is not None
@@ -99,11 +109,11 @@ def spill_rows(file: Location, keys: Words, codes: Codes, homes: Ints, labels: I
     return np.searchsorted(groups[order], np.arange(shape[0] * shape[1] + 1))
 
 
-def _shuffled(keys: Words) -> Ints:
-    """Copies of a row are numbered first, so that they too are spread out."""
-    order = np.argsort(keys)
-    copy_numbers = np.arange(keys.size) - np.searchsorted(keys[order], keys[order])
-    return order[np.argsort(rehash(keys[order] + copy_numbers.astype(np.uint64), np.uint64(1)))]
+def _ids(keys: Words, label: int) -> Words:
+    """Copies of a row share a key and a block. Numbering them gives each an id of its own."""
+    order, copy_numbers = np.argsort(keys), np.empty_like(keys)
+    copy_numbers[order] = np.arange(keys.size) - np.searchsorted(keys[order], keys[order])
+    return rehash(keys + copy_numbers, np.uint64(label))
 
 
 def gather_block(blocks: Blocks, spills: Sequence[Location], n_features: int, share: tuple[int, Ints]) -> None:
@@ -118,4 +128,6 @@ def gather_block(blocks: Blocks, spills: Sequence[Location], n_features: int, sh
                     runs.append(handle.read_at(ends[label + 1] - ends[label], ends[label]))
     for label, runs in enumerate(by_class):
         records = np.frombuffer(b"".join(runs), record)
-        blocks.write_codes(block, label, records["codes"][_shuffled(records["key"])])
+        ids = _ids(records["key"], label)
+        blocks.write_codes(block, label, records["codes"][np.argsort(ids)])
+        blocks.write_ids(block, label, np.sort(ids))

@@ -19,11 +19,15 @@ class Learner(ABC):
     @classmethod
     @abstractmethod
     def fit(cls, data: TrainingSet, settings: TrainSettings, engine: Engine, seed: int) -> Self:
-        """The result must not depend on the engine or its size."""
+        """The result must not depend on the engine or its size, unless a library fits it across Spark."""
 
     @abstractmethod
     def score(self, codes: Codes) -> Floats:
         """(n_rows, n_classes) finite log-probabilities, each row's up to a constant, not yet calibrated."""
+
+    def notes(self) -> list[str]:
+        """What the user should know about how it was fitted."""
+        return []
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -12,7 +12,8 @@ from rarebird.engine import Engine
 from rarebird.kernels.tree_growing import grow_tree
 from rarebird.kernels.tree_rules import LEAF_RULE, shared_rules
 from rarebird.kernels.tree_splits import MAX_TREE_WEIGHT, entropy_table
-from rarebird.methods.learners.forest import Forest, Tree
+from rarebird.methods.learners.forest import Forest
+from rarebird.methods.learners.level_growth import Tree
 from rarebird.methods.seeds import derive_seed
 from rarebird.methods.settings import BlockTreesSettings, TrainSettings
 from rarebird.methods.small_blocks import SmallBlocks
@@ -49,7 +50,7 @@ def prune(tree: Tree, confidence: float) -> Tree:
 
 
 def _weights(data: TrainingSet, small: SmallBlocks, block: int) -> Ints:
-    by_class = [data.blocks.weights_in(small.span(block, label), label) for label in range(data.blocks.n_classes)]
+    by_class = small.weights(data.blocks, block)
     # A row that was lent to many blocks counts once in each.
     weights = np.concatenate(
         [np.sign(own) if is_lent else own for own, is_lent in zip(by_class, small.borrowed, strict=True)]

@@ -1,4 +1,4 @@
-"""RF-BigData: each block grows trees on bootstrap samples of its rows; the forest is their union."""
+"""The random forest. Each block grows trees on its own rows (RF-BigData), or each tree sees all."""
 
 import math
 from dataclasses import dataclass
@@ -15,25 +15,15 @@ from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, shared_rules
 from rarebird.kernels.tree_splits import entropy_table
 from rarebird.kernels.tree_walking import mean_leaves
 from rarebird.methods.learners.base import Learner
+from rarebird.methods.learners.level_growth import Growth, Tree, grow_on_all_rows
 from rarebird.methods.seeds import derive_seed
 from rarebird.methods.settings import ForestSettings, TrainSettings
 from rarebird.methods.training_set import TrainingSet
 
-Tree = tuple[NDArray[Any], Words, Floats32]  # Nodes, its own rules, and what each leaf adds to each class.
 _TASKS_PER_SLOT = 2
-
-
-def _gather_class(data: TrainingSet, block: int, label: int, n_wanted: int) -> tuple[Codes, Ints]:
-    """A block's rows of one class, and those of the blocks after it while there are too few."""
-    blocks, codes, weights, n_rows = data.blocks, [], [], 0
-    for lender in np.roll(np.arange(blocks.n_blocks), -block).tolist():
-        if blocks.counts[lender, label]:
-            weights.append(blocks.weights(lender, label))
-            codes.append(blocks.codes(lender, label))
-            n_rows += int(np.count_nonzero(weights[-1]))
-        if n_rows >= n_wanted:
-            break
-    return np.concatenate(codes), np.concatenate(weights)
+_MIN_LEAF, _TREE_MIN_LEAF = 3, 20
+_FEWEST_VOTES = 20
+_MOST_LEAVES = 20_000  # By default, a tree that sees all rows is no larger than one that draws its usual sample.
 
 
 def _draws_per_class(data: TrainingSet, settings: ForestSettings) -> list[int]:
@@ -42,31 +32,36 @@ def _draws_per_class(data: TrainingSet, settings: ForestSettings) -> list[int]:
     return [max(1, round(n_draws * (weight / total))) for weight in data.class_weights.tolist()]
 
 
+def _n_tries(data: TrainingSet, settings: ForestSettings) -> int:
+    return min(data.n_codes.size, settings.features_per_split or math.ceil(math.sqrt(data.n_codes.size)))
+
+
+def _global_min_leaf(data: TrainingSet, least: int) -> int:
+    return max(least, int(data.class_rows.sum()) // _MOST_LEAVES)
+
+
 def grow_trees(data: TrainingSet, settings: ForestSettings, seed: int, share: tuple[int, list[int]]) -> list[Tree]:
     block, numbers = share
     n_draws = _draws_per_class(data, settings)
-    classes = [_gather_class(data, block, label, n) for label, n in enumerate(n_draws)]
-    codes = np.concatenate([codes for codes, _ in classes])
-    labels = np.repeat(np.arange(len(classes), dtype=np.uint8), [len(codes) for codes, _ in classes])
-    n_features = codes.shape[1]
-    n_tries = min(n_features, settings.features_per_split or math.ceil(math.sqrt(n_features)))
+    codes, labels, weights = data.gather(block, n_draws)
+    by_class = [weights[labels == label] for label in range(len(n_draws))]
     rules, table = shared_rules(), entropy_table(sum(n_draws))
 
     def grow(number: int) -> Tree:
         times_drawn = [
-            draw_rows(weights, n_draws[label], derive_seed(seed, "bootstrap", number, label))
-            for label, (_, weights) in enumerate(classes)
+            draw_rows(own, n_draws[label], derive_seed(seed, "bootstrap", number, label))
+            for label, own in enumerate(by_class)
         ]
         nodes, own_rules, leaves = grow_tree(
             codes,
             labels,
-            len(classes),
+            len(by_class),
             np.concatenate(times_drawn),
             data.n_codes,
             data.is_nominal,
-            n_tries,
+            _n_tries(data, settings),
             settings.max_depth or -1,
-            settings.min_leaf,
+            settings.min_leaf or _MIN_LEAF,
             rules,
             table,
             derive_seed(seed, "tree", number),
@@ -85,8 +80,12 @@ class Forest(Learner):
 
     @classmethod
     def fit(cls, data: TrainingSet, settings: TrainSettings, engine: Engine, seed: int) -> Self:
-        n_blocks = data.blocks.n_blocks
-        by_block = np.array_split(np.arange(max(settings.forest.trees, n_blocks)), n_blocks)
+        own, n_blocks = settings.forest, data.blocks.n_blocks
+        if own.mode == "global":
+            growth = Growth(_n_tries(data, own), own.max_depth, own.min_leaf or _global_min_leaf(data, _MIN_LEAF), True)
+            seeds = np.array([derive_seed(seed, "tree", number) for number in range(own.trees)])
+            return cls.of(grow_on_all_rows(data, growth, seeds, engine))
+        by_block = np.array_split(np.arange(max(own.trees, n_blocks)), n_blocks)
         # A tree depends on its number alone, so a block's trees can be shared among tasks.
         n_tasks = math.ceil(_TASKS_PER_SLOT * engine.n_slots / n_blocks)
         shares = [
@@ -94,7 +93,7 @@ class Forest(Learner):
             for block, numbers in enumerate(by_block)
             for some in np.array_split(numbers, min(n_tasks, numbers.size))
         ]
-        grown = engine.map(partial(grow_trees, data, settings.forest, seed), shares)
+        grown = engine.map(partial(grow_trees, data, own, seed), shares)
         return cls.of([tree for trees in grown for tree in trees])
 
     @classmethod
@@ -111,5 +110,16 @@ class Forest(Learner):
         return mean_leaves(codes, self.nodes, self.rules, self.leaves, self.roots)
 
     def score(self, codes: Codes) -> Floats:
-        half_vote = 0.5 / self.roots.size
+        half_vote = 0.5 / max(self.roots.size, _FEWEST_VOTES)
         return np.log(self.shares(codes) + half_vote)
+
+
+@dataclass(frozen=True)
+class DecisionTree(Forest):
+    """One global tree, on every row and feature."""
+
+    @classmethod
+    def fit(cls, data: TrainingSet, settings: TrainSettings, engine: Engine, seed: int) -> Self:
+        own = settings.tree
+        growth = Growth(data.n_codes.size, own.max_depth, own.min_leaf or _global_min_leaf(data, _TREE_MIN_LEAF), False)
+        return cls.of(grow_on_all_rows(data, growth, np.array([derive_seed(seed, "tree")]), engine))

@@ -23,10 +23,6 @@ _BATCH_ROWS = 16_384
 _PLAIN, _SUM, _PRODUCT = _VOTES = ("plain", "gaussian_sum", "gaussian_product")
 
 
-def _count_kept(blocks: Blocks, place: tuple[int, int]) -> int:
-    return int(np.count_nonzero(blocks.weights(*place)))
-
-
 def _kept_rows(blocks: Blocks, place: tuple[int, int]) -> tuple[Codes, Codes, Ints]:
     weights = blocks.weights(*place)
     return (
@@ -51,7 +47,7 @@ class Knn(Learner):
         # The rarest class comes first, and so wins a tie in distance.
         by_rarity = np.argsort(blocks.totals, kind="stable").tolist()
         places = [(block, label) for label in by_rarity for block in range(blocks.n_blocks)]
-        if (n_rows := sum(engine.map(partial(_count_kept, blocks), places))) * n_features > _MOST_CELLS:
+        if (n_rows := int(data.class_rows.sum())) * n_features > _MOST_CELLS:
             raise InputError(
                 f"knn would keep {n_rows:,} rows of {n_features:,} features; the limit is {_MOST_CELLS:,} cells. "
                 "Set rebalance.method to rus, eus or prototypes, or lower select.keep."

@@ -1,26 +1,50 @@
-"""Random oversampling (ROS) and undersampling (RUS)."""
+"""Random oversampling (ROS) and undersampling (RUS).
 
+Every row of a class gets the whole part of its factor, and those with the lowest draws one more.
+A draw depends on the row alone, so the weights are the same for any blocks.
+"""
+
+import operator
 from functools import partial
 
 import numpy as np
 
-from rarebird.arrays import Floats
+from rarebird.arrays import Floats, Ints
 from rarebird.engine import Engine
-from rarebird.methods.samplers.base import Destination, Rebalanced, growth, rare_class, spread
-from rarebird.methods.seeds import generator
+from rarebird.kernels.hashing import rehash
+from rarebird.methods.samplers.base import Destination, Rebalanced, growth, shrinkage, whole
+from rarebird.methods.seeds import derive_seed
 from rarebird.methods.settings import RebalanceSettings
 from rarebird.methods.training_set import TrainingSet
 from rarebird.storage.blocks import Blocks
 
+_N_STEPS = 1 << 14
 
-def _weigh_block(blocks: Blocks, factors: Floats, seed: int, block: int) -> None:
-    rng = generator(seed, "rebalance", block)
-    for label, factor in enumerate(factors):
-        blocks.write_weights(block, label, spread(blocks.counts[block, label], factor, rng))
+
+def _draws(blocks: Blocks, reaches: Floats, salt: np.uint64, block: int) -> list[Ints]:
+    """By class, in _N_STEPS steps from 0 to its reach; all beyond are one more step."""
+    uniforms = (rehash(blocks.ids(block, label), salt) / 2**64 for label in range(blocks.n_classes))
+    return [
+        (np.minimum(own / reach, 1) * _N_STEPS).astype(np.int64) for own, reach in zip(uniforms, reaches, strict=True)
+    ]
+
+
+def _count_draws(blocks: Blocks, reaches: Floats, salt: np.uint64, block: int) -> Ints:
+    return np.array([np.bincount(own, minlength=_N_STEPS + 1) for own in _draws(blocks, reaches, salt, block)])
+
+
+def _weigh_block(blocks: Blocks, reaches: Floats, salt: np.uint64, least: Ints, cuts: Ints, block: int) -> None:
+    for label, draws in enumerate(_draws(blocks, reaches, salt, block)):
+        blocks.write_weights(block, label, least[label] + (draws < cuts[label]))
 
 
 def _weigh(blocks: Blocks, factors: Floats, engine: Engine, seed: int) -> Rebalanced:
-    engine.map(partial(_weigh_block, blocks, factors, seed), range(blocks.n_blocks))
+    least, n_extra = np.divmod(whole(blocks.totals, factors), blocks.totals)
+    # The cut lies within the reach but for a chance in billions.
+    drawing = (blocks, np.minimum(1, (2 * n_extra + 30) / blocks.totals), derive_seed(seed, "rebalance"))
+    counts = engine.reduce(partial(_count_draws, *drawing), range(blocks.n_blocks), operator.iadd)
+    cuts = (np.cumsum(counts, axis=1) - counts < n_extra[:, None]).sum(axis=1)
+    engine.map(partial(_weigh_block, *drawing, least, cuts), range(blocks.n_blocks))
     return Rebalanced(blocks)
 
 
@@ -33,8 +57,4 @@ def oversample(
 def undersample(
     data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int
 ) -> Rebalanced:
-    totals = data.blocks.totals
-    rare = rare_class(totals)
-    is_cut = (totals >= totals[rare]) & (np.arange(totals.size) != rare)
-    factors = np.where(is_cut, np.minimum(1, 100 / settings.ratio * totals[rare] / totals), 1)
-    return _weigh(out.weighing(data.blocks), factors, engine, seed)
+    return _weigh(out.weighing(data.blocks), shrinkage(data.blocks.totals, settings.ratio), engine, seed)

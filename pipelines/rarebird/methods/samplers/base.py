@@ -45,10 +45,11 @@ def growth(totals: Ints, ratio: float) -> Floats:
     return factors
 
 
-def spread(n_rows: int, mean: float, rng: np.random.Generator) -> Ints:
-    """Whole numbers that differ by at most 1 and add up to `whole(n_rows, mean)`."""
-    each, n_extra = divmod(int(whole(np.array(n_rows), mean)), max(1, n_rows))
-    return each + (rng.permutation(n_rows) < n_extra if n_extra else np.zeros(n_rows)).astype(np.int64)
+def shrinkage(totals: Ints, ratio: float) -> Floats:
+    """By how much to multiply each class, for `ratio` rows of the rare one per 100 of it."""
+    rare = rare_class(totals)
+    is_cut = (totals >= totals[rare]) & (np.arange(totals.size) != rare)
+    return np.where(is_cut, np.minimum(1, 100 / ratio * totals[rare] / totals), 1)
 
 
 def whole(n_rows: Ints, factors: Floats | float) -> Ints:

@@ -1,0 +1,158 @@
+"""The global forest and the Bayesian classifiers, beside their peers. Takes the names of the parts to run."""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from benchmarks.in_memory import as_blocks
+from benchmarks.synthetic import LABEL, Problem
+from benchmarks.timing import changes, peak_gigabytes, print_table, python_module, rarebird_run, timed
+from rarebird.engine import ThreadEngine
+from rarebird.methods import registry
+from rarebird.methods.settings import TrainSettings
+from rarebird.storage.location import Location
+
+WEKA = Path("/usr/share/java/weka.jar")
+NARROW = Problem(90)
+
+
+def _on_narrow(settings: dict[str, object], *arguments: str) -> dict:
+    """400,000 training rows, once a fifth is held out."""
+    files = (NARROW.file(500_000, 0, ".parquet"), "--test", NARROW.file(200_000, 1, ".parquet"))
+    return rarebird_run(*files, "--label", LABEL, *changes({"select.method": "none"} | settings), *arguments)
+
+
+def global_forest() -> None:
+    def rows():
+        for depth, min_leaf in ((10, 1), (20, 200)):
+            forest = {"mode": "global", "trees": 50, "max_depth": depth, "min_leaf": min_leaf}
+            run = _on_narrow({"train.forest": json.dumps(forest)}, "--engine", "spark")
+            seconds = sum(run["seconds"][stage] for stage in ("encode", "rebalance", "train"))
+            yield ["rarebird", depth, min_leaf, f"{seconds:.1f}", f"{run['test']['roc_auc']:.4f}"]
+            files = (NARROW.file(400_000, 0, ".parquet"), NARROW.file(200_000, 1, ".parquet"))
+            seconds, auc = map(float, python_module("benchmarks.peers.mllib_fit", *files, depth, min_leaf).split())
+            yield ["MLlib", depth, min_leaf, f"{seconds:.1f}", f"{auc:.4f}"]
+
+    print_table(["Forest on Spark", "Depth", "Rows a leaf, at least", "Seconds", "ROC AUC"], rows())
+
+
+def blocks() -> None:
+    def cell(mode: str, n_blocks: int) -> str:
+        run = _on_narrow({"train.forest": f"{{mode: {mode}, trees: 64}}", "encode.block_rows": 400_100 // n_blocks})
+        return f"{run['test']['roc_auc']:.4f} in {run['seconds']['train']:.1f} s"
+
+    print_table(["Blocks", "Local", "Global"], ([n, cell("local", n), cell("global", n)] for n in (1, 4, 16, 64)))
+
+
+def every_learner() -> None:
+    def row(name: str) -> list[str]:
+        run = _on_narrow({"train.learners": name.split()[0], "train.boost.mode": "global" if " " in name else "local"})
+        return [
+            name,
+            f"{run['test']['tpr_x_tnr']:.3f}",
+            *(f"{run['seconds'][stage]:.1f}" for stage in ("train", "evaluate")),
+        ]
+
+    print_table(
+        ["Learner", "TPR×TNR", "Training, s", "Scoring 300,000 rows, s"],
+        map(row, [*registry.LEARNERS, "boost (global)"]),
+    )
+
+
+def _five_values(n_rows: int, n_features: int, seed: int) -> pa.Table:
+    rng = np.random.default_rng(seed)
+    labels = (rng.random(n_rows) < 0.02).astype(np.int8)
+    columns = {
+        f"f{i}": np.minimum(4, rng.integers(5, size=n_rows, dtype=np.int8) + labels * (i < 10))
+        for i in range(n_features)
+    }
+    return pa.table(columns | {LABEL: labels})
+
+
+def _fit(name: str, data, engine: ThreadEngine, **settings: object):
+    return registry.load(registry.LEARNERS, name).fit(data, TrainSettings(**{name: settings}), engine, 0)
+
+
+def counting() -> None:
+    with tempfile.TemporaryDirectory() as scratch, ThreadEngine() as engine:
+        data = replace(
+            as_blocks(_five_values(4_000_000, 200, 0), Location.of(scratch), 16)[1], is_nominal=np.ones(200, bool)
+        )
+        choices = {"nb": {}, "tan": {}, "kdb": {}, "kdb, 3 parents": {"parents": 3}, "aode": {}}
+        rows = (
+            [name, f"{timed(partial(_fit, name.split(',')[0], data, engine, **own), 3)[0]:.1f}"]
+            for name, own in choices.items()
+        )
+        print_table(["4 million × 200", "Training, s"], rows)
+
+
+def _as_arff(table: pa.Table, file: Path) -> Path:
+    header = "".join(
+        f"@attribute {name} {{{'0,1' if name == LABEL else '0,1,2,3,4'}}}\n" for name in table.column_names
+    )
+    file.write_text(f"@relation values\n{header}@data\n{table.to_pandas().to_csv(index=False, header=False)}")
+    return file
+
+
+def weka() -> None:
+    """Weka reports its time to build; its time to predict is what more test rows add, less their reading."""
+    if not WEKA.exists():
+        print("Skipped: Weka is not installed.\n")
+        return
+    train, test = _five_values(50_000, 631, 0), _five_values(10_000, 631, 1)
+    with tempfile.TemporaryDirectory() as scratch, ThreadEngine() as engine:
+        encoding, data = as_blocks(train, Location.of(scratch), 2)
+        building, model = timed(partial(_fit, "aode", data, engine), 3)
+        predicting, _ = timed(
+            lambda: engine.map(lambda half: model.score(encoding.encode(half)[0]), [test[:5000], test[5000:]]), 3
+        )
+
+        files = [_as_arff(table, Path(scratch, f"{i}.arff")) for i, table in enumerate((train, test, test[:1]))]
+        saved = Path(scratch, "model")
+
+        def call(*arguments: object) -> str:
+            command = ["java", "-Xmx8g", "-cp", WEKA, "weka.classifiers.bayes.AODE", *arguments, "-o", "-v"]
+            return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
+
+        built = float(
+            re.search(r"build model: ([\d.]+)", call("-t", files[0], "-T", files[2], "-d", saved, "-M", "-x", 2))[1]
+        )
+        many, one = (timed(partial(call, "-l", saved, "-T", file))[0] for file in files[1:])
+    rows = [["rarebird", f"{building:.2f}", f"{predicting:.2f}"], ["Weka", f"{built:.1f}", f"{many - one:.1f}"]]
+    print_table(["AODE on 631 features", "Training on 50,000, s", "Predicting 10,000, s"], rows)
+
+
+def a2de() -> None:
+    problem, settings = Problem(), changes({"select.method": "none", "train.learners": "a2de"})
+    with tempfile.TemporaryDirectory() as run:
+        arguments = [
+            "-m",
+            "rarebird",
+            "run",
+            problem.file(500_000, 0, ".parquet"),
+            "--label",
+            LABEL,
+            "--set",
+            "split.test=0",
+        ]
+        seconds, peak = timed(partial(peak_gigabytes, *arguments, *settings, "--out", run))
+        metrics = json.loads(Path(run, "metrics.json").read_text())
+    print_table(
+        ["A2DE on 400,000 × 631", "Training, s", "The whole run, s", "Peak GB"],
+        [[metrics["notes"][-1], f"{metrics['seconds']['train']:.1f}", f"{seconds:.1f}", f"{peak:.2f}"]],
+    )
+
+
+PARTS = {part.__name__: part for part in (global_forest, blocks, every_learner, counting, weka, a2de)}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name]()

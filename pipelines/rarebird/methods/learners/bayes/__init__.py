@@ -1,0 +1,1 @@
+"""Bayesian network classifiers, all fitted from joint counts of feature values."""

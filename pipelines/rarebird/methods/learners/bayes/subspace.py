@@ -1,0 +1,85 @@
+"""An averaged n-dependence estimator on some of the features: its layout, its estimates and its scores."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rarebird.arrays import Floats, Floats32, Ints, Ints32
+from rarebird.kernels.bayes import NO_PARENT, averaged_scores
+from rarebird.kernels.counting import NO_VALUE
+from rarebird.methods.learners.bayes.counts import Counter, conditionals
+from rarebird.methods.settings import AodeSettings
+
+
+@dataclass(frozen=True)
+class Subspace:
+    """Its parent sets are the empty one, each feature, and at order 2 each pair. A row uses the largest that it can."""
+
+    features: Ints
+    all_starts: Ints
+    order: int
+
+    @cached_property
+    def sizes(self) -> Ints:
+        sizes: Ints = np.diff(self.all_starts)[self.features]
+        return sizes
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.cumsum(np.append(0, self.sizes))
+
+    @cached_property
+    def values(self) -> Ints:
+        """Its values' numbers among those of all features."""
+        return np.arange(self.starts[-1]) + np.repeat(self.all_starts[self.features] - self.starts[:-1], self.sizes)
+
+    @cached_property
+    def parent_sets(self) -> Ints:
+        alone = np.column_stack([np.arange(NO_PARENT, self.features.size), np.full(self.features.size + 1, NO_PARENT)])
+        return np.vstack([alone, np.column_stack(np.tril_indices(self.features.size * (self.order - 1), -1))])
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """Of each parent set's joint values, and then their number."""
+        return np.cumsum(np.append(0, np.append(self.sizes, 1)[self.parent_sets].prod(axis=1)))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Of one class's table."""
+        n_values = int(self.sizes.sum())
+        n_in_pairs = (n_values**2 - int((self.sizes**2).sum())) // 2
+        return 1 + n_values + n_in_pairs * (self.order - 1), n_values + 1
+
+    def estimate(
+        self, counts: Iterable[Ints], counter: Counter, settings: AodeSettings, tables: Floats32, priors: Floats
+    ) -> None:
+        """Fill in m-estimates. counts: for each parent set, (n_classes, n_joint_values, n_values)."""
+        m, n_classes = settings.smoothing, len(tables)
+        pseudo_rows = m * counter.copies[:, None] / np.repeat(self.sizes, self.sizes)
+        for i, (parents, own) in enumerate(zip(self.parent_sets, counts, strict=True)):
+            joints = slice(self.offsets[i], self.offsets[i + 1])
+            tables[:, joints, :-1], rows = conditionals(own, self.starts, pseudo_rows), counter.class_weights[:, None]
+            for parent in parents[parents != NO_PARENT]:
+                values = slice(self.starts[parent], self.starts[parent + 1])
+                tables[:, joints, values], rows = 0, own[..., values].sum(axis=2)  # A parent is not its own child.
+            shares = (rows + m / (n_classes * rows.shape[1])) / (rows.sum() + m)
+            priors[:, joints] = np.log(shares)
+            if i and settings.weighted:
+                information = (shares * np.log(shares / shares.sum(axis=0) / shares.sum(axis=1, keepdims=True))).sum()
+                priors[:, joints] += np.log(max(information, 1e-12))
+            if i:
+                priors[:, joints][:, rows.sum(axis=0) < settings.min_parent_rows] = -np.inf
+
+    def score(self, all_values: Ints32, tables: Floats32, priors: Floats) -> Floats:
+        """Log-likelihoods, each row's up to a constant."""
+        values = all_values[:, self.features]
+        shifts = (self.all_starts[self.features] - self.starts[:-1]).astype(np.int32)
+        values = np.ascontiguousarray(np.where(values == NO_VALUE, values, values - shifts))
+        scores, n_alone = np.full((len(values), len(priors)), -np.inf), self.features.size + 1
+        for sets in (slice(n_alone, None), slice(1, n_alone), slice(1)):
+            if self.parent_sets[sets].size and (is_open := np.isinf(scores[:, 0])).any():
+                layout = (self.starts, self.parent_sets[sets], self.offsets[sets])
+                scores[is_open] = averaged_scores(values[is_open], *layout, tables, priors)
+        return scores - priors[:, 0]

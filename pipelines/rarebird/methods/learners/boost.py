@@ -1,0 +1,117 @@
+"""Gradient-boosted trees, fitted by XGBoost on the codes and then kept as rarebird's own trees."""
+
+import json
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from rarebird.arrays import MISSING, N_CODES, Codes, Floats
+from rarebird.engine import Engine, LibraryJob
+from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, NODE, threshold_rule
+from rarebird.methods.learners.forest import Forest
+from rarebird.methods.learners.level_growth import Tree
+from rarebird.methods.seeds import derive_seed
+from rarebird.methods.settings import BoostSettings, TrainSettings
+from rarebird.methods.training_set import TrainingSet
+
+_FEWEST_CLASS_ROWS = 20_000  # A block with fewer borrows from the next.
+
+
+def _parameters(settings: BoostSettings, seed: np.uint64) -> dict[str, Any]:
+    return {
+        "learning_rate": settings.rate,
+        "max_depth": settings.max_depth,
+        "min_child_weight": settings.min_child_weight,
+        "subsample": 0.8,
+        "colsample_bynode": 0.5,
+        "random_state": int(seed) % 2**31,
+    }
+
+
+def _feature_types(data: TrainingSet) -> list[str]:
+    return ["c" if is_nominal else "q" for is_nominal in data.is_nominal]
+
+
+def fit_block(data: TrainingSet, settings: BoostSettings, seed: int, block: int) -> bytes:
+    import xgboost  # Slow to import, and scoring does not need it.
+
+    n_classes = data.blocks.n_classes
+    codes, labels, stored = data.gather(block, [_FEWEST_CLASS_ROWS] * n_classes)
+    # Borrowing must not change the classes' shares. The mean weight is 1, as XGBoost's settings assume.
+    weights = stored * (data.class_weights / np.bincount(labels, stored))[labels]
+    codes, labels, weights = codes[stored > 0], labels[stored > 0], weights[stored > 0]
+    layout = {"missing": MISSING, "feature_types": _feature_types(data), "enable_categorical": True, "nthread": 1}
+    rows = xgboost.QuantileDMatrix(codes, labels, weight=weights / weights.mean(), **layout)
+    goal = (
+        {"objective": "binary:logistic"} if n_classes == 2 else {"objective": "multi:softprob", "num_class": n_classes}
+    )
+    parameters = _parameters(settings, derive_seed(seed, "boost", block)) | goal | {"nthread": 1}
+    return bytes(xgboost.train(parameters, rows, settings.rounds).save_raw("json"))
+
+
+def _as_tree(saved: dict[str, Any], label: int, n_classes: int) -> Tree:
+    segments = zip(saved["categories_nodes"], saved["categories_segments"], saved["categories_sizes"], strict=True)
+    right_categories = {node: saved["categories"][start : start + size] for node, start, size in segments}
+    order, nodes, rules, values = [0], [], list[Any](), list[float]()
+    for node in order:
+        cut, missing_goes_right = saved["split_conditions"][node], not saved["default_left"][node]
+        if saved["left_children"][node] < 0:
+            nodes.append((0, LEAF_RULE, len(values)))
+            values.append(cut)
+            continue
+        if node in right_categories:
+            goes_right = np.isin(np.arange(N_CODES), right_categories[node])
+            goes_right[MISSING] = missing_goes_right
+            rule = N_SHARED_RULES + len(rules)
+            rules.append(np.packbits(goes_right, bitorder="little").view(np.uint64))
+        else:
+            rule = threshold_rule(min(max(math.ceil(cut) - 1, 0), N_CODES - 1), missing_goes_right)
+        nodes.append((saved["split_indices"][node], rule, len(order)))
+        order += [saved["left_children"][node], saved["right_children"][node]]
+    leaves = np.outer(values, np.arange(n_classes) == label).astype(np.float32)
+    return np.array(nodes, NODE), np.array(rules, np.uint64).reshape(-1, 4), leaves
+
+
+def as_trees(booster_json: bytes, n_classes: int) -> list[Tree]:
+    """The booster's trees, after one of a single leaf that holds its intercepts."""
+    import xgboost
+
+    model = json.loads(booster_json)["learner"]["gradient_booster"]["model"]
+    labels = model["tree_info"] if n_classes > 2 else [1] * len(model["trees"])
+    trees = [_as_tree(saved, label, n_classes) for saved, label in zip(model["trees"], labels, strict=True)]
+    # How the intercepts are saved differs by version and objective; a prediction shows them for sure.
+    booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(booster_json))
+    blank = np.full((1, booster.num_features()), MISSING, np.uint8)
+    margins = np.ravel(booster.inplace_predict(blank, missing=MISSING, predict_type="margin"))
+    intercepts = np.pad(margins, (n_classes - margins.size, 0)) - Boost.of(trees).score(blank)
+    return [(np.array([(0, LEAF_RULE, 0)], NODE), np.empty((0, 4), np.uint64), intercepts.astype(np.float32)), *trees]
+
+
+def _boost_block(data: TrainingSet, settings: BoostSettings, seed: int, block: int) -> list[Tree]:
+    return as_trees(fit_block(data, settings, seed, block), data.blocks.n_classes)
+
+
+@dataclass(frozen=True)
+class Boost(Forest):
+    @classmethod
+    def fit(cls, data: TrainingSet, settings: TrainSettings, engine: Engine, seed: int) -> Self:
+        own = settings.boost
+        if own.mode == "local":
+            models = engine.map(partial(_boost_block, data, own, seed), range(data.blocks.n_blocks))
+        else:
+            parts = data.in_parts(data.n_codes.size)
+            layout = {"missing": float(MISSING), "feature_types": _feature_types(data), "n_estimators": own.rounds}
+            job = LibraryJob(
+                "xgboost", _parameters(own, derive_seed(seed, "boost")) | layout, parts.read, parts.n_parts
+            )
+            models = [as_trees(engine.fit_library(job)[0].tobytes(), data.blocks.n_classes)]
+        # The blocks' margins are averaged.
+        return cls.of(
+            [(nodes, rules, leaves / np.float32(len(models))) for trees in models for nodes, rules, leaves in trees]
+        )
+
+    def score(self, codes: Codes) -> Floats:
+        return self.shares(codes) * self.roots.size

@@ -1,0 +1,1 @@
+"""Learners that MLlib fits. What it finds is kept as arrays, and scored without Spark."""

@@ -1,0 +1,155 @@
+"""Learn the graph of a table's columns, with no run folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rarebird.arrays import Bools, Ints, Words
+from rarebird.engine import Engine
+from rarebird.errors import InputError
+from rarebird.kernels.binning import count_codes
+from rarebird.kernels.hashing import rehash
+from rarebird.methods.columns import Column, describe_columns, refuse_doubtful
+from rarebird.methods.encoding import Encoding
+from rarebird.methods.levels import Levels
+from rarebird.methods.structure.orientation import orient
+from rarebird.methods.structure.skeleton import Separators, Share, find_skeleton, separate
+from rarebird.recipe import DataSettings
+from rarebird.stages.ingest import reading_notes
+from rarebird.stages.sample import in_plain_types
+from rarebird.storage.addresses import needs_spark
+from rarebird.storage.discovery import find_files
+from rarebird.storage.ingested import Part, ingest_source
+from rarebird.storage.location import Location
+from rarebird.storage.names import find_column
+from rarebird.storage.source import open_source
+from rarebird.storage.staging import as_files
+from rarebird.storage.task_cache import load_once
+
+FORMAT = 1
+_SAMPLE_CELLS = 5_000_000
+_MOST_CATEGORIES = 12
+_MOST_BLOCK_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class StructureSettings:
+    alpha: float
+    depth: int
+    levels: int
+    n_blocks: int
+
+
+def graph_files(out: str, data: str) -> tuple[Location, Location]:
+    """The JSON file and the picture."""
+    graph = Location.of(out)
+    if not graph.name.lower().endswith(".json") or graph.is_folder():
+        raise InputError(f"--out is {out}. Give a file that ends in .json.")
+    if not needs_spark(data) and graph in find_files(data):
+        raise InputError(f"--out is {out}, which would overwrite the input. Choose another place.")
+    return graph, Location(f"{graph.path[: -len('.json')]}.svg")
+
+
+def _sample_part(columns: list[Column], step: int, part: Part) -> pa.Table:
+    tables = (table for _, table in part.read([column.name for column in columns]))
+    return pa.concat_tables(in_plain_types(table.take(np.arange(0, len(table), step)), columns) for table in tables)
+
+
+def _fit_levels(
+    parts: Sequence[Part], columns: list[Column], n_rows: int, most: int, engine: Engine
+) -> tuple[Encoding, Levels]:
+    sample = pa.concat_tables(
+        engine.map(partial(_sample_part, columns, -(-n_rows * len(columns) // _SAMPLE_CELLS)), parts)
+    )
+    one_class = np.zeros(len(sample), np.uint8)
+    encoding = Encoding.fit(sample, one_class, {})
+    counts = count_codes(encoding.encode_features(sample)[0], one_class, 1)
+    most_levels = np.where(encoding.is_nominal, max(most, _MOST_CATEGORIES), most)
+    return encoding, Levels.fit(counts, encoding.is_nominal, most_levels, count_missing=False, by_rate=False)
+
+
+def _pack_part(encoding: Encoding, levels: Levels, folders: list[Location], part: Part) -> None:
+    codes = np.concatenate([encoding.encode(table)[0] for _, table in part.read(encoding.columns)])
+    # With its place too, since few columns of few values have hardly any different rows.
+    homes = rehash(np.add(part.row_hashes(), np.arange(len(codes), dtype=np.uint64)), np.uint64(0)) % np.uint64(
+        len(folders)
+    )
+    for block, folder in enumerate(folders):
+        (folder / f"{part.name}.npy").write_array(levels.pack(codes, np.flatnonzero(homes == block)))
+
+
+def _load_bitsets(folder: Location) -> Words:
+    return np.hstack([file.read_array() for file in folder.children()])
+
+
+def _separate(folder: Location, starts: Ints, alpha: float, share: Share) -> Separators:
+    return separate(load_once(_load_bitsets, folder), starts, alpha, share)
+
+
+def _graph_of_block(starts: Ints, settings: StructureSettings, folder: Location) -> Bools:
+    task = partial(separate, _load_bitsets(folder), starts, settings.alpha)
+    return orient(*find_skeleton(starts.size - 1, settings.depth, lambda shares: list(map(task, shares))))
+
+
+def _learn_graphs(folders: list[Location], starts: Ints, settings: StructureSettings, engine: Engine) -> list[Bools]:
+    if len(folders) > 1:
+        return engine.map(partial(_graph_of_block, starts, settings), folders)
+    run = partial(engine.map, partial(_separate, folders[0], starts, settings.alpha))
+    return [orient(*find_skeleton(starts.size - 1, settings.depth, run, engine.n_slots))]
+
+
+def _vote(graphs: list[Bools], names: list[str]) -> list[dict[str, Any]]:
+    """An edge needs more than half of the blocks, and a direction more than half of those."""
+    joined, arrows = sum(graph | graph.T for graph in graphs), sum(graph & ~graph.T for graph in graphs)
+    assert isinstance(joined, np.ndarray) and isinstance(arrows, np.ndarray)
+    edges = []
+    for a, b in np.argwhere(np.triu(2 * joined > len(graphs))).tolist():
+        a, b = (b, a) if 2 * arrows[b, a] > joined[a, b] else (a, b)
+        is_directed, votes = bool(2 * arrows[a, b] > joined[a, b]), float(joined[a, b] / len(graphs))
+        edges.append({"from": names[a], "to": names[b], "directed": is_directed, "votes": votes})
+    return edges
+
+
+def learn_structure(
+    data: DataSettings, settings: StructureSettings, scratch: Location, engine: Engine
+) -> dict[str, Any]:
+    assert data.path
+    source = open_source(as_files(data.path, scratch / "copy", engine), data)
+    ingested = ingest_source(source, None, scratch / "parts", engine)
+    ignored, nominal = (
+        {find_column(name, source.names, "A column", data.path) for name in each}
+        for each in (data.ignore, data.nominal)
+    )
+    declared, n_rows = source.declared, ingested.profile.n_rows
+    declared.update(dict.fromkeys(nominal, "nominal"))
+    described = describe_columns(ingested.profile, sorted(set(source.names) - ignored), declared)
+    left_out = {
+        each.name: each.left_out or each.kind for each in described if each.left_out or each.kind in ("date", "text")
+    }
+    columns = [column for column in described if column.name not in left_out]
+    if len(columns) < 2:
+        raise InputError(
+            f"{data.path} has {len(columns)} column(s) of numbers or categories that vary; a graph needs two."
+        )
+    for column in columns:
+        if declared.get(column.name) != "nominal":
+            refuse_doubtful(column, ingested.profile.columns[column.name])
+
+    encoding, levels = _fit_levels(ingested.parts, columns, n_rows, settings.levels, engine)
+    if (fewest := -(-levels.n_values * n_rows // 8 // _MOST_BLOCK_BYTES)) > settings.n_blocks:
+        raise InputError(f"The tests on all rows would hold over 1 GB in each task. Give --blocks {fewest} or more.")
+    folders = [scratch / "blocks" / str(block) for block in range(settings.n_blocks)]
+    engine.map(partial(_pack_part, encoding, levels, folders), ingested.parts)
+    return {
+        "format": FORMAT,
+        "rows": n_rows,
+        "settings": vars(settings),
+        "nodes": encoding.names,
+        "edges": _vote(_learn_graphs(folders, levels.starts, settings, engine), encoding.names),
+        "left_out": left_out,
+        "notes": reading_notes(source, ingested, "data"),
+    }
