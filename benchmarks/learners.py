@@ -1,7 +1,6 @@
 """The global forest and the Bayesian classifiers, beside their peers. Takes the names of the parts to run."""
 
 import json
-import re
 import subprocess
 import sys
 import tempfile
@@ -103,31 +102,32 @@ def _as_arff(table: pa.Table, file: Path) -> Path:
 
 
 def weka() -> None:
-    """Weka reports its time to build; its time to predict is what more test rows add, less their reading."""
+    """Weka's time to train is what AODE adds to ZeroR, and its time to predict what more test rows add."""
     if not WEKA.exists():
         print("Skipped: Weka is not installed.\n")
         return
-    train, test = _five_values(50_000, 631, 0), _five_values(10_000, 631, 1)
+    train, test = _five_values(100_000, 300, 0), _five_values(40_000, 300, 1)  # Weka's products underflow on 631.
     with tempfile.TemporaryDirectory() as scratch, ThreadEngine() as engine:
         encoding, data = as_blocks(train, Location.of(scratch), 2)
         building, model = timed(partial(_fit, "aode", data, engine), 3)
         predicting, _ = timed(
-            lambda: engine.map(lambda half: model.score(encoding.encode(half)[0]), [test[:5000], test[5000:]]), 3
+            lambda: engine.map(lambda half: model.score(encoding.encode(half)[0]), [test[:20_000], test[20_000:]]), 3
         )
 
         files = [_as_arff(table, Path(scratch, f"{i}.arff")) for i, table in enumerate((train, test, test[:1]))]
-        saved = Path(scratch, "model")
 
-        def call(*arguments: object) -> str:
-            command = ["java", "-Xmx8g", "-cp", WEKA, "weka.classifiers.bayes.AODE", *arguments, "-o", "-v"]
-            return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
+        def seconds(classifier: str, *arguments: object) -> float:
+            command = ["java", "-Xmx8g", "-cp", WEKA, f"weka.classifiers.{classifier}", *arguments, "-o", "-v"]
+            took, done = timed(partial(subprocess.run, list(map(str, command)), capture_output=True, text=True))
+            assert "Correctly Classified" in done.stdout, done.stderr  # It exits 0 even when it fails.
+            return took
 
-        built = float(
-            re.search(r"build model: ([\d.]+)", call("-t", files[0], "-T", files[2], "-d", saved, "-M", "-x", 2))[1]
+        reading, one, many = (
+            seconds(name, "-t", files[0], "-T", file)
+            for name, file in (("rules.ZeroR", files[2]), ("bayes.AODE", files[2]), ("bayes.AODE", files[1]))
         )
-        many, one = (timed(partial(call, "-l", saved, "-T", file))[0] for file in files[1:])
-    rows = [["rarebird", f"{building:.2f}", f"{predicting:.2f}"], ["Weka", f"{built:.1f}", f"{many - one:.1f}"]]
-    print_table(["AODE on 631 features", "Training on 50,000, s", "Predicting 10,000, s"], rows)
+    rows = [["rarebird", f"{building:.2f}", f"{predicting:.2f}"], ["Weka", f"{one - reading:.1f}", f"{many - one:.1f}"]]
+    print_table(["AODE on 300 features", "Training on 100,000, s", "Predicting 40,000, s"], rows)
 
 
 def a2de() -> None:

@@ -130,8 +130,8 @@ def test_an_averaged_estimator_equals_its_twin(name, order, most_weight, setting
 
 def test_subspaces_keep_the_budget_say_so_and_multiply_their_likelihoods(tmp_path):
     rows = Rows(1)
-    model = fit("a2de", tmp_path, rows, megabytes=0.007)
-    assert model.tables.nbytes <= 7000
+    model = fit("a2de", tmp_path, rows, megabytes=0.009)
+    assert model.tables.nbytes <= 9000
     assert "2 random subspaces" in model.notes()[0]
     assert fit("a2de", tmp_path, rows).notes() == []
 

@@ -5,13 +5,16 @@ A *parent set* is a row of features, padded with NO_PARENT. Its joint values are
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rarebird.arrays import Codes, Floats, Floats32, Ints, Ints32
+from rarebird.arrays import Codes, Floats, Floats32, Ints, Ints32, Words
 from rarebird.kernels.counting import NO_VALUE
-from rarebird.kernels.jit import inline_kernel, kernel, vector_kernel
+from rarebird.kernels.jit import inline_kernel, kernel
 
 NO_PARENT = -1
 _TILE_CELLS = 1 << 17
+_MOST_SURPRISE = 50.0
+_HALF = np.uint64(32)
 
 
 @kernel
@@ -68,42 +71,69 @@ def network_scores(
     return scores
 
 
-@vector_kernel
-def _sum_at(table: Floats32, positions: Ints32) -> float:
-    total = np.float32(0)
-    for i in range(positions.size):
-        total += table[np.uint32(positions[i])]
-    return float(total)
+@inline_kernel
+def _unit(n_features: int) -> float:
+    """Of the fixed-point numbers: a sum over all features just fits 32 bits."""
+    return _MOST_SURPRISE * max(1, n_features) / (2**32 - n_features)
+
+
+def pack_logs(logs: Floats, n_features: int) -> Words:
+    """(n_classes, ...) log-probabilities, two classes to a word, so that one addition serves both."""
+    fixed = np.round(np.clip(-logs, 0, _MOST_SURPRISE) / _unit(n_features)).astype(np.uint64)
+    fixed[: len(fixed) - 1 : 2] |= fixed[1::2] << _HALF
+    return fixed[::2]
+
+
+@inline_kernel
+def _sum_at(table: Words, places: NDArray[np.uint32]) -> np.uint64:
+    """Four at a time, in a form that is not turned into vector gathers, which are slower."""
+    a = b = c = d = i = np.uint64(0)
+    while i < np.uint64(places.size):
+        a, b = a + table[places[i]], b + table[places[i + np.uint64(1)]]
+        c, d = c + table[places[i + np.uint64(2)]], d + table[places[i + np.uint64(3)]]
+        i += np.uint64(4)
+    return a + b + c + d
+
+
+@inline_kernel
+def _add_in_logs(totals: Floats, y: int, row: int, term: float) -> None:
+    """totals[y, row] is the largest term so far, and the sum of all relative to that."""
+    peak, share = totals[y, row, 0], np.exp(-abs(totals[y, row, 0] - term))
+    totals[y, row, 1] = totals[y, row, 1] * share + 1 if term > peak else totals[y, row, 1] + share
+    totals[y, row, 0] = max(peak, term)
 
 
 @kernel
 def averaged_scores(
-    values: Ints32, starts: Ints, parents: Ints, offsets: Ints, tables: Floats32, priors: Floats
+    values: Ints32, starts: Ints, parents: Ints, offsets: Ints, tables: Words, priors: Floats
 ) -> Floats:
     """log Σ P(class, parents) · Π P(value | class, parents) over the parent sets, or -inf if none is usable.
 
-    tables[y, j, v] is log P(v | y, j), with one more value, last, of zeros. priors[y, j] is log P(y, j), or -inf.
+    tables[:, j, v] is log P(v | class, j) from `pack_logs`, with one more value, last, of zeros.
+    priors[y, j] is log P(y, j), or -inf.
     """
-    n_rows, n_sets = len(values), len(parents)
-    scores = np.empty((n_rows, len(priors)))
-    n_tile = max(64, _TILE_CELLS // max(1, values.shape[1]))
+    (n_rows, n_features), n_classes = values.shape, len(priors)
+    scores, n_tile = np.empty((n_rows, n_classes)), max(64, _TILE_CELLS // max(1, n_features))
+    unit = _unit(n_features)
     for start in range(0, n_rows, n_tile):
         tile = values[start : start + n_tile]
-        children = np.where(tile == NO_VALUE, np.int32(starts[-1]), tile)
-        peaks, sums = np.full((len(priors), len(tile)), -np.inf), np.zeros((len(priors), len(tile)))
-        joints = np.empty(len(tile), np.int64)
+        children = np.full((len(tile), -(-n_features // 4) * 4), starts[-1], np.uint32)
+        for row in range(len(tile)):
+            for feature in range(n_features):
+                if tile[row, feature] != NO_VALUE:
+                    children[row, feature] = tile[row, feature]
+        totals = np.zeros((n_classes, len(tile), 2))
+        totals[:, :, 0] = -np.inf
         # Set by set, so that its few table rows stay in cache for all the tile's rows.
-        for which in range(n_sets):
-            for row in range(len(tile)):
-                joints[row] = _joint_value(tile, row, parents, which, starts)
-            for y in range(len(priors)):
+        for which in range(len(parents)):
+            for y in range(0, n_classes, 2):
                 for row in range(len(tile)):
-                    joint = offsets[which] + joints[row]
-                    if joints[row] != NO_VALUE and priors[y, joint] > -np.inf:
-                        term = priors[y, joint] + _sum_at(tables[y, joint], children[row])
-                        if term > peaks[y, row]:
-                            sums[y, row], peaks[y, row] = sums[y, row] * np.exp(peaks[y, row] - term) + 1, term
-                        else:
-                            sums[y, row] += np.exp(term - peaks[y, row])
-        scores[start : start + n_tile] = (peaks + np.log(sums)).T
+                    number = _joint_value(tile, row, parents, which, starts)
+                    joint = offsets[which] + number
+                    if number != NO_VALUE and priors[y, joint] > -np.inf:
+                        both = _sum_at(tables[y // 2, joint], children[row])
+                        _add_in_logs(totals, y, row, priors[y, joint] - unit * (both << _HALF >> _HALF))
+                        if y + 1 < n_classes:
+                            _add_in_logs(totals, y + 1, row, priors[y + 1, joint] - unit * (both >> _HALF))
+        scores[start : start + n_tile] = (totals[:, :, 0] + np.log(totals[:, :, 1])).T
     return scores

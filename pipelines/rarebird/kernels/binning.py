@@ -5,6 +5,8 @@ import numpy as np
 from rarebird.arrays import MISSING, N_CODES, Codes, Floats, Ints
 from rarebird.kernels.jit import kernel
 
+_PADDED = N_CODES + 4  # Or the features' tables would all compete for the same cache lines.
+
 
 @kernel
 def group_by_mass(mass: Floats, n_groups: int) -> Ints:
@@ -44,22 +46,22 @@ def bin_numbers(numbers: Floats, edges: Floats) -> Codes:
 @kernel
 def count_codes(codes: Codes, labels: Codes, n_classes: int) -> Ints:
     """codes: (n_rows, n_features). Returns (n_features, n_classes, 256); blocks' tables add up."""
-    counts = np.zeros((codes.shape[1], n_classes, N_CODES), np.int64)
+    counts = np.zeros((codes.shape[1], n_classes, _PADDED), np.int64)
     for row in range(codes.shape[0]):
         label = labels[row]
         for feature in range(codes.shape[1]):
             counts[feature, label, codes[row, feature]] += 1
-    return counts
+    return counts[:, :, :N_CODES].copy()
 
 
 @kernel
 def count_weighted_codes(codes: Codes, weights: Ints) -> Ints:
     """Returns (2, n_features, 256): the rows that have a weight, and their weights."""
-    counts = np.zeros((codes.shape[1], N_CODES, 2), np.int64)
+    counts = np.zeros((codes.shape[1], _PADDED, 2), np.int64)
     for row in range(codes.shape[0]):
         weight = weights[row]
         if weight:
             for feature in range(codes.shape[1]):
                 counts[feature, codes[row, feature], 0] += 1
                 counts[feature, codes[row, feature], 1] += weight
-    return counts.transpose(2, 0, 1)
+    return counts[:, :N_CODES].transpose(2, 0, 1)

@@ -1,8 +1,7 @@
 """A model is a folder of JSON and NumPy arrays. Nothing in it is executed when it is loaded."""
 
 import hashlib
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
 from rarebird.arrays import Codes, Floats
@@ -12,7 +11,7 @@ from rarebird.methods.classes import Classes
 from rarebird.methods.decision import Decision, decision_from_json
 from rarebird.methods.encoding import Encoding
 from rarebird.methods.learners.base import Learner
-from rarebird.storage.location import Location, array_from_bytes
+from rarebird.storage.location import Location
 
 FORMAT = 1
 _MANIFEST, _DESCRIPTION, _PROVENANCE = "manifest.json", "model.json", "provenance.json"
@@ -24,13 +23,8 @@ def save_learner(learner: Learner, folder: Location) -> None:
 
 
 def load_learner(name: str, folder: Location) -> Learner:
-    files = [file for file in folder.children() if file.name.endswith(".npy")]
-    return _build_learner(name, {file.name: file.read_bytes() for file in files})
-
-
-def _build_learner(name: str, files: dict[str, bytes]) -> Learner:
-    arrays = {file.removesuffix(".npy"): array_from_bytes(content) for file, content in files.items()}
-    learner: Learner = registry.load(registry.LEARNERS, name)(**arrays)
+    kind = registry.load(registry.LEARNERS, name)
+    learner: Learner = kind(*((folder / f"{field.name}.npy").read_array() for field in fields(kind)))
     return learner
 
 
@@ -72,14 +66,14 @@ class Model:
                 }
             )
             names = [_DESCRIPTION, *(f"{self.learner_name}/{name}.npy" for name in self.learner.arrays())]
-            checksums = {name: _checksum((draft / name).read_bytes()) for name in names}
+            checksums = {name: _checksum(draft / name) for name in names}
             (draft / _MANIFEST).write_json({"format": FORMAT, "sha256": checksums})
             (draft / _PROVENANCE).write_json(provenance)
 
     @classmethod
     def load(cls, folder: Location) -> Self:
-        files = _read_checked(folder)
-        described = json.loads(files.pop(_DESCRIPTION))
+        _check_files(folder)
+        described = (folder / _DESCRIPTION).read_json()
         name = described["learner"]
         return cls(
             classes=Classes(**described["classes"]),
@@ -88,16 +82,17 @@ class Model:
             decimal=described["decimal"],
             n_unnamed_columns=described["n_unnamed_columns"],
             learner_name=name,
-            learner=_build_learner(name, {file.split("/")[-1]: content for file, content in files.items()}),
+            learner=load_learner(name, folder / name),
             decision=decision_from_json(described["decision"]),
         )
 
 
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _checksum(file: Location) -> str:
+    with file.open() as handle:
+        return hashlib.file_digest(handle, "sha256").hexdigest()
 
 
-def _read_checked(folder: Location) -> dict[str, bytes]:
+def _check_files(folder: Location) -> None:
     def damaged(name: str) -> InputError:
         return InputError(f"{folder / name} is missing or damaged. Copy the model again, or train it again.")
 
@@ -111,8 +106,6 @@ def _read_checked(folder: Location) -> dict[str, bytes]:
         checksums = {_DESCRIPTION: None, **manifest["sha256"]}
     except (ValueError, KeyError, TypeError):
         raise damaged(_MANIFEST) from None
-    files = {name: (folder / name).read_bytes() if (folder / name).exists() else b"" for name in checksums}
-    for name, content in files.items():
-        if _checksum(content) != checksums[name]:
+    for name, checksum in checksums.items():
+        if not (folder / name).exists() or _checksum(folder / name) != checksum:
             raise damaged(name)
-    return files

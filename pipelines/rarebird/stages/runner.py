@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 
 import filelock
+import pyarrow as pa
 
 from rarebird.engine import Engine
 from rarebird.errors import InputError
@@ -52,4 +53,5 @@ def _run_step(run: Run, step: Step, engine: Engine) -> None:
     run.clear(step)
     stage = getattr(importlib.import_module(f"{__package__}.{step.stage}"), step.stage)
     notes = stage(run, engine, step.learner) if step.learner else stage(run, engine)
+    pa.default_memory_pool().release_unused()  # The next stage may have no use for what Arrow keeps at hand.
     run.set_mark(step, Mark(signature, time.perf_counter() - started, notes))

@@ -7,7 +7,7 @@ import numpy as np
 
 from rarebird.arrays import Codes, Ints, Words
 from rarebird.kernels.hashing import rehash
-from rarebird.storage.location import Location
+from rarebird.storage.location import Location, read_into
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class Blocks:
         return _file(self.folder / "ids", block, label).read_array()
 
     def codes_in(self, span: range, label: int) -> Codes:
-        pieces = [self._codes_file(block, label).read_rows(*rows) for block, *rows in self._pieces(span, label)]
-        return np.concatenate(pieces or [self._codes_file(0, label).read_rows(0, 0)])
+        pieces = [self._codes_file(block, label).read_array(*rows) for block, *rows in self._pieces(span, label)]
+        return np.concatenate(pieces or [self._codes_file(0, label).read_array(0, 0)])
 
     def weights_in(self, span: range, label: int) -> Ints:
         pieces = [self.weights(block, label)[start:stop] for block, start, stop in self._pieces(span, label)]
@@ -120,14 +120,15 @@ def gather_block(blocks: Blocks, spills: Sequence[Location], n_features: int, sh
     """share: a block, and (n_spills, n_classes + 1) bounds of its classes' rows in each spill."""
     block, bounds = share
     record = _record_type(n_features)
-    by_class: list[list[bytes]] = [[] for _ in range(bounds.shape[1] - 1)]
-    for spill, ends in zip(spills, (bounds * record.itemsize).tolist(), strict=True):
-        if ends[0] < ends[-1]:
+    ends = np.cumsum(np.diff(bounds), axis=0)
+    by_class = [np.empty(n_rows, record) for n_rows in ends[-1]]
+    for spill, own_bounds, own_ends in zip(spills, bounds.tolist(), ends.tolist(), strict=True):
+        if own_bounds[0] < own_bounds[-1]:
             with spill.open() as handle:
-                for label, runs in enumerate(by_class):
-                    runs.append(handle.read_at(ends[label + 1] - ends[label], ends[label]))
-    for label, runs in enumerate(by_class):
-        records = np.frombuffer(b"".join(runs), record)
+                handle.seek(own_bounds[0] * record.itemsize)
+                for records, n_rows, end in zip(by_class, np.diff(own_bounds), own_ends, strict=True):
+                    read_into(records[end - n_rows : end], handle)
+    for label, records in enumerate(by_class):
         ids = _ids(records["key"], label)
         blocks.write_codes(block, label, records["codes"][np.argsort(ids)])
         blocks.write_ids(block, label, np.sort(ids))

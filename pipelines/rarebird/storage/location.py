@@ -5,7 +5,6 @@ A file appears whole or not at all. So does a folder here; a store can only move
 
 import contextlib
 import functools
-import io
 import json
 import math
 import os
@@ -159,17 +158,17 @@ class Location:
     def write_json(self, content: object) -> None:
         self.write_text(json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
 
-    def read_array(self) -> NDArray[Any]:
-        return array_from_bytes(self.read_bytes())
-
-    def read_rows(self, start: int, stop: int) -> NDArray[Any]:
-        """Some rows of an array, without reading the rest."""
+    def read_array(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+        """Or only some of its rows. They are read straight into place, with no copy."""
         with self.open() as file:
             np.lib.format.read_magic(file)
-            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-            row_bytes = dtype.itemsize * math.prod(shape[1:])
-            content = file.read_at((stop - start) * row_bytes, file.tell() + start * row_bytes)
-        return np.frombuffer(content, dtype).reshape(stop - start, *shape[1:])
+            (n_rows, *row_shape), _, dtype = np.lib.format.read_array_header_1_0(file)
+            if dtype.hasobject:
+                raise InputError(f"{self} holds Python objects, which rarebird never writes or loads.")
+            array = np.empty(((n_rows if stop is None else stop) - start, *row_shape), dtype)
+            file.seek(file.tell() + start * dtype.itemsize * math.prod(row_shape))
+            read_into(array, file)
+        return array
 
     def write_array(self, array: NDArray[Any]) -> None:
         with self.create() as stream:
@@ -184,6 +183,6 @@ class Location:
             writer.write_table(table)
 
 
-def array_from_bytes(content: bytes) -> NDArray[Any]:
-    array: NDArray[Any] = np.load(io.BytesIO(content), allow_pickle=False)
-    return array
+def read_into(array: NDArray[Any], file: pa.NativeFile) -> None:
+    if array.size and file.readinto(array.reshape(-1).view(np.uint8)) < array.nbytes:
+        raise OSError("A working file of the run is cut short. Delete the run's stages folder, and run again.")

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from rarebird.arrays import Codes, Floats, Floats32, Ints, Ints32
+from rarebird.arrays import Codes, Floats, Ints, Ints32, Words
 from rarebird.engine import Engine
 from rarebird.kernels.bayes import as_values, drop_implied
 from rarebird.kernels.independence import joint_values
@@ -21,6 +21,10 @@ from rarebird.methods.training_set import TrainingSet
 
 _ROWS_TO_IMPLY = 100
 _UNUSED = -1
+
+
+def _n_words(n_classes: int) -> int:
+    return (n_classes + 1) // 2
 
 
 def _implications(pairs: Ints, values: Ints, counter: Counter) -> Ints:
@@ -38,7 +42,7 @@ class Aode(Learner):
     value_of: Ints32
     starts: Ints
     subspace_of: Ints  # Per feature.
-    tables: Floats32  # Those of all subspaces, end to end.
+    tables: Words  # Those of all subspaces, end to end.
     priors: Floats
     implications: Ints
 
@@ -59,7 +63,7 @@ class Aode(Learner):
         """counts: per subspace, those of its pairs of values, and then those of each pair of parents."""
         levels, n_classes = counter.levels, len(counter.singles)
         shapes = [subspace.shape for subspace in cls._subspaces(subspace_of, levels.starts)]
-        tables = np.zeros(n_classes * sum(map(math.prod, shapes)), np.float32)
+        tables = np.zeros(_n_words(n_classes) * sum(map(math.prod, shapes)), np.uint64)
         priors, implications = np.zeros(n_classes * sum(n for n, _ in shapes)), [np.empty((0, 2), np.int64)]
         layout = (levels.value_of, levels.starts, subspace_of, tables, priors)
 
@@ -76,19 +80,18 @@ class Aode(Learner):
         return cls(*layout, np.unique(np.vstack(implications), axis=0))
 
     @cached_property
-    def _parts(self) -> list[tuple[Subspace, Floats32, Floats]]:
+    def _parts(self) -> list[tuple[Subspace, Words, Floats]]:
         subspaces = self._subspaces(self.subspace_of, self.starts)
         n_joints, n_cells = np.array([(each.shape[0], math.prod(each.shape)) for each in subspaces]).cumsum(axis=0).T
         n_classes = self.priors.size // n_joints[-1]
         parts = zip(
             subspaces,
-            np.split(self.tables, n_classes * n_cells),
+            np.split(self.tables, _n_words(n_classes) * n_cells),
             np.split(self.priors, n_classes * n_joints),
             strict=False,
         )
         return [
-            (each, tables.reshape(n_classes, *each.shape), priors.reshape(n_classes, -1))
-            for each, tables, priors in parts
+            (each, tables.reshape(-1, *each.shape), priors.reshape(n_classes, -1)) for each, tables, priors in parts
         ]
 
     def score(self, codes: Codes) -> Floats:
@@ -109,7 +112,7 @@ class A2de(Aode):
     @classmethod
     def fit(cls, data: TrainingSet, settings: TrainSettings, engine: Engine, seed: int) -> Self:
         counter = Counter.of(data, settings.a2de, engine)
-        starts, most_cells = counter.levels.starts, settings.a2de.megabytes * 1e6 / 4 / len(counter.singles)
+        starts, most_cells = counter.levels.starts, settings.a2de.megabytes * 1e6 / 8 / _n_words(len(counter.singles))
         used = generator(seed, "a2de").permutation(np.flatnonzero(np.diff(starts)))
         subspace_of = np.full(starts.size - 1, _UNUSED)
         for n_subspaces in range(1, used.size + 1):
@@ -125,7 +128,7 @@ class A2de(Aode):
 
     def notes(self) -> list[str]:
         whole = Subspace(np.flatnonzero(self.subspace_of != _UNUSED), self.starts, self.ORDER)
-        gigabytes = 4e-9 * len(self._parts[0][2]) * math.prod(whole.shape)
+        gigabytes = 8e-9 * len(self._parts[0][1]) * math.prod(whole.shape)
         note = (
             f"The full A2DE would take {gigabytes:.3g} GB, so it uses {len(self._parts)} random subspaces of up to "
             f"{self._parts[0][0].features.size} features, in {self.tables.nbytes / 1e6:.3g} MB (train.a2de.megabytes)."

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rarebird.arrays import Floats, Floats32, Ints, Ints32
-from rarebird.kernels.bayes import NO_PARENT, averaged_scores
+from rarebird.arrays import Floats, Ints, Ints32, Words
+from rarebird.kernels.bayes import NO_PARENT, averaged_scores, pack_logs
 from rarebird.kernels.counting import NO_VALUE
 from rarebird.methods.learners.bayes.counts import Counter, conditionals
 from rarebird.methods.settings import AodeSettings
@@ -47,20 +47,21 @@ class Subspace:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """Of one class's table."""
+        """Of the table of one pair of classes."""
         n_values = int(self.sizes.sum())
         n_in_pairs = (n_values**2 - int((self.sizes**2).sum())) // 2
         return 1 + n_values + n_in_pairs * (self.order - 1), n_values + 1
 
     def estimate(
-        self, counts: Iterable[Ints], counter: Counter, settings: AodeSettings, tables: Floats32, priors: Floats
+        self, counts: Iterable[Ints], counter: Counter, settings: AodeSettings, tables: Words, priors: Floats
     ) -> None:
         """Fill in m-estimates. counts: for each parent set, (n_classes, n_joint_values, n_values)."""
-        m, n_classes = settings.smoothing, len(tables)
+        m, n_classes = settings.smoothing, len(priors)
         pseudo_rows = m * counter.copies[:, None] / np.repeat(self.sizes, self.sizes)
         for i, (parents, own) in enumerate(zip(self.parent_sets, counts, strict=True)):
             joints = slice(self.offsets[i], self.offsets[i + 1])
-            tables[:, joints, :-1], rows = conditionals(own, self.starts, pseudo_rows), counter.class_weights[:, None]
+            tables[:, joints, :-1] = pack_logs(conditionals(own, self.starts, pseudo_rows), self.features.size)
+            rows = counter.class_weights[:, None]
             for parent in parents[parents != NO_PARENT]:
                 values = slice(self.starts[parent], self.starts[parent + 1])
                 tables[:, joints, values], rows = 0, own[..., values].sum(axis=2)  # A parent is not its own child.
@@ -72,7 +73,7 @@ class Subspace:
             if i:
                 priors[:, joints][:, rows.sum(axis=0) < settings.min_parent_rows] = -np.inf
 
-    def score(self, all_values: Ints32, tables: Floats32, priors: Floats) -> Floats:
+    def score(self, all_values: Ints32, tables: Words, priors: Floats) -> Floats:
         """Log-likelihoods, each row's up to a constant."""
         values = all_values[:, self.features]
         shifts = (self.all_starts[self.features] - self.starts[:-1]).astype(np.int32)
