@@ -84,23 +84,18 @@ def pack_logs(logs: Floats, n_features: int) -> Words:
     return fixed[::2]
 
 
-@inline_kernel
-def _sum_at(table: Words, places: NDArray[np.uint32]) -> np.uint64:
+@kernel
+def _sum_children(table: Words, joints: Ints, children: NDArray[np.uint32], sums: Words) -> None:
     """Four at a time, in a form that is not turned into vector gathers, which are slower."""
-    a = b = c = d = i = np.uint64(0)
-    while i < np.uint64(places.size):
-        a, b = a + table[places[i]], b + table[places[i + np.uint64(1)]]
-        c, d = c + table[places[i + np.uint64(2)]], d + table[places[i + np.uint64(3)]]
-        i += np.uint64(4)
-    return a + b + c + d
-
-
-@inline_kernel
-def _add_in_logs(totals: Floats, y: int, row: int, term: float) -> None:
-    """totals[y, row] is the largest term so far, and the sum of all relative to that."""
-    peak, share = totals[y, row, 0], np.exp(-abs(totals[y, row, 0] - term))
-    totals[y, row, 1] = totals[y, row, 1] * share + 1 if term > peak else totals[y, row, 1] + share
-    totals[y, row, 0] = max(peak, term)
+    for row in range(joints.size):
+        joint = np.uint64(joints[row])
+        a = b = c = d = i = np.uint64(0)
+        while i < np.uint64(children.shape[1]):
+            a, b = a + table[joint, children[row, i]], b + table[joint, children[row, i + np.uint64(1)]]
+            c += table[joint, children[row, i + np.uint64(2)]]
+            d += table[joint, children[row, i + np.uint64(3)]]
+            i += np.uint64(4)
+        sums[row] = a + b + c + d
 
 
 @kernel
@@ -122,18 +117,24 @@ def averaged_scores(
             for feature in range(n_features):
                 if tile[row, feature] != NO_VALUE:
                     children[row, feature] = tile[row, feature]
-        totals = np.zeros((n_classes, len(tile), 2))
-        totals[:, :, 0] = -np.inf
+        joints, sums = np.empty(len(tile), np.int64), np.empty(len(tile), np.uint64)
+        is_usable = np.empty(len(tile), np.bool_)
+        peaks, shares = np.full((n_classes, len(tile)), -np.inf), np.zeros((n_classes, len(tile)))
         # Set by set, so that its few table rows stay in cache for all the tile's rows.
         for which in range(len(parents)):
-            for y in range(0, n_classes, 2):
+            for row in range(len(tile)):
+                number = _joint_value(tile, row, parents, which, starts)
+                joints[row] = 0 if number == NO_VALUE else offsets[which] + number
+                is_usable[row] = (number != NO_VALUE) & (priors[0, joints[row]] > -np.inf)
+            for y in range(n_classes):
+                if y % 2 == 0:
+                    _sum_children(tables[y // 2], joints, children, sums)
                 for row in range(len(tile)):
-                    number = _joint_value(tile, row, parents, which, starts)
-                    joint = offsets[which] + number
-                    if number != NO_VALUE and priors[y, joint] > -np.inf:
-                        both = _sum_at(tables[y // 2, joint], children[row])
-                        _add_in_logs(totals, y, row, priors[y, joint] - unit * (both << _HALF >> _HALF))
-                        if y + 1 < n_classes:
-                            _add_in_logs(totals, y + 1, row, priors[y + 1, joint] - unit * (both >> _HALF))
-        scores[start : start + n_tile] = (totals[:, :, 0] + np.log(totals[:, :, 1])).T
+                    if is_usable[row]:
+                        term = priors[y, joints[row]] - unit * np.uint32(sums[row] >> _HALF * np.uint64(y % 2))
+                        # Terms are added up relative to the largest so far.
+                        peak, share = peaks[y, row], np.exp(np.float32(-abs(peaks[y, row] - term)))
+                        shares[y, row] = shares[y, row] * share + 1 if term > peak else shares[y, row] + share
+                        peaks[y, row] = max(peak, term)
+        scores[start : start + n_tile] = (peaks + np.log(shares)).T
     return scores
