@@ -12,6 +12,7 @@ from statistics import fmean
 
 from benchmarks.timing import REAL_DATA, print_table
 from rarebird.engine import ThreadEngine
+from rarebird.engine.spark import SparkEngine
 from rarebird.methods.registry import NONE, SAMPLERS
 from rarebird.recipe import load_recipe
 from rarebird.stages.plan import steps_up_to
@@ -21,22 +22,22 @@ from rarebird.storage.location import Location
 LEARNERS = ("forest", "aode", "knn")
 
 
-def _metrics(folder: Path, changes: dict[str, str], out: Location) -> dict:
+def _metrics(folder: Path, changes: dict[str, str], out: Location, engine: ThreadEngine) -> dict:
     data = {"path": str(folder / "train.parquet"), "test": str(folder / "test.parquet"), "label": "label"}
     recipe = load_recipe("rosefw-rf").changed({"data": data} | changes)
-    with claim_run(out, recipe) as run, ThreadEngine() as engine:
+    with claim_run(out, recipe) as run:
         run_steps(run, steps_up_to(recipe), engine)
     return (out / "metrics.json").read_json()
 
 
-def results(folders: list[Path]) -> Iterator[list[str]]:
+def results(folders: list[Path], engine: ThreadEngine) -> Iterator[list[str]]:
     runs = defaultdict(list)
     for folder in folders:
         with tempfile.TemporaryDirectory() as scratch:  # One run folder, so that the first stages are shared.
             for method in (NONE, *SAMPLERS):
                 for learner in LEARNERS:
                     changes = {"rebalance.method": method, "train.learners": learner}
-                    runs[method, learner].append(_metrics(folder, changes, Location.of(scratch)))
+                    runs[method, learner].append(_metrics(folder, changes, Location.of(scratch), engine))
     for method in (NONE, *SAMPLERS):
         scores = (
             " / ".join(
@@ -52,4 +53,8 @@ if __name__ == "__main__":
     sets = Path(sys.argv[1]).resolve() if sys.argv[1:] else REAL_DATA / "quality"
     if not (files := sorted(sets.glob("*/train.parquet"))):
         sys.exit(f"Skipped: there are no data sets in {sets}.")
-    print_table(["Rebalancing", *LEARNERS, "Seconds in all"], results([file.parent for file in files]))
+    with (
+        tempfile.NamedTemporaryFile() as log,
+        ThreadEngine(spark=SparkEngine(None, {}, Path(log.name), True)) as threads,
+    ):
+        print_table(["Rebalancing", *LEARNERS, "Seconds in all"], results([file.parent for file in files], threads))

@@ -46,21 +46,16 @@ def test_the_demo_trains_the_command_line_s_model_and_shows_no_secret(airflow, r
     assert learner_bytes(run) == learner_bytes("run")
 
 
-def test_the_eus_dag_rebalances_as_the_command_line_does(airflow, table, save, rarebird):
-    data = save(table)
-    arguments = (
-        "tasks",
-        "test",
-        "eus-aode",
-        "rebalance",
-        "--task-params",
-        json.dumps({"data": str(data), "label": "label"}),
+def test_the_eus_dag_trains_the_form_s_learners_as_the_command_line_does(airflow, table, save, rarebird):
+    form = {"data": str(save(table)), "label": "label", "learners": ["aode", "knn", "tan", "nb"]}
+    done = airflow("dags", "test", "eus-aode", "--conf", json.dumps(form), RAREBIRD_DAGS=str(ROOT / "dags"))
+    assert (done.returncode, submits(done.stdout)) == (0, 10), done.stdout
+    [run], learners = airflow.runs("eus-aode"), ("--set", f"train.learners={form['learners']}")
+    assert (
+        rarebird("run", form["data"], "--label", "label", "--recipe", "eus-aode", "--out", "run", *learners).code == 0
     )
-    done = airflow(*arguments, RAREBIRD_DAGS=str(ROOT / "dags"))
-    [run] = airflow.runs("eus-aode")
-    assert submits(done.stdout) == 1, done.stdout
-    assert rarebird("run", data, "--label", "label", "--recipe", "eus-aode", "--out", "run").code == 0
-    assert read_json(run / "stages/rebalance/summary.json") == read_json("run/metrics.json")["rebalanced"]
+    assert model_bytes(run) == model_bytes("run")
+    assert learner_bytes(run) == learner_bytes("run")
 
 
 def test_any_task_can_be_tested_alone_and_undated_runs_get_folders_of_their_own(airflow):

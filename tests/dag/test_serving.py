@@ -80,7 +80,7 @@ def test_a_run_from_the_trigger_form_uses_the_form_s_values(served, browser, tab
 def test_a_schedule_fires_by_itself_and_idle_stages_skip(served):
     run, states = finished_tasks(served, "daily")
     assert run["run_type"] == "scheduled"
-    assert sorted(states.values()).count("skipped") == 5
+    assert sorted(states.values()).count("skipped") == 4
     assert (states["select"], states["rebalance"], states["aode"]) == ("skipped", "skipped", "success")
     assert read_json(served.airflow.runs("daily")[0] / "metrics.json")["learner"] == "aode"
 

@@ -85,3 +85,11 @@ def test_the_published_fitness_equals_a_naive_twin_and_copies_do_not_flatter_it(
     assert_allclose(rule.recalls(weights), (predicted == np.arange(3)[:, None]).mean(axis=1))
     assert rule.recalls(weights).mean() < 0.5
     assert not rule.recalls(np.zeros(9)).any()
+
+
+def test_tied_votes_are_not_broken_by_column_order(engine):
+    rng = np.random.default_rng(0)
+    x, vote = rng.standard_normal((30, 1000)), registry.load(registry.SELECTORS, "chc")
+    weighting = vote(sample_of(x, 5 * (x[28] + x[29]), rng), None, SelectSettings(fitness="1nn"), engine, 0)
+    assert weighting.weights.sum() > 2
+    assert set(weighting.order[:2]) == {28, 29}

@@ -55,3 +55,13 @@ def test_the_sample_is_bounded_and_holds_both_classes(n_rows, n_features):
     assert (sizes >= np.minimum(n_rows, 800)).all()
     assert (sizes <= n_rows).all()
     assert sizes.sum() * n_features <= 50_000_000
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_swamping_row_is_trained_on_even_if_a_rare_row_is_equal_to_it(seed):
+    rng = np.random.default_rng(seed)
+    keys = rng.integers(2**64, size=10_000, dtype=np.uint64)
+    keys[:5000], labels = keys[0], np.repeat([0, 1, 0], [4998, 102, 4900])
+    sides = deal_buckets(count_buckets(bucket_of(keys), labels, 2), 0.2, 0.2)[bucket_of(keys)]
+    assert sides[0] == Side.TRAIN
+    assert (sides == Side.TEST).sum() == pytest.approx(1000, abs=5)

@@ -67,3 +67,11 @@ def test_folds_and_groups_take_many_classes(train, table):
 def test_a_column_that_gives_every_class_away_is_named(train, table):
     told = table["label"].map(CLASSES.index) + np.random.default_rng(0).random(len(table))
     assert read_json(train(table.assign(told=told, half=told > 2)) / "features.json")["leaks"] == ["told"]
+
+
+def test_a_class_that_time_keeps_from_the_validation_rows_is_refused(attempt, table):
+    is_hidden = (table["label"] == "fraud") & (table.index > 3000) & (table.index < 4100)
+    outcome, _ = attempt(
+        table.assign(day=table.index, label=table["label"].mask(is_hidden, "idle")), "--set", "split.time=day"
+    )
+    assert (outcome.code, "validation all but tiny ones" in outcome.err) == (3, True)

@@ -54,17 +54,23 @@ def test_it_recovers_a_known_network_and_the_directions_that_data_can_show(block
     ]
 
 
-def test_renaming_the_columns_changes_nothing_even_with_too_few_rows(clinic, save, rarebird):
+@pytest.mark.parametrize("blocks", [1, 3])
+def test_renaming_the_columns_changes_nothing_even_with_too_few_rows(blocks, clinic, save, rarebird):
     graphs = []
     for seed in range(4):
         names = dict(zip(clinic, np.random.default_rng(seed).permutation(list("abcdefgh")), strict=True))
-        rarebird("structure", save(clinic[:300].rename(columns=names)), "--alpha", 0.1)
+        rarebird("structure", save(clinic[:300].rename(columns=names)), "--alpha", 0.1, "--blocks", blocks)
         (directed, undirected), back = edges_of(), {new: old for old, new in names.items()}
         graphs.append(
             ({tuple(map(back.get, each)) for each in directed}, {frozenset(map(back.get, each)) for each in undirected})
         )
     assert all(graph == graphs[0] for graph in graphs)
     assert any(graphs[0])
+
+
+def test_a_copy_of_a_column_does_not_cut_its_edges(clinic, save, rarebird):
+    rarebird("structure", save(clinic[["smoke", "lung"]].assign(copy=clinic["smoke"])))
+    assert frozenset(("smoke", "lung")) in edges_of()[1]
 
 
 def test_spark_gives_the_same_graph(clinic, save, rarebird, tmp_path):
@@ -87,7 +93,12 @@ def test_numbers_with_gaps_form_a_chain_and_names_stay_text_in_the_picture(save,
 
 
 @pytest.mark.parametrize(
-    ("columns", "arguments", "message"), [(1, [], "a graph needs two"), (3, ["--out", "graph.png"], "ends in .json")]
+    ("columns", "arguments", "message"),
+    [
+        (1, [], "a graph needs two"),
+        (3, ["--out", "graph.png"], "ends in .json"),
+        (3, ["--blocks", 2], "--blocks 1 or fewer"),
+    ],
 )
 def test_bad_input_is_one_sentence(columns, arguments, message, clinic, save, rarebird):
     outcome = rarebird("structure", save(clinic.iloc[:100, :columns]), *arguments)

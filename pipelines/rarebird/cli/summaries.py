@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from rarebird.model.folder import Model
     from rarebird.model.scoring import Scored
 
+_MOST_LEARNERS = 3  # Side by side on a terminal.
+
 
 def _say(*lines: str) -> None:
     console().print(printable("\n".join(lines)))
@@ -52,13 +54,16 @@ def print_run(run: Run) -> None:
     _say("", f"{task(metrics)} with {metrics['learner']}. {kept}")
     _say(verdict(metrics, side), "")
     names = metric_names(len(metrics["classes"]))
-    columns = {f"{name}\nvalidation": scores for name, scores in metrics["learners"].items()}
+    ranked = sorted(metrics["learners"].items(), key=lambda each: -each[1][run.recipe.decide.goal])
+    columns = {f"{name}\nvalidation": scores for name, scores in ranked[:_MOST_LEARNERS]}
     if side == "test":
         columns[f"{metrics['learner']}\ntest"] = metrics["test"]
     shown = {title: {key: f"{scores[key]:.3f}" for key in names} for title, scores in columns.items()}
     if metrics["folds"]:
         shown[f"{len(metrics['folds'])} folds\nmean ± SD"] = fold_summary(metrics["folds"], names)
     _print_table(["", *shown], ([name, *(own[key] for own in shown.values())] for key, name in names.items()))
+    if others := [name for name, _ in ranked[_MOST_LEARNERS:]]:
+        _say(f"The report also has {listing(others, len(others))}.")
     if "classes" in metrics[side]:
         _print_classes(metrics["classes"], metrics[side]["classes"])
     _say(

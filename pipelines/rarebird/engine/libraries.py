@@ -1,5 +1,6 @@
 """Fit MLlib's and XGBoost's distributed estimators, and take their results out as arrays."""
 
+import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -20,7 +21,8 @@ from rarebird.errors import RarebirdError
 def _boosted_trees(**settings: Any) -> Any:
     from xgboost.spark import SparkXGBClassifier  # Slow to import.
 
-    return SparkXGBClassifier(weight_col="weight", force_repartition=True, **settings)
+    logging.getLogger("XGBoost-PySpark").setLevel(logging.WARNING)
+    return SparkXGBClassifier(verbose=False, weight_col="weight", force_repartition=True, **settings)
 
 
 ESTIMATORS: dict[str, Callable[..., Any]] = {

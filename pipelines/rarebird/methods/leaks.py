@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from rarebird.kernels.binning import count_codes
 from rarebird.methods.selectors.base import FEW_ROWS, Sample
 from rarebird.methods.selectors.contrasts import Contrasts
 
@@ -14,7 +13,7 @@ def find_leaks(sample: Sample) -> list[str]:
     is_judged = np.bincount(sample.labels) >= FEW_ROWS
     if is_judged.sum() < 2:
         return []
-    counts = count_codes(sample.codes, sample.labels, sample.n_classes)[:, is_judged]
+    counts = sample.code_counts[:, is_judged]
     shares = counts / counts.sum(axis=2, keepdims=True)
     at_best = shares.max(axis=1).sum(axis=1) / is_judged.sum()
     contrasts = Contrasts.of(sample, np.uint64(0))

@@ -60,14 +60,11 @@ def deal_fold(counts: Ints, fold: int, n_folds: int, validation_share: float) ->
 def _deal(counts: Ints, shares: Floats) -> Codes:
     """Cut each class by count along the buckets, rarest class first. The last share is trained on."""
     dealt, trained_on = np.full(N_BUCKETS, _UNDEALT, np.uint8), np.uint8(shares.size - 1)
-    for label in np.argsort(counts.sum(axis=1), kind="stable"):
-        own = counts[label]
-        if not own.any():
-            continue
-        # A bucket so full that it would swamp a held-out side is only trained on.
-        swamps = (own > shares[shares > 0].min() * own.sum() / 2) & (own > 10 * np.median(own[own > 0]))
-        dealt[swamps & (dealt == _UNDEALT)] = trained_on
-        own = np.where(swamps, 0, own)
+    # A bucket so full that it would swamp a held-out side of any class is only trained on.
+    for own in counts[counts.any(axis=1)]:
+        dealt[(own > shares[shares > 0].min() * own.sum() / 2) & (own > 10 * np.median(own[own > 0]))] = trained_on
+    counts = counts * (dealt == _UNDEALT)
+    for own in counts[np.argsort(counts.sum(axis=1), kind="stable")]:
         held = np.bincount(dealt, own, _UNDEALT + 1)[: shares.size]
         buckets = np.flatnonzero((own > 0) & (dealt == _UNDEALT))
         wanted = np.maximum(shares * own.sum() - held, 0)

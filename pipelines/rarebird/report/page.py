@@ -1,5 +1,6 @@
 """Fill in the report's template. Everything that came from the user is escaped."""
 
+import math
 from typing import Any
 
 import jinja2
@@ -44,6 +45,7 @@ def _convergence_plot(convergence: Convergence) -> dict[str, Any]:
         "band": _points(xs + xs[::-1], scaled(convergence["low"] + convergence["high"][::-1])),
         "low": low,
         "high": high,
+        "style": f"%.{max(0, 1 - math.floor(math.log10(high - low)))}f",
     }
 
 

@@ -22,6 +22,8 @@ from rarebird.stages.schema import Schema
 from rarebird.stages.split_rows import SplitPart, save_sample, split_parts
 from rarebird.storage.ingested import Part
 
+_TINY_CLASS_ROWS = 20
+
 
 def _count_part(placing: Placing, part: Part) -> Ints:
     rows, buckets = placing.place(part)
@@ -56,7 +58,9 @@ def _choose_sides(counts: Ints, run: Run, test_share: float, timeline: Timeline 
 
 
 def _check_sides(counts: Ints, sides: list[Side], classes: Classes, run: Run) -> None:
-    if counts[Side.TRAIN].all() and (np.count_nonzero(counts[sides], axis=1) >= 2).all():
+    # A class that is absent from the validation rows would be calibrated as if it never occurred.
+    is_calibrated = (counts[Side.VALIDATION] > 0) | (counts[Side.TRAIN] < _TINY_CLASS_ROWS)
+    if counts[Side.TRAIN].all() and is_calibrated.all() and (np.count_nonzero(counts[sides], axis=1) >= 2).all():
         return
     found = "; ".join(f"{side.name.lower()} {' and '.join(f'{n:,}' for n in counts[side])}" for side in sides)
     split, whole = run.recipe.split, "the split" if run.fold is None else f"fold {run.fold + 1}"
@@ -64,7 +68,8 @@ def _check_sides(counts: Ints, sides: list[Side], classes: Classes, run: Run) ->
         "Sides follow each other in time" if split.time else f"{'Groups' if split.group else 'Equal rows'} stay whole"
     )
     raise GateError(
-        f"Every side of {whole} needs two classes, and training needs all. Of {listing(classes.names, len(classes))} "
+        f"Every side of {whole} needs two classes; training needs all, and validation all but tiny ones. "
+        f"Of {listing(classes.names, len(classes))} "
         f"there are: {found}. {cause}, so add rows, or change the split's settings."
     )
 

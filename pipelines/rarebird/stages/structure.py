@@ -16,6 +16,7 @@ from rarebird.kernels.hashing import rehash
 from rarebird.methods.columns import Column, describe_columns, refuse_doubtful
 from rarebird.methods.encoding import Encoding
 from rarebird.methods.levels import Levels
+from rarebird.methods.seeds import derive_seed
 from rarebird.methods.structure.orientation import orient
 from rarebird.methods.structure.skeleton import Separators, Share, find_skeleton, separate
 from rarebird.recipe import DataSettings
@@ -33,6 +34,7 @@ from rarebird.storage.task_cache import load_once
 FORMAT = 1
 _SAMPLE_CELLS = 5_000_000
 _MOST_CATEGORIES = 12
+_FEWEST_BLOCK_ROWS = 100
 _MOST_BLOCK_BYTES = 1 << 30
 
 
@@ -74,10 +76,7 @@ def _fit_levels(
 
 def _pack_part(encoding: Encoding, levels: Levels, folders: list[Location], part: Part) -> None:
     codes = np.concatenate([encoding.encode(table)[0] for _, table in part.read(encoding.columns)])
-    # With its place too, since few columns of few values have hardly any different rows.
-    homes = rehash(np.add(part.row_hashes(), np.arange(len(codes), dtype=np.uint64)), np.uint64(0)) % np.uint64(
-        len(folders)
-    )
+    homes = rehash(np.arange(len(codes), dtype=np.uint64), derive_seed(0, part.name)) % np.uint64(len(folders))
     for block, folder in enumerate(folders):
         (folder / f"{part.name}.npy").write_array(levels.pack(codes, np.flatnonzero(homes == block)))
 
@@ -139,6 +138,10 @@ def learn_structure(
         if declared.get(column.name) != "nominal":
             refuse_doubtful(column, ingested.profile.columns[column.name])
 
+    if settings.n_blocks > (most := max(1, n_rows // _FEWEST_BLOCK_ROWS)):
+        raise InputError(
+            f"A block needs {_FEWEST_BLOCK_ROWS} rows, and there are {n_rows:,}. Give --blocks {most} or fewer."
+        )
     encoding, levels = _fit_levels(ingested.parts, columns, n_rows, settings.levels, engine)
     if (fewest := -(-levels.n_values * n_rows // 8 // _MOST_BLOCK_BYTES)) > settings.n_blocks:
         raise InputError(f"The tests on all rows would hold over 1 GB in each task. Give --blocks {fewest} or more.")

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from rarebird.arrays import MISSING, N_CODES, Codes, Floats, Floats32, Ints, Words
+from rarebird.kernels.binning import count_codes
 from rarebird.kernels.hashing import rehash
 from rarebird.methods.convergence import Convergence
 from rarebird.methods.encoding import Encoding
@@ -54,6 +55,10 @@ class Sample:
     @cached_property
     def codes(self) -> Codes:
         return self.encoding.encode_features(self.table)[0]
+
+    @cached_property
+    def code_counts(self) -> Ints:
+        return count_codes(self.codes, self.labels, self.n_classes)
 
     @cached_property
     def positions(self) -> Floats32:

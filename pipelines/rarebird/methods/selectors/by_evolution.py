@@ -15,7 +15,7 @@ from rarebird.methods.seeds import derive_seed, generator
 from rarebird.methods.selectors.base import Sample, Weighting, known_classes
 from rarebird.methods.selectors.evidence_fitness import EvidenceFitness
 from rarebird.methods.selectors.neighbour_fitness import NeighbourFitness
-from rarebird.methods.selectors.screening import screen_features
+from rarebird.methods.selectors.screening import screen_alone, screen_features
 from rarebird.methods.settings import SelectSettings
 from rarebird.methods.small_blocks import SmallBlocks, count_blocks
 from rarebird.methods.training_set import TrainingSet
@@ -98,4 +98,5 @@ def weigh_by(
     readers = list(enumerate(_readers(sample, table, settings, seed)))
     results = engine.map(partial(_search_neighbours, search, sample.positions, seed), readers)
     weights = np.mean([result.best for result in results], axis=0)
-    return _weighting(weights, np.arange(weights.size), results, search.published_name)
+    # A few blocks' votes leave many ties, which the ranking breaks.
+    return _weighting(weights, screen_alone(sample).ranking, results, search.published_name)

@@ -9,7 +9,6 @@ import numpy as np
 
 from rarebird.arrays import N_CODES, Floats, Ints, Words
 from rarebird.engine import Engine
-from rarebird.kernels.binning import count_codes
 from rarebird.kernels.counting import add_pair_counts
 from rarebird.kernels.evidence import g_statistic, pair_surprises, surprise
 from rarebird.methods.levels import Levels
@@ -76,22 +75,32 @@ def _best_partners(sample: Sample, code_counts: Ints, levels: Levels, engine: En
     return engine.reduce(task, list(itertools.pairwise(ends.tolist())), _better_partners)
 
 
-def screen_features(sample: Sample, engine: Engine) -> Screening:
-    code_counts = count_codes(sample.codes, sample.labels, sample.n_classes)
+def _fit_levels(sample: Sample, n_categories: int, n_levels: int) -> Levels:
     is_nominal = sample.encoding.is_nominal
     # Merging categories by their rate would make noise look like evidence.
-    fit = partial(Levels.fit, code_counts, is_nominal, count_missing=True, by_rate=False)
-    alone = fit(np.where(is_nominal, N_CODES, _LEVELS_ALONE))
-    surprises = np.array([surprise(*test) for test in zip(*_g_tests(code_counts, alone), strict=True)])
+    return Levels.fit(
+        sample.code_counts, is_nominal, np.where(is_nominal, n_categories, n_levels), count_missing=True, by_rate=False
+    )
 
-    grains = [fit(np.where(is_nominal, _CATEGORIES_IN_PAIRS, n_levels)) for n_levels in _LEVELS_IN_PAIRS]
+
+def screen_alone(sample: Sample) -> Screening:
+    """With no look at pairs."""
+    alone = _fit_levels(sample, N_CODES, _LEVELS_ALONE)
+    return Screening(
+        np.array([surprise(*test) for test in zip(*_g_tests(sample.code_counts, alone), strict=True)]), alone, {}
+    )
+
+
+def screen_features(sample: Sample, engine: Engine) -> Screening:
+    singly, code_counts = screen_alone(sample), sample.code_counts
+    grains = [_fit_levels(sample, _CATEGORIES_IN_PAIRS, n_levels) for n_levels in _LEVELS_IN_PAIRS]
     best, partners = map(
         np.array, zip(*(_best_partners(sample, code_counts, each, engine) for each in grains), strict=True)
     )
-    in_pair = best.max(axis=0) - math.log(len(grains) * max(1, is_nominal.size - 1))  # The best of so many tries.
+    in_pair = best.max(axis=0) - math.log(len(grains) * max(1, len(code_counts) - 1))  # The best of so many tries.
     pairs = {}
     for feature in np.flatnonzero(in_pair > _TELLING).tolist():
         grain = best[:, feature].argmax()
         partner = int(partners[grain, feature])
         pairs[min(feature, partner), max(feature, partner)] = grains[grain]
-    return Screening(np.maximum(surprises, in_pair), alone, pairs)
+    return Screening(np.maximum(singly.surprises, in_pair), singly.alone, pairs)

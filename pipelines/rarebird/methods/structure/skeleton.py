@@ -42,7 +42,9 @@ def separate(bitsets: Words, starts: Ints, alpha: float, share: Share) -> Separa
     tests = np.array([test for x, y in share.edges.tolist() for test in _tests_of(share, x, y, neighbours)])
     statistics, freedoms = g_tests(bitsets, starts, tests)
     found = dict[Edge, list[list[int]]]()
-    for *given, x, y in tests[(freedoms == 0) | (chdtrc(freedoms, statistics) > alpha)].tolist():
+    # Where the given columns leave nothing to vary, as a copy of x does, the test shows nothing.
+    is_independent = np.where(freedoms > 0, chdtrc(freedoms, statistics) > alpha, share.depth == 0)
+    for *given, x, y in tests[is_independent].tolist():
         found.setdefault((x, y), []).append(given)
     return {
         edge: {z for z in set().union(*sets) if 2 * sum(z in given for given in sets) >= len(sets)}
