@@ -96,11 +96,12 @@ class RebalanceSettings(Section):
 
 
 class TreeSettings(Section):
-    max_depth: Count | None = None
+    max_depth: Count | None = 8  # With no other trees to average it out, a deep one ranks rare rows poorly.
     min_leaf: Count | None = None
 
 
 class ForestSettings(TreeSettings):
+    max_depth: Count | None = None
     mode: Mode = "local"
     trees: Annotated[int, Field(ge=1, le=100_000)] = 200
     features_per_split: Count | None = None
