@@ -75,7 +75,9 @@ def test_a_full_tree_fits_many_classes_and_constant_features_do_not_stop_a_fores
     codes[:, 17] = np.arange(1, 251)
     labels = np.random.default_rng(0).integers(6, size=250, dtype=np.uint8)
     data = training_set(tmp_path, codes, labels)
-    assert_array_equal(fit(DecisionTree, data, tree={"min_leaf": 1, "max_depth": None}).shares(codes), np.eye(6)[labels])
+    assert_array_equal(
+        fit(DecisionTree, data, tree={"min_leaf": 1, "max_depth": None}).shares(codes), np.eye(6)[labels]
+    )
     forest = fit(Forest, data, forest={"mode": "global", "trees": 5, "features_per_split": 4, "max_depth": 1})
     assert (forest.nodes["feature"][forest.roots] == 17).all()
 
