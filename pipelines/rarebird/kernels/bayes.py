@@ -7,7 +7,7 @@ A *parent set* is a row of features, padded with NO_PARENT. Its joint values are
 import numpy as np
 from numpy.typing import NDArray
 
-from rarebird.arrays import Codes, Floats, Floats32, Ints, Ints32, Words
+from rarebird.arrays import Floats, Floats32, Ints, Ints32, Words
 from rarebird.kernels.counting import NO_VALUE
 from rarebird.kernels.jit import inline_kernel, kernel
 
@@ -15,15 +15,6 @@ NO_PARENT = -1
 _TILE_CELLS = 1 << 17
 _MOST_SURPRISE = 50.0
 _HALF = np.uint64(32)
-
-
-@kernel
-def as_values(codes: Codes, value_of: Ints32) -> Ints32:
-    values = np.empty(codes.shape, np.int32)
-    for row in range(codes.shape[0]):
-        for feature in range(codes.shape[1]):
-            values[row, feature] = value_of[feature, codes[row, feature]]
-    return values
 
 
 @kernel

@@ -1,6 +1,9 @@
 """Numbers to one-byte codes, and codes to coarser levels."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from rarebird.arrays import MISSING, N_CODES, Codes, Floats, Ints
 from rarebird.kernels.jit import kernel
@@ -41,6 +44,16 @@ def bin_numbers(numbers: Floats, edges: Floats) -> Codes:
             below += step * np.uint64(padded[below + step - np.uint64(1)] < numbers[i])
         codes[i] = MISSING if np.isnan(numbers[i]) else np.uint8(below) + 1
     return codes
+
+
+@kernel
+def look_up(codes: Codes, table: NDArray[Any]) -> NDArray[Any]:
+    """Replace each code by its feature's entry. table: (n_features, 256)."""
+    entries = np.empty(codes.shape, table.dtype)
+    for row in range(codes.shape[0]):
+        for feature in range(codes.shape[1]):
+            entries[row, feature] = table[feature, codes[row, feature]]
+    return entries
 
 
 @kernel

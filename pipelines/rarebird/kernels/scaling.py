@@ -6,6 +6,7 @@ positions: (n_features, 256). From code 1 on they never fall, and the last repea
 import numpy as np
 
 from rarebird.arrays import MISSING, Bools, Codes, Floats32, Ints
+from rarebird.kernels.binning import look_up
 from rarebird.kernels.hashing import mix
 from rarebird.kernels.jit import inline_kernel, kernel
 
@@ -15,11 +16,7 @@ _STRIPE_ROWS = 4096
 
 @kernel
 def as_points(codes: Codes, positions: Floats32) -> Floats32:
-    points = np.empty(codes.shape, np.float32)
-    for row in range(codes.shape[0]):
-        for feature in range(codes.shape[1]):
-            points[row, feature] = positions[feature, codes[row, feature]]
-    return points
+    return look_up(codes, positions)
 
 
 @inline_kernel

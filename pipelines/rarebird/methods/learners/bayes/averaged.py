@@ -10,7 +10,8 @@ import numpy as np
 
 from rarebird.arrays import Codes, Floats, Ints, Ints32, Words
 from rarebird.engine import Engine
-from rarebird.kernels.bayes import as_values, drop_implied
+from rarebird.kernels.bayes import drop_implied
+from rarebird.kernels.binning import look_up
 from rarebird.kernels.independence import joint_values
 from rarebird.methods.learners.base import Learner
 from rarebird.methods.learners.bayes.counts import Counter, Joint
@@ -96,7 +97,7 @@ class Aode(Learner):
 
     def score(self, codes: Codes) -> Floats:
         """Subspaces are taken as independent given the class."""
-        values = as_values(codes, self.value_of)
+        values = look_up(codes, self.value_of)
         if self.implications.size:
             drop_implied(values, self.implications, np.repeat(np.arange(codes.shape[1]), np.diff(self.starts)))
         scores = np.tile(self._parts[0][2][:, 0], (len(values), 1))  # The classes' own priors.

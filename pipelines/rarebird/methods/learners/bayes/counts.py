@@ -12,8 +12,8 @@ import numpy as np
 from rarebird.arrays import N_CODES, Floats, Ints, Words
 from rarebird.engine import Engine
 from rarebird.errors import InputError
-from rarebird.kernels.binning import count_weighted_codes
 from rarebird.kernels.counting import add_joint_counts, add_pair_counts
+from rarebird.methods.learners.code_counts import count_training_codes
 from rarebird.methods.levels import Levels
 from rarebird.methods.settings import CountingSettings
 from rarebird.methods.training_set import TrainingSet
@@ -77,11 +77,6 @@ def _add_by_key(a: dict[int, Ints], b: dict[int, Ints]) -> dict[int, Ints]:
     return a
 
 
-def _count_codes(blocks: Blocks, block: int) -> Ints:
-    by_class = [count_weighted_codes(blocks.codes(block, y), blocks.weights(block, y)) for y in range(blocks.n_classes)]
-    return np.stack(by_class, axis=2)
-
-
 @dataclass(frozen=True)
 class Counter:
     """The levels of the features, their counts alone, and the means to count more."""
@@ -96,7 +91,7 @@ class Counter:
     @classmethod
     def of(cls, data: TrainingSet, settings: CountingSettings, engine: Engine) -> Self:
         blocks = data.blocks
-        rows, weighted = engine.reduce(partial(_count_codes, blocks), range(blocks.n_blocks), operator.iadd)
+        rows, weighted = count_training_codes(blocks, engine)
         most_levels, by_mdl = np.full(len(rows), settings.levels), settings.discretise == "mdl"
         levels = Levels.fit(rows, data.is_nominal, most_levels, count_missing=False, by_rate=True, by_mdl=by_mdl)
         values = levels.value_of.ravel() + 1

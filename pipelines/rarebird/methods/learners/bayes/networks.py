@@ -9,7 +9,8 @@ from scipy.special import xlogy
 from rarebird.arrays import Codes, Floats, Floats32, Ints, Ints32
 from rarebird.engine import Engine
 from rarebird.errors import InputError
-from rarebird.kernels.bayes import NO_PARENT, as_values, network_scores
+from rarebird.kernels.bayes import NO_PARENT, network_scores
+from rarebird.kernels.binning import look_up
 from rarebird.kernels.independence import joint_values
 from rarebird.methods.learners.base import Learner
 from rarebird.methods.learners.bayes.counts import MOST_CELLS, Counter, Joint, by_feature, conditionals
@@ -113,7 +114,7 @@ class NaiveBayes(Learner):
         return cls(counter.levels.value_of, starts, parents, offsets, tables, alone, priors)
 
     def score(self, codes: Codes) -> Floats:
-        values = as_values(codes, self.value_of)
+        values = look_up(codes, self.value_of)
         return self.priors + network_scores(values, self.starts, self.parents, self.offsets, self.tables, self.alone)
 
 

@@ -1,6 +1,5 @@
 """Rows as vectors of numbers, which is how MLlib takes them."""
 
-import operator
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,21 +11,13 @@ import numpy as np
 from rarebird.arrays import MISSING, N_CODES, Codes, Floats, Ints
 from rarebird.engine import Engine, LibraryJob
 from rarebird.engine.base import Fitted, LibraryRows
-from rarebird.kernels.binning import count_weighted_codes
 from rarebird.methods.learners.base import Learner
+from rarebird.methods.learners.code_counts import count_training_codes
 from rarebird.methods.seeds import derive_seed
 from rarebird.methods.training_set import Parts, TrainingSet
-from rarebird.storage.blocks import Blocks
 
 _MOST_CATEGORIES = 50
 _BATCH_ROWS = 8192
-
-
-def _count_codes(blocks: Blocks, block: int) -> Ints:
-    by_class = (
-        count_weighted_codes(blocks.codes(block, y), blocks.weights(block, y))[0] for y in range(blocks.n_classes)
-    )
-    return np.sum(list(by_class), axis=0)
 
 
 @dataclass(frozen=True)
@@ -38,7 +29,7 @@ class Vectors:
 
     @classmethod
     def of(cls, data: TrainingSet, engine: Engine) -> Self:
-        counts = engine.reduce(partial(_count_codes, data.blocks), range(data.blocks.n_blocks), operator.iadd)
+        counts = count_training_codes(data.blocks, engine)[0].sum(axis=1)
         columns, cells, width = np.zeros((len(counts), N_CODES), np.int64), np.zeros((len(counts), N_CODES)), 0
         for feature, own in enumerate(counts):
             columns[feature], flagged = width, np.flatnonzero(own[: MISSING + 1])
