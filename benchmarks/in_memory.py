@@ -23,7 +23,7 @@ def as_sample(table: pa.Table) -> Sample:
 def as_blocks(table: pa.Table, folder: Location, n_blocks: int = 1) -> tuple[Encoding, TrainingSet]:
     sample, labels = as_sample(table[:_SAMPLE_ROWS]), table[LABEL].to_numpy()
     encoding, codes = sample.encoding, sample.encoding.encode(table)[0]
-    shares = [np.array_split(codes[labels == label], n_blocks) for label in range(sample.n_classes)]
+    shares = [np.array_split(codes[labels == label], n_blocks) for label in range(sample.coded.n_classes)]
     ids = [np.array_split(np.flatnonzero(labels == label).astype(np.uint64), n_blocks) for label in range(len(shares))]
     blocks = Blocks(folder, np.array([list(map(len, own)) for own in shares]).T)
     for block, label in np.ndindex(blocks.counts.shape):

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 
 class RarebirdError(Exception):
@@ -34,3 +35,23 @@ def suggestion(wrong: str, choices: Iterable[str]) -> str:
     choices = list(choices)
     close = difflib.get_close_matches(wrong, choices, n=1)
     return f'Did you mean "{close[0]}"?' if close else f"Use one of: {listing(choices, 12)}."
+
+
+def _install_command(extra: str) -> str:
+    """From where this rarebird came, since the name on a package index may be a stranger's."""
+    import json
+    from importlib import metadata
+
+    origin = json.loads(metadata.distribution("rarebird").read_text("direct_url.json") or "{}")
+    if "url" not in origin:
+        return f"pip install 'rarebird[{extra}]'"
+    system = f"{origin['vcs_info']['vcs']}+" if "vcs_info" in origin else ""
+    commit = f"@{origin['vcs_info']['commit_id']}" if system else ""
+    if origin.get("dir_info", {}).get("editable"):
+        return f"pip install -e '{origin['url'].removeprefix('file://')}[{extra}]'"
+    return f"pip install 'rarebird[{extra}] @ {system}{origin['url']}{commit}'"
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if absent := [module for module in modules if not find_spec(module)]:
+        raise InputError(f"This needs {absent[0]}, which is not installed. Run: {_install_command(extra)}")

@@ -19,10 +19,11 @@ from pydantic import (
 )
 
 from rarebird.errors import InputError, suggestion
-from rarebird.methods.registry import FROM_MLLIB
+from rarebird.methods.registry import AUTO, FROM_MLLIB
 from rarebird.methods.settings import (
     Count,
-    Goal,
+    DecideSettings,
+    Positive,
     RebalanceSettings,
     Section,
     SelectSettings,
@@ -34,7 +35,7 @@ from rarebird.storage.addresses import is_remote
 from rarebird.storage.reading_options import ReadingOptions
 
 FORMAT = 1
-DEFAULT_RECIPE = "rosefw-rf"
+DEFAULT_RECIPE = "auto"
 _BUILT_IN = resources.files("rarebird") / "recipes"
 _SECRET = re.compile(r"secret|passw|token|access[._]?key|account[._]?key|private[._]?key|://[^/]*@", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"//[^/]*@|:\w+/[^/@]+@|(secret|passw\w*|pwd|token|sig\w*|key)=", re.IGNORECASE)
@@ -44,6 +45,10 @@ def _without_credentials(path: str) -> str:
     if is_remote(path) and _CREDENTIALS.search(path.partition("#")[0]):
         raise ValueError("holds credentials, which would be saved with the run. Put them in the environment")
     return path
+
+
+def _none_if_auto(value: object) -> object:
+    return None if value == AUTO else value
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
@@ -65,6 +70,7 @@ class DataSettings(ReadingOptions, Section):
 class SplitSettings(Section):
     test: Annotated[float, Field(ge=0, le=0.9)] = 0.2
     validation: Annotated[float, Field(gt=0, le=0.9)] = 0.2
+    inner_folds: Annotated[Annotated[int, Field(ge=1, le=20)] | None, BeforeValidator(_none_if_auto)] = None
     group: str | None = None
     time: str | None = None
     gap: Annotated[float, Field(ge=0)] = 0
@@ -76,7 +82,13 @@ class SplitSettings(Section):
             raise ValueError("has both a group and a time. Choose one")
         if self.gap and not self.time:
             raise ValueError("has a gap but no time. Name the column in split.time")
+        if self.time and self.is_out_of_fold:
+            raise ValueError("has inner_folds and a time, but folds would learn from the future. Leave them out")
         return self
+
+    @property
+    def is_out_of_fold(self) -> bool:
+        return (self.inner_folds or 1) > 1
 
 
 Check = Literal[
@@ -95,7 +107,7 @@ Check = Literal[
 
 class GateSettings(Section):
     min_rows: Count = 10
-    min_class_rows: Count = 5
+    min_class_rows: Count = 3
     few_positives: Count = 50
     max_malformed: Share = 0.01
     max_unlabelled: Share = 0.1
@@ -117,8 +129,9 @@ class EncodeSettings(Section):
     block_rows: Annotated[int, Field(ge=100)] = 250_000
 
 
-class DecideSettings(Section):
-    goal: Goal = "tpr_x_tnr"
+class ReportSettings(Section):
+    segments: Names = ()
+    baseline: bool = True
 
 
 class SparkSettings(Section):
@@ -142,6 +155,7 @@ class Recipe(Section):
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")] = "custom"
     schedule: str | None = None
     seed: Annotated[int, Field(ge=0)] = 0
+    budget: Positive | None = None
     data: DataSettings = DataSettings()
     gate: GateSettings = GateSettings()
     split: SplitSettings = SplitSettings()
@@ -150,6 +164,7 @@ class Recipe(Section):
     rebalance: RebalanceSettings = RebalanceSettings()
     train: TrainSettings = TrainSettings()
     decide: DecideSettings = DecideSettings()
+    report: ReportSettings = ReportSettings()
     spark: SparkSettings = SparkSettings()
 
     def changed(self, changes: Mapping[str, object], origin: str = "--set") -> "Recipe":
@@ -265,7 +280,7 @@ def parse_changes(assignments: Iterable[str]) -> dict[str, object]:
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
-            raise InputError(f'--set takes KEY=VALUE, such as select.keep=50, not "{assignment}".')
+            raise InputError(f'A setting is given as KEY=VALUE, such as select.keep=50, not "{assignment}".')
         # A lone mark, such as a separator, means itself and not YAML's syntax.
         changes[key.strip()] = value if len(value) == 1 and value != "~" else _parse(value, f"--set {key}")
     return changes

@@ -7,14 +7,12 @@ from rich.table import Table
 
 from rarebird.cli.terminal import console, printable
 from rarebird.errors import listing
-from rarebird.report.wording import decision_rule, fold_summary, leak_warning, metric_names, task, verdict
+from rarebird.report import wording
 from rarebird.stages.run_folder import Run
 
 if TYPE_CHECKING:
     from rarebird.model.folder import Model
     from rarebird.model.scoring import Scored
-
-_MOST_LEARNERS = 3  # Side by side on a terminal.
 
 
 def _say(*lines: str) -> None:
@@ -41,35 +39,56 @@ def _print_classes(names: Sequence[object], scores: Sequence[dict[str, Any] | No
     )
 
 
+def _print_goals(goals: Sequence[dict[str, Any]], chosen: str) -> None:
+    _say("")
+    _print_table(
+        ["Goal, for `rarebird decide`", "Alerts", "Precision", "Recall"],
+        (
+            [
+                own["goal"] + " (chosen)" * (own["goal"] == chosen),
+                f"{own['alerts']:,}",
+                f"{own['precision']:.3f}",
+                f"{own['tpr']:.3f}",
+            ]
+            for own in goals
+        ),
+    )
+
+
+def print_comparison(comparison: dict[str, Any], folder: object) -> None:
+    _say("")
+    _print_table(*wording.comparison_rows(comparison))
+    _say("", wording.comparison_method(comparison), f"Results: {folder}/comparison.html and comparison.json")
+
+
 def print_run(run: Run) -> None:
     features = (run.folder / "features.json").read_json()
     kept = f"Kept {len(features['kept']):,} of {len(features['weights'] or features['kept']):,} features."
     if features["leaks"]:
-        _say("", leak_warning(features["leaks"]))
+        _say("", wording.leak_warning(features["leaks"]))
     if not run.recipe.train.learners:
         _say("", f"{kept} The recipe has no learner, so no model was trained.", f"Run: {run.folder}")
         return
     metrics = (run.folder / "metrics.json").read_json()
-    side = "test" if "test" in metrics else "validation"
-    _say("", f"{task(metrics)} with {metrics['learner']}. {kept}")
-    _say(verdict(metrics, side), "")
-    names = metric_names(len(metrics["classes"]))
-    ranked = sorted(metrics["learners"].items(), key=lambda each: -each[1][run.recipe.decide.goal])
-    columns = {f"{name}\nvalidation": scores for name, scores in ranked[:_MOST_LEARNERS]}
-    if side == "test":
-        columns[f"{metrics['learner']}\ntest"] = metrics["test"]
-    shown = {title: {key: f"{scores[key]:.3f}" for key in names} for title, scores in columns.items()}
+    side, names = wording.side_of(metrics), wording.metric_names(len(metrics["classes"]))
+    _say("", *metrics["choices"], f"{wording.task(metrics)} with {wording.model_name(metrics)}. {kept}")
+    _say("", wording.verdict(metrics), wording.evidence(metrics), "")
+    shown = {side.capitalize(): {key: wording.with_interval(metrics[side], key)[0] for key in names}}
+    if "intervals" in metrics[side]:
+        shown["95 % interval"] = {key: wording.with_interval(metrics[side], key)[1] for key in names}
+    if metrics["baseline"]:
+        shown["Baseline"] = {key: wording.with_interval(metrics["baseline"], key)[0] for key in names}
     if metrics["folds"]:
-        shown[f"{len(metrics['folds'])} folds\nmean ± SD"] = fold_summary(metrics["folds"], names)
+        shown[f"{len(metrics['folds'])} folds, mean ± SD"] = wording.fold_summary(metrics["folds"], names)
     _print_table(["", *shown], ([name, *(own[key] for own in shown.values())] for key, name in names.items()))
-    if others := [name for name, _ in ranked[_MOST_LEARNERS:]]:
-        _say(f"The report also has {listing(others, len(others))}.")
+    if metrics["other_goals"]:
+        _print_goals(metrics["other_goals"], metrics["goal"])
     if "classes" in metrics[side]:
         _print_classes(metrics["classes"], metrics[side]["classes"])
     _say(
         "",
         *(f"Note: {note}" for note in metrics["notes"]),
-        decision_rule(metrics),
+        wording.decision_rule(metrics),
         f"Model:  {run.folder / 'model'}",
         f"Report: {run.folder / 'report.html'}",
     )
@@ -78,7 +97,9 @@ def print_run(run: Run) -> None:
 def print_scoring(model: "Model", scored: "Scored", out: str) -> None:
     counts = [f"{n:,} as {name}" for name, n in zip(model.classes.names, scored.n_predicted, strict=True)]
     outcome = f"Flagged {counts[1]}" if len(counts) == 2 else f"Predicted {', '.join(counts)}"
-    _say(f"Scored {sum(scored.n_predicted):,} rows into {out}. {outcome}. {decision_rule(vars(model.decision))}")
+    _say(
+        f"Scored {sum(scored.n_predicted):,} rows into {out}. {outcome}. {wording.decision_rule(vars(model.decision))}"
+    )
     if scored.guesses:
         _say(f"Note: Read the data with {', '.join(scored.guesses)}.")
     for cells, what, how in (

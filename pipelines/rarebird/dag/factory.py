@@ -35,7 +35,7 @@ def build_dag(recipe: Recipe, **dag_arguments: Any) -> DAG:
         "default_args": _TASK_DEFAULTS | dag_arguments.get("default_args", {}),
     }
     with DAG(schedule=arguments.pop("schedule", recipe.schedule), **arguments) as dag:
-        chain(*(_task(stage, recipe) for stage in STAGES))
+        chain(*(_task(stage, recipe) for stage in STAGES if stage != "predict"))  # Evaluation's task runs that first.
     return dag
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from airflow.sdk import Param
 
-from rarebird.methods.registry import LEARNERS, NONE, SAMPLERS, SELECTORS
+from rarebird.methods.registry import AUTO, LEARNERS, NONE, SAMPLERS, SELECTORS
 from rarebird.recipe import Recipe
 
 _REQUIRED_TEXT = {"type": "string", "minLength": 1}
@@ -27,26 +27,31 @@ _FIELDS: dict[str, tuple[str, str, str, dict[str, Any]]] = {
         "select.method",
         "Feature selection",
         "defw weighs features by differential evolution, chc votes on them, and rank tests each.",
-        {"type": "string", "enum": [*SELECTORS, NONE]},
+        {"type": "string", "enum": [AUTO, *SELECTORS, NONE]},
     ),
-    "keep": ("select.keep", "Features to keep", "The best are kept.", {"type": "integer", "minimum": 1}),
+    "keep": (
+        "select.keep",
+        "Features to keep",
+        "Leave empty to go by the evidence.",
+        {"type": ["integer", "null"], "minimum": 1},
+    ),
     "rebalance": (
         "rebalance.method",
         "Rebalancing",
         "ros and smote add rare rows; rus, cluster and eus drop common ones; prototypes replaces all with a few.",
-        {"type": "string", "enum": [*SAMPLERS, NONE]},
+        {"type": "string", "enum": [AUTO, *SAMPLERS, NONE]},
     ),
     "ratio": (
         "rebalance.ratio",
         "Ratio",
         "Rare rows per 100 common ones after rebalancing.",
-        {"type": "number", "minimum": 2, "maximum": 1000},
+        {"type": "number", "exclusiveMinimum": 0, "maximum": 1000},
     ),
     "learners": (
         "train.learners",
         "Learners",
-        "The best on the validation rows becomes the model.",
-        {"type": "array", "examples": list(LEARNERS), "items": {"type": "string", "enum": list(LEARNERS)}},
+        "They are blended on rows that they did not learn from.",
+        {"type": "array", "examples": [AUTO, *LEARNERS], "items": {"type": "string", "enum": [AUTO, *LEARNERS]}},
     ),
     "seed": ("seed", "Seed", "Sets the split and every random choice.", {"type": "integer", "minimum": 0}),
 }

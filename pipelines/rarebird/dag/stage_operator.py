@@ -20,7 +20,7 @@ from rarebird.engine import ThreadEngine
 from rarebird.engine.launching import spark_environment, spark_settings
 from rarebird.errors import GateError, InputError
 from rarebird.recipe import parse_recipe
-from rarebird.stages.plan import STAGES, steps_up_to
+from rarebird.stages.plan import STAGES
 
 if TYPE_CHECKING:
     from rarebird.stages.run_folder import Run
@@ -100,13 +100,13 @@ class StageOperator(SparkSubmitOperator):
         return Run.create(folder, recipe)
 
     def _skip_if_idle(self, run: "Run") -> None:
-        from rarebird.stages.runner import run_steps
+        from rarebird.stages.runner import run_up_to
 
         if self.stage == "train" and not self.learners:
             raise AirflowSkipException("This run has no learner left for this task.")
         if STAGES[self.stage].is_idle(run.recipe):
             with ThreadEngine() as engine:
-                run_steps(run, steps_up_to(run.recipe, self.stage), engine)
+                run_up_to(run, self.stage, engine)
             raise AirflowSkipException(f"This run has nothing to {self.stage}.")
 
     def _prepare_submit(self, run: "Run") -> None:
@@ -115,7 +115,7 @@ class StageOperator(SparkSubmitOperator):
         os.environ.update(spark_environment(master))
         # A spark-submit of the cluster's own comes first; else the one installed beside Python.
         os.environ["PATH"] += os.pathsep + os.path.dirname(sys.executable)
-        computes = run.recipe.uses_spark_libraries and self.stage in ("rebalance", "train", "crossvalidate")
+        computes = run.recipe.uses_spark_libraries and self.stage in ("rebalance", "train", "crossvalidate", "evaluate")
         self.conf = spark_settings(master, run.recipe.spark.conf, computes)
         self.name = f"rarebird {self.dag_id} {self.stage}"
         learners = [f"--learner={name}" for name in self.learners]

@@ -10,7 +10,7 @@ from rarebird.kernels.hashing import mix
 from rarebird.kernels.jit import kernel, signed
 from rarebird.kernels.tree_rows import Rows, drain_histogram, fill_histograms, partition
 from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, NODE, threshold_rule
-from rarebird.kernels.tree_splits import MIN_GAIN, best_split, entropy, tally_of, unpack
+from rarebird.kernels.tree_splits import MIN_GAIN, best_split, entropy, random_split, tally_of, unpack
 
 
 @kernel
@@ -59,6 +59,7 @@ def grow_tree(
     weights: Ints,
     n_codes: Ints,
     is_nominal: Bools,
+    positions: Floats32,
     n_tries: int,
     max_depth: int,
     min_leaf: int,
@@ -70,6 +71,7 @@ def grow_tree(
 
     Returns the nodes, the new rules, and each leaf's weight of each class.
     codes: (n_rows, n_features), each below its feature's n_codes.
+    positions: (n_features, 256) to cut numbers at random, or empty to take their best cuts.
     weights: (n_rows,), their sum positive, at most MAX_TREE_WEIGHT and below table.size.
     """
     rows = np.flatnonzero(weights).astype(np.uint32)
@@ -111,9 +113,15 @@ def grow_tree(
             for slot in range(n_drawn - first):
                 feature = signed(features[first + slot])
                 n = drain_histogram(histograms, seen, slot, n_rows, n_codes[feature], met, met_tallies)
-                remaining, rule = best_split(
-                    met, met_tallies, n, total, is_nominal[feature], min_leaf, table, lowest, shares, rules[n_rules]
-                )
+                if positions.size and not is_nominal[feature]:
+                    random = mix(random)
+                    remaining, rule = random_split(
+                        met, met_tallies, n, total, positions, feature, min_leaf, table, random
+                    )
+                else:
+                    remaining, rule = best_split(
+                        met, met_tallies, n, total, is_nominal[feature], min_leaf, table, lowest, shares, rules[n_rules]
+                    )
                 if remaining < lowest:
                     lowest, best_feature, best_rule = remaining, feature, n_rules if is_nominal[feature] else rule
                     best_has_missing = met[0] == MISSING

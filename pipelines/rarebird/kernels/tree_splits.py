@@ -7,7 +7,7 @@ classes, each node first deals its classes into those two camps.
 
 import numpy as np
 
-from rarebird.arrays import MISSING, N_CODES, Floats, Ints, Words
+from rarebird.arrays import MISSING, N_CODES, Floats, Floats32, Ints, Words
 from rarebird.kernels.jit import inline_kernel, kernel
 from rarebird.kernels.tree_rules import threshold_rule
 
@@ -79,6 +79,37 @@ def _split_numbers(codes: Ints, tallies: Ints, n: int, total: int, min_leaf: int
         return lowest, threshold_rule(MISSING, False)
     # Codes that the node has not seen join the nearer side.
     return lowest, threshold_rule((codes[cut] + codes[cut + 1] - 1) // 2, missing_goes_right)
+
+
+@inline_kernel
+def random_split(
+    codes: Ints,
+    tallies: Ints,
+    n: int,
+    total: int,
+    positions: Floats32,
+    feature: int,
+    min_leaf: int,
+    table: Floats,
+    random: np.uint64,
+) -> tuple[float, int]:
+    """As `_split_numbers`, for a threshold drawn evenly between the lowest and highest value present."""
+    first = 1 if codes[0] == MISSING else 0
+    if n - first < 2:
+        return _split_numbers(codes, tallies, n, total, min_leaf, table)
+    low, high = codes[first], codes[n - 1]
+    share = np.float64(random >> np.uint64(11)) / 2.0**53
+    point = positions[feature, low] + share * (positions[feature, high] - positions[feature, low])
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if positions[feature, middle] <= point else (low, middle)
+    missing_goes_right = first == 1 and random & np.uint64(1) == 1
+    left = 0
+    for i in range(missing_goes_right, n):
+        left += tallies[i] * (codes[i] <= low)
+    if min(unpack(left)[2], unpack(total - left)[2]) < min_leaf:
+        return np.inf, 0
+    return entropy(left, table) + entropy(total - left, table), threshold_rule(low, missing_goes_right)
 
 
 @kernel

@@ -1,4 +1,7 @@
-"""From a learner's scores to probabilities and a predicted class, as tuned on the validation rows."""
+"""From probabilities to a predicted class, as tuned on held-out rows.
+
+`probabilities` and `counts` are (n_rows, n_classes); a row's count is its sampling weight, under its class.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -10,36 +13,21 @@ import numpy as np
 
 from rarebird.arrays import Floats, Ints
 from rarebird.kernels.class_weights import tune_offsets
-from rarebird.methods.calibration import Calibration
 from rarebird.methods.classes import POSITIVE
-from rarebird.methods.metrics import ScoreCounts, Scores, best_threshold, measure
-from rarebird.methods.scored_rows import ScoredRows
-from rarebird.methods.settings import Goal
+from rarebird.methods.goals import best_threshold
+from rarebird.methods.metrics import ScoreCounts, Scores, measure
+from rarebird.methods.settings import DecideSettings
 
 _AVERAGED = ("tpr", "tnr", "tpr_x_tnr", "precision", "f1", "average_precision", "roc_auc")
 
 
-@dataclass(frozen=True)
 class Decision(ABC):
-    calibration: Calibration
-
     @abstractmethod
     def predict(self, probabilities: Floats) -> Ints:
-        """probabilities: (n_rows, n_classes). Returns class codes."""
+        """Returns class codes."""
 
     @abstractmethod
-    def measure(self, scored: ScoredRows) -> Scores: ...
-
-    def _measure_classes(self, scored: ScoredRows, labels: Sequence[int]) -> tuple[list[Scores], Floats]:
-        """Each of these classes against the rest, and the rows by true and predicted class."""
-        probabilities = self.calibration(scored.scores)
-        predicted = self.predict(probabilities)
-        confusion = np.array([np.bincount(predicted, own, scored.counts.shape[1]) for own in scored.counts.T], float)
-        right, wrong = confusion.diagonal().tolist(), (confusion.sum(axis=0) - confusion.diagonal()).tolist()
-        by_class = [
-            measure(ScoreCounts.of(probabilities, scored.counts, label), wrong[label], right[label]) for label in labels
-        ]
-        return by_class, confusion
+    def measure(self, probabilities: Floats, counts: Floats) -> Scores: ...
 
 
 @dataclass(frozen=True)
@@ -51,8 +39,9 @@ class Threshold(Decision):
     def predict(self, probabilities: Floats) -> Ints:
         return (probabilities[:, POSITIVE] >= self.threshold).astype(np.int64)
 
-    def measure(self, scored: ScoredRows) -> Scores:
-        return self._measure_classes(scored, [POSITIVE])[0][0]
+    def measure(self, probabilities: Floats, counts: Floats) -> Scores:
+        scored = ScoreCounts.of(probabilities, counts, POSITIVE)
+        return measure(scored, *scored.at(self.threshold))
 
 
 @dataclass(frozen=True)
@@ -64,10 +53,12 @@ class WeightedChoice(Decision):
     def predict(self, probabilities: Floats) -> Ints:
         return np.argmax(probabilities * self.weights, axis=1)
 
-    def measure(self, scored: ScoredRows) -> Scores:
+    def measure(self, probabilities: Floats, counts: Floats) -> Scores:
         """The g-mean and the averages are over the classes that occur."""
-        present = np.flatnonzero(scored.counts.any(axis=0)).tolist()
-        by_class, confusion = self._measure_classes(scored, present)
+        present, predicted = np.flatnonzero(counts.any(axis=0)).tolist(), self.predict(probabilities)
+        confusion = np.array([np.bincount(predicted, own, counts.shape[1]) for own in counts.T], float)
+        right, wrong = confusion.diagonal().tolist(), (confusion.sum(axis=0) - confusion.diagonal()).tolist()
+        by_class = [measure(ScoreCounts.of(probabilities, counts, y), wrong[y], right[y]) for y in present]
         return {
             "rows": round(confusion.sum()),
             **{key: fmean(own[key] for own in by_class) for key in _AVERAGED},
@@ -78,22 +69,19 @@ class WeightedChoice(Decision):
         }
 
 
-def fit_decision(scored: ScoredRows, goal: Goal) -> Decision:
-    calibration = Calibration.fit(scored)
-    probabilities = calibration(scored.scores)
+def fit_decision(
+    probabilities: Floats, counts: Floats, settings: DecideSettings, stakes: Floats | None = None
+) -> Decision:
+    """stakes: like `counts`, what a wrong decision on each row costs."""
     if probabilities.shape[1] == 2:
-        return Threshold(calibration, best_threshold(ScoreCounts.of(probabilities, scored.counts, POSITIVE), goal))
+        by_score = None if stakes is None else ScoreCounts.of(probabilities, stakes, POSITIVE).counts
+        return Threshold(best_threshold(ScoreCounts.of(probabilities, counts, POSITIVE), settings, by_score))
     # Were the probabilities true, equal weights would give the best accuracy, and these the best mean recall.
-    by_recall = goal != "accuracy"
-    offsets = -np.log(np.maximum(1, scored.counts.sum(axis=0))) * by_recall
-    tune_offsets(np.log(np.maximum(probabilities, 1e-100)), scored.counts, offsets, by_recall)
-    return WeightedChoice(calibration, np.exp(offsets - offsets.max()).tolist())
+    by_recall = settings.goal != "accuracy"
+    offsets = -np.log(np.maximum(1, counts.sum(axis=0))) * by_recall
+    tune_offsets(np.log(np.maximum(probabilities, 1e-100)), counts, offsets, by_recall)
+    return WeightedChoice(np.exp(offsets - offsets.max()).tolist())
 
 
 def decision_from_json(saved: dict[str, Any]) -> Decision:
-    calibration = Calibration(**saved["calibration"])
-    return (
-        Threshold(calibration, saved["threshold"])
-        if "threshold" in saved
-        else WeightedChoice(calibration, saved["weights"])
-    )
+    return Threshold(**saved) if "threshold" in saved else WeightedChoice(**saved)

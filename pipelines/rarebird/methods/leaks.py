@@ -13,7 +13,7 @@ def find_leaks(sample: Sample) -> list[str]:
     is_judged = np.bincount(sample.labels) >= FEW_ROWS
     if is_judged.sum() < 2:
         return []
-    counts = sample.code_counts[:, is_judged]
+    counts = sample.coded.code_counts[:, is_judged]
     shares = counts / counts.sum(axis=2, keepdims=True)
     at_best = shares.max(axis=1).sum(axis=1) / is_judged.sum()
     contrasts = Contrasts.of(sample, np.uint64(0))

@@ -1,4 +1,4 @@
-"""Metrics, curves and the best threshold for one class against the rest."""
+"""Metrics and curves for one class against the rest."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -7,9 +7,9 @@ import numpy as np
 
 from rarebird.arrays import Floats
 from rarebird.methods.classes import NEGATIVE, POSITIVE
-from rarebird.methods.settings import Goal
 
 Scores = dict[str, Any]
+_TINY = 1e-300
 
 
 @dataclass(frozen=True)
@@ -29,48 +29,66 @@ class ScoreCounts:
         above = np.pad(np.cumsum(self.counts[:, ::-1], axis=1), ((0, 0), (1, 0)))
         return above[NEGATIVE], above[POSITIVE]
 
-
-def best_threshold(scored: ScoreCounts, goal: Goal) -> float:
-    """Try every distinct score, and cut midway to the next one down."""
-    false, true = scored.flagged()
-    n_flagged = (
-        int(np.argmax(true - false)) if goal == "accuracy" else 1 + int(np.argmax((true * (false[-1] - false))[1:]))
-    )
-    if not n_flagged:
-        return float(np.nextafter(max(1, scored.scores[-1]), np.inf))
-    lowest_flagged = scored.scores[-n_flagged]
-    highest_passed = scored.scores[-n_flagged - 1] if n_flagged < scored.scores.size else 0.0
-    middle = (lowest_flagged + highest_passed) / 2
-    return float(middle if middle > highest_passed else lowest_flagged)
+    def at(self, threshold: float) -> tuple[float, float]:
+        """The false and true positives at or above it."""
+        fp, tp = self.counts[:, np.searchsorted(self.scores, threshold) :].sum(axis=1).tolist()
+        return fp, tp
 
 
-def measure(scored: ScoreCounts, fp: float, tp: float) -> Scores:
-    """fp, tp: the negatives and the positives that were flagged. Both classes must occur."""
-    false, true = scored.flagged()
-    n_negatives, n_positives = float(false[-1]), float(true[-1])
-    fn, tn = n_positives - tp, n_negatives - fp
-    tpr, tnr, n_rows = tp / n_positives, tn / n_negatives, n_positives + n_negatives
+def at_threshold(tp: Any, fp: Any, fn: Any, tn: Any) -> dict[str, Any]:
+    """For numbers or arrays. Both classes must occur."""
+    tpr, tnr = tp / (tp + fn), tn / (tn + fp)
     return {
-        "rows": round(n_rows),
-        "positives": round(n_positives),
         "tpr": tpr,
         "tnr": tnr,
         "tpr_x_tnr": tpr * tnr,
         "g_mean": (tpr * tnr) ** 0.5,
-        "precision": tp / (tp + fp) if tp else 0.0,
+        "precision": tp / np.maximum(tp + fp, _TINY),
         "f1": 2 * tp / (2 * tp + fp + fn),
-        "accuracy": (tp + tn) / n_rows,
-        "average_precision": float((np.diff(true) * (true[1:] / (true[1:] + false[1:]))).sum() / n_positives),
-        "roc_auc": float((np.diff(false) * ((true[1:] + true[:-1]) / 2)).sum() / n_positives / n_negatives),
+        "accuracy": (tp + tn) / (tp + fp + fn + tn),
+    }
+
+
+def of_ranking(false: Floats, true: Floats) -> dict[str, Any]:
+    """Both as `ScoreCounts.flagged` gives them, along the first axis."""
+    precision, gains = true[1:] / np.maximum(true[1:] + false[1:], _TINY), np.diff(true, axis=0)
+    return {
+        "average_precision": (gains * precision).sum(axis=0) / true[-1],
+        "roc_auc": (np.diff(false, axis=0) * (true[1:] - gains / 2)).sum(axis=0) / true[-1] / false[-1],
+    }
+
+
+def measure(scored: ScoreCounts, fp: float, tp: float) -> Scores:
+    """fp, tp: the negatives and the positives that were flagged. Both classes must occur."""
+    n_negatives, n_positives = scored.counts.sum(axis=1).tolist()
+    fn, tn, n_rows = n_positives - tp, n_negatives - fp, n_positives + n_negatives
+    rates = at_threshold(tp, fp, fn, tn) | of_ranking(*scored.flagged())
+    return {
+        "rows": round(n_rows),
+        "positives": round(n_positives),
+        "alerts": round(tp + fp),
+        **{key: float(rate) for key, rate in rates.items()},
         "mean_probability": float((scored.scores * scored.counts.sum(axis=0)).sum() / n_rows),
         "confusion": {"tp": round(tp), "fp": round(fp), "fn": round(fn), "tn": round(tn)},
     }
 
 
-def curves(scored: ScoreCounts, n_points: int = 400) -> dict[str, list[float]]:
-    """Points for ROC and precision-recall plots, spread along both rates."""
+def operating_points(scored: ScoreCounts, through: float | None = None, n_points: int = 400) -> dict[str, list[float]]:
+    """Falling thresholds with their `fp` and `tp`, `through` among them, spread so as to draw any curve well."""
     false, true = (counts[1:] for counts in scored.flagged())
-    tpr, fpr = true / true[-1], false / false[-1]
-    points = np.unique(np.searchsorted(tpr + fpr, np.linspace(0, 2, n_points)))
-    precision = true / (true + false)
-    return {"tpr": tpr[points].tolist(), "fpr": fpr[points].tolist(), "precision": precision[points].tolist()}
+    passed = true / true[-1] + false / false[-1] + np.log1p(false) / np.log1p(false[-1])
+    chosen = scored.scores[::-1][np.searchsorted(passed, np.linspace(0, passed[-1], n_points))]
+    thresholds = np.unique(np.append(chosen, [] if through is None else through))[::-1]
+    n_flagged = scored.scores.size - np.searchsorted(scored.scores, thresholds)
+    fp, tp = (counts[n_flagged].tolist() for counts in scored.flagged())
+    return {"threshold": thresholds.tolist(), "fp": fp, "tp": tp}
+
+
+def reliability(scored: ScoreCounts, n_bins: int = 8) -> dict[str, list[float]]:
+    """The `predicted` and `observed` share of positives, in bins that expect as many of them."""
+    rows = scored.counts.sum(axis=0)
+    expected = scored.scores * rows
+    bins = ((np.cumsum(expected) - expected / 2) / max(expected.sum(), _TINY) * n_bins).astype(np.int64)
+    bins = np.unique(bins, return_inverse=True)[1]
+    sizes, predicted, observed = (np.bincount(bins, own) for own in (rows, expected, scored.counts[POSITIVE]))
+    return {"predicted": (predicted / sizes).tolist(), "observed": (observed / sizes).tolist()}

@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
-NONE = "none"
+NONE, AUTO = "none", "auto"
 
 SELECTORS = {
     "defw": "selectors.defw:weigh_features",
@@ -21,8 +21,10 @@ SAMPLERS = {
 }
 LEARNERS = {
     "forest": "learners.forest:Forest",
+    "extra_trees": "learners.forest:ExtraTrees",
     "tree": "learners.forest:DecisionTree",
     "boost": "learners.boost:Boost",
+    "additive": "learners.additive:Additive",
     "nb": "learners.bayes.networks:NaiveBayes",
     "tan": "learners.bayes.networks:Tan",
     "kdb": "learners.bayes.networks:Kdb",

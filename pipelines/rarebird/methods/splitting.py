@@ -57,6 +57,15 @@ def deal_fold(counts: Ints, fold: int, n_folds: int, validation_share: float) ->
     return np.where(is_tested, np.uint8(Side.TEST), deal_buckets(counts * ~is_tested, 0, validation_share))
 
 
+def hold_out_fold(counts: Ints, sides: Codes, fold: int, n_folds: int) -> Codes:
+    """Make one of n_folds stratified folds of the training side the validation side."""
+    counts = counts * (sides == Side.TRAIN)
+    is_held = (sides == Side.TRAIN) & (_deal(counts, np.append(np.full(n_folds, 1 / n_folds), 0)) == fold)
+    # Training needs every class, so a tiny one is not held out whole.
+    is_held &= ~counts[~counts[:, ~is_held].any(axis=1)].any(axis=0)
+    return np.where(is_held, np.uint8(Side.VALIDATION), sides)
+
+
 def _deal(counts: Ints, shares: Floats) -> Codes:
     """Cut each class by count along the buckets, rarest class first. The last share is trained on."""
     dealt, trained_on = np.full(N_BUCKETS, _UNDEALT, np.uint8), np.uint8(shares.size - 1)

@@ -1,31 +1,41 @@
 """A model is a folder of JSON and NumPy arrays. Nothing in it is executed when it is loaded."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
 from rarebird.arrays import Codes, Floats
 from rarebird.errors import InputError
 from rarebird.methods import registry
+from rarebird.methods.blend import Blend
 from rarebird.methods.classes import Classes
 from rarebird.methods.decision import Decision, decision_from_json
 from rarebird.methods.encoding import Encoding
 from rarebird.methods.learners.base import Learner
+from rarebird.methods.reference import Reference
 from rarebird.storage.location import Location
 
 FORMAT = 1
 _MANIFEST, _DESCRIPTION, _PROVENANCE = "manifest.json", "model.json", "provenance.json"
+_REFERENCE = "reference"
+
+
+def _save_arrays(holder: Learner | Reference, folder: Location) -> None:
+    for field in fields(holder):
+        (folder / f"{field.name}.npy").write_array(getattr(holder, field.name))
+
+
+def _load_arrays(kind: Any, folder: Location) -> Any:
+    return kind(*((folder / f"{field.name}.npy").read_array() for field in fields(kind)))
 
 
 def save_learner(learner: Learner, folder: Location) -> None:
-    for name, array in learner.arrays().items():
-        (folder / f"{name}.npy").write_array(array)
+    _save_arrays(learner, folder)
 
 
 def load_learner(name: str, folder: Location) -> Learner:
-    kind = registry.load(registry.LEARNERS, name)
-    learner: Learner = kind(*((folder / f"{field.name}.npy").read_array() for field in fields(kind)))
-    return learner
+    return _load_arrays(registry.load(registry.LEARNERS, name), folder)
 
 
 def find_model(path: str) -> Location:
@@ -43,30 +53,33 @@ class Model:
     missing: tuple[str, ...]  # The recipe's own spellings of a missing value.
     decimal: str  # The training files' decimal mark.
     n_unnamed_columns: int | None  # The training table's width, if it had no header.
-    learner_name: str
-    learner: Learner
+    learners: Mapping[str, Learner]
+    blend: Blend
     decision: Decision
+    reference: Reference
 
     def probabilities(self, codes: Codes) -> Floats:
         """Returns (n_rows, n_classes)."""
-        return self.decision.calibration(self.learner.score(codes))
+        return self.blend({name: learner.score(codes) for name, learner in self.learners.items()})
 
     def save(self, folder: Location, provenance: dict[str, Any]) -> None:
+        holders: dict[str, Learner | Reference] = {**self.learners, _REFERENCE: self.reference}
         with folder.create_folder() as draft:
-            save_learner(self.learner, draft / self.learner_name)
+            for name, holder in holders.items():
+                _save_arrays(holder, draft / name)
             (draft / _DESCRIPTION).write_json(
                 {
                     "classes": asdict(self.classes),
-                    "learner": self.learner_name,
-                    "decision": asdict(self.decision),
+                    "blend": asdict(self.blend),
+                    "decision": vars(self.decision),
                     "missing": self.missing,
                     "decimal": self.decimal,
                     "n_unnamed_columns": self.n_unnamed_columns,
                     "features": self.encoding.to_json(),
                 }
             )
-            names = [_DESCRIPTION, *(f"{self.learner_name}/{name}.npy" for name in self.learner.arrays())]
-            checksums = {name: _checksum(draft / name) for name in names}
+            arrays = [f"{name}/{field.name}.npy" for name, holder in holders.items() for field in fields(holder)]
+            checksums = {name: _checksum(draft / name) for name in (_DESCRIPTION, *arrays)}
             (draft / _MANIFEST).write_json({"format": FORMAT, "sha256": checksums})
             (draft / _PROVENANCE).write_json(provenance)
 
@@ -74,16 +87,17 @@ class Model:
     def load(cls, folder: Location) -> Self:
         _check_files(folder)
         described = (folder / _DESCRIPTION).read_json()
-        name = described["learner"]
+        blend = Blend(**described["blend"])
         return cls(
             classes=Classes(**described["classes"]),
             encoding=Encoding.from_json(described["features"]),
             missing=tuple(described["missing"]),
             decimal=described["decimal"],
             n_unnamed_columns=described["n_unnamed_columns"],
-            learner_name=name,
-            learner=load_learner(name, folder / name),
+            learners={name: load_learner(name, folder / name) for name in blend.slopes},
+            blend=blend,
             decision=decision_from_json(described["decision"]),
+            reference=_load_arrays(Reference, folder / _REFERENCE),
         )
 
 

@@ -1,7 +1,7 @@
 """Score a table with a model: one row out for each row in, in the same order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +13,7 @@ from rarebird.errors import InputError, listing
 from rarebird.methods.classes import POSITIVE
 from rarebird.methods.encoding import Bins
 from rarebird.model.folder import Model
+from rarebird.model.reasons import reasons
 from rarebird.storage.addresses import needs_spark
 from rarebird.storage.discovery import find_files
 from rarebird.storage.location import Location
@@ -32,20 +33,29 @@ class Scored:
     n_unknown: dict[str, int]  # By feature; categories with no code are scored as missing.
 
 
-def _results(model: Model, codes: Codes) -> tuple[dict[str, pa.Array], Ints]:
+@dataclass(frozen=True)
+class Wanted:
+    """What the output holds besides the probability and the prediction."""
+
+    keep: Sequence[str] = ()
+    n_reasons: int = 0
+
+
+def _results(model: Model, codes: Codes, n_reasons: int) -> tuple[dict[str, pa.Array], Ints]:
     """The output's own columns, and the predicted class codes."""
     probabilities, values = model.probabilities(codes), model.classes.values()
     predicted = model.decision.predict(probabilities)
     names = {label: f"probability_{value}" for label, value in enumerate(values.to_pylist())}
     shown = {POSITIVE: "probability"} if len(names) == 2 else names
     columns = {name: pa.array(probabilities[:, label]) for label, name in shown.items()}
-    return columns | {"prediction": values.take(predicted)}, predicted
+    columns["prediction"] = values.take(predicted)
+    return columns | (reasons(model, codes, predicted, n_reasons) if n_reasons else {}), predicted
 
 
 def _score_piece(
-    folder: Location, keep: Sequence[str], day_first: bool | None, parts: Location, numbered: tuple[int, Piece]
+    folder: Location, wanted: Wanted, day_first: bool | None, parts: Location, numbered: tuple[int, Piece]
 ) -> tuple[Ints, Ints]:
-    number, piece = numbered
+    (number, piece), keep = numbered, wanted.keep
     model = load_once(Model.load, folder)
     encoding = model.encoding if day_first is None else model.encoding.with_day_first(day_first)
     features = encoding.columns
@@ -58,7 +68,7 @@ def _score_piece(
             codes, n_odd_here = encoding.encode(table)
         except InputError as error:
             raise InputError(f"{piece.rows.file}: {error}") from None
-        results, predicted = _results(model, codes)
+        results, predicted = _results(model, codes, wanted.n_reasons)
         Output.write_part(parts, f"{number:06}-{i:06}", pa.table(columns | results))
         n_predicted += np.bincount(predicted, minlength=n_predicted.size)
         n_odd += n_odd_here
@@ -79,9 +89,9 @@ def _named_as_in_training(source: Source, model: Model, path: str) -> Source:
 
 
 def score_table(
-    folder: Location, path: str, out: str, keep: Sequence[str], options: ReadingOptions, engine: Engine
+    folder: Location, path: str, out: str, wanted: Wanted, options: ReadingOptions, engine: Engine
 ) -> tuple[Model, Scored]:
-    if needs_spark(path) and not keep:
+    if needs_spark(path) and not wanted.keep:
         raise InputError(f"The rows of {path} have no order, so name a column that identifies them with --keep.")
     model, output = load_once(Model.load, folder), Output.at(out, [] if needs_spark(path) else find_files(path))
     options = options.model_copy(update={"missing": model.missing + options.missing})
@@ -89,7 +99,7 @@ def score_table(
         known = [] if model.n_unnamed_columns else model.encoding.columns
         source = open_source(as_files(path, scratch, engine), options, known, model.decimal)
         source = _named_as_in_training(source, model, path)
-        return model, _score_source(folder, source, path, output, keep, options.day_first, engine)
+        return model, _score_source(folder, source, path, output, wanted, options.day_first, engine)
 
 
 def _score_source(
@@ -97,20 +107,22 @@ def _score_source(
     source: Source,
     path: str,
     output: Output,
-    keep: Sequence[str],
+    wanted: Wanted,
     day_first: bool | None,
     engine: Engine,
 ) -> Scored:
     model = load_once(Model.load, folder)
     if absent := sorted(set(model.encoding.columns) - set(source.names)):
         raise InputError(f"{path} lacks the model's feature(s) {listing(absent)}. Add them; cells may be empty.")
-    keep = list(dict.fromkeys(find_column(name, source.names, "--keep", path) for name in keep))
-    no_results, _ = _results(model, np.empty((0, len(model.encoding.features)), np.uint8))
+    keep = list(dict.fromkeys(find_column(name, source.names, "--keep", path) for name in wanted.keep))
+    no_results, _ = _results(model, np.empty((0, len(model.encoding.features)), np.uint8), wanted.n_reasons)
     if clashing := [name for name in keep if name in no_results]:
         raise InputError(f"--keep {listing(clashing)} would clash with a result column. Rename it in {path}.")
 
     with output.collect(pa.table(dict.fromkeys(keep, pa.array([], pa.string())) | no_results)) as parts:
-        results = engine.map(partial(_score_piece, folder, keep, day_first, parts), list(enumerate(source.pieces)))
+        results = engine.map(
+            partial(_score_piece, folder, replace(wanted, keep=keep), day_first, parts), list(enumerate(source.pieces))
+        )
     n_infinite, n_unknown = dict[str, int](), dict[str, int]()
     for i, feature in enumerate(model.encoding.features):
         if n_odd := sum(int(counts[i]) for _, counts in results):

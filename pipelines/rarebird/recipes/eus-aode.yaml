@@ -1,4 +1,6 @@
 # Evolutionary undersampling, and averaged one-dependence estimators on the best features.
+split:
+  inner_folds: 1
 select:
   method: defw
   keep: 90

@@ -1,4 +1,6 @@
 # EUS-ExtImbBD as published: each block undersamples its negatives and grows one pruned tree.
+split:
+  inner_folds: 1
 select:
   method: none
 rebalance:

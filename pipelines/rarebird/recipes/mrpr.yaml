@@ -1,4 +1,6 @@
 # MRPR as published: SSMA-SFLSDE in each block, the fusion reducer, and 1-NN for plain accuracy.
+split:
+  inner_folds: 1
 select:
   method: none
 rebalance:

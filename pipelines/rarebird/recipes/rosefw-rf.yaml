@@ -1,4 +1,6 @@
 # Evolutionary feature weighting, random oversampling and a random forest.
+split:
+  inner_folds: 1
 select:
   method: defw
   keep: 90

@@ -51,17 +51,86 @@ def fold_summary(folds: list[dict[str, Any]], keys: Iterable[str]) -> dict[str, 
     return {key: f"{statistics.mean(own):.3f} ± {statistics.stdev(own):.3f}" for key, own in by_metric.items()}
 
 
-def _findings(scores: dict[str, Any], classes: list[Any]) -> str:
-    if len(classes) == 2:
+def model_name(metrics: dict[str, Any]) -> str:
+    shares = sorted(metrics["blend"].items(), key=lambda each: -each[1])
+    return shares[0][0] if len(shares) == 1 else ", ".join(f"{name} {share:.0%}" for name, share in shares)
+
+
+def side_of(metrics: dict[str, Any]) -> str:
+    return "test" if "test" in metrics else "validation"
+
+
+def with_interval(scores: dict[str, Any], key: str) -> tuple[str, str]:
+    bounds = scores.get("intervals", {}).get(key)
+    return f"{scores[key]:.3f}", "{:.3f} to {:.3f}".format(*bounds) if bounds else ""
+
+
+def _per_hundred(share: float) -> str:
+    """Never rounds some to none, or most to all."""
+    return "under 1" if 0 < share < 0.005 else "over 99" if 0.995 <= share < 1 else f"{100 * share:.0f}"
+
+
+def verdict(metrics: dict[str, Any]) -> str:
+    scores, classes = metrics[side_of(metrics)], metrics["classes"]
+    if len(classes) > 2:
+        present = [(name, own) for name, own in zip(classes, scores["classes"], strict=True) if own]
+        name, worst = min(present, key=lambda pair: pair[1]["tpr"])
+        found = f"{worst['confusion']['tp']:,} of {worst['positives']:,}"
+        return f'It is right on {scores["accuracy"]:.1%} of the rows. It does worst on "{name}", finding {found}.'
+    if not scores["alerts"]:
+        return "It raises no alert, and misses every positive."
+    return (
+        f"Of every 100 alerts, {_per_hundred(scores['precision'])} are right. "
+        f"Of every 100 positives, {_per_hundred(1 - scores['tpr'])} are missed."
+    )
+
+
+def evidence(metrics: dict[str, Any]) -> str:
+    """What the verdict rests on."""
+    side = side_of(metrics)
+    scores = metrics[side]
+    words = f"That is on {scores['rows']:,} {side} rows"
+    if "threshold" in metrics:
         found, false_alarms = scores["confusion"]["tp"], scores["confusion"]["fp"]
         alarms = f"{false_alarms:,} false alarm{'s' * (false_alarms != 1)}"
-        return f"finds {found:,} of {scores['positives']:,} positives, with {alarms}"
-    present = [(name, own) for name, own in zip(classes, scores["classes"], strict=True) if own]
-    name, worst = min(present, key=lambda pair: pair[1]["tpr"])
-    found = f"{worst['confusion']['tp']:,} of {worst['positives']:,}"
-    return f'is right on {scores["accuracy"]:.1%}. It does worst on "{name}", finding {found}'
+        words += f", where it finds {found:,} of {scores['positives']:,} positives with {alarms}"
+    if "cost" in scores:
+        words += f". Its errors cost {scores['cost']:,.0f}, against {scores['cost_with_no_alerts']:,.0f} with no alerts"
+    return f"{words}." if side == "test" else f"{words}. The decision was tuned on them, so expect less on new rows."
 
 
-def verdict(metrics: dict[str, Any], side: str) -> str:
-    sentence = f"On {metrics[side]['rows']:,} {side} rows it {_findings(metrics[side], metrics['classes'])}."
-    return sentence if side == "test" else f"{sentence} The decision was tuned on them, so expect less on new rows."
+def comparison_rows(comparison: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """A header, and a row for each candidate."""
+    header = [
+        "Candidate",
+        comparison["metric"],
+        "95 % interval",
+        "p",
+        "Prepare, s",
+        "Train, s",
+        "Predict, s",
+        "Peak MB",
+        "Model MB",
+    ]
+    return header, [
+        [
+            own["name"],
+            f"{own['mean']:.3f}",
+            "{:.3f} to {:.3f}".format(*own["interval"]),
+            "best" if own["p"] is None else f"{own['p']:.2g}",
+            *(f"{own[key]:.2f}" for key in ("preprocessing_seconds", "training_seconds", "prediction_seconds")),
+            f"{own['peak_megabytes']:,.0f}",
+            f"{own['model_megabytes']:,.2f}",
+        ]
+        for own in comparison["candidates"]
+    ]
+
+
+def comparison_method(comparison: dict[str, Any]) -> str:
+    n_sets = len(comparison["sets"])
+    how = (
+        f"Intervals are across the {n_sets} data sets, and p is Wilcoxon's signed-rank test"
+        if n_sets > 1
+        else "Intervals and p are by Student's t over the folds, corrected for their overlap (Nadeau and Bengio); p is"
+    )
+    return f"{how} against the best, adjusted by Holm's method. Times and sizes are medians for one fold."

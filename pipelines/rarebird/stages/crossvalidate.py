@@ -1,18 +1,22 @@
 """Run the whole recipe again for each fold, to measure how its test scores vary."""
 
 from rarebird.engine import Engine
-from rarebird.stages.evaluate import assess
-from rarebird.stages.plan import FOLD_STAGES, steps_up_to
+from rarebird.stages.predict import predict
+from rarebird.stages.predictions import load_sides
 from rarebird.stages.run_folder import Run
-from rarebird.stages.runner import run_steps
+from rarebird.stages.runner import train_fold
+
+
+def folds_of(run: Run) -> list[Run]:
+    return [run.for_fold(number) for number in range(run.recipe.split.folds or 0) if run.recipe.train.learners]
 
 
 def crossvalidate(run: Run, engine: Engine) -> list[str]:
-    scores = []
-    for number in range(run.recipe.split.folds or 0) if run.recipe.train.learners else ():
-        fold = run.for_fold(number)
-        run_steps(fold, [step for step in steps_up_to(run.recipe) if step.stage in FOLD_STAGES], engine)
-        scores.append(assess(fold, engine).test)
-        fold.folder.remove()
-    (run.place("crossvalidate") / "scores.json").write_json(scores)
+    """Only each fold's predictions are kept, for `evaluate` to judge by the goal."""
+    for fold in folds_of(run):
+        train_fold(fold, engine)
+        predict(fold, engine)
+        for side, predictions in load_sides(fold.place("predict")).items():
+            predictions.save(fold.folder / side)
+        (fold.folder / "stages").remove()
     return []

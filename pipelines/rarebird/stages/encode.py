@@ -14,7 +14,7 @@ from rarebird.methods.splitting import Side, home_block
 from rarebird.methods.training_set import TrainingSet
 from rarebird.stages.ingest import load_tables
 from rarebird.stages.run_folder import Run
-from rarebird.stages.split_rows import ROW, SplitPart, load_sample, load_split_summary, split_parts
+from rarebird.stages.split_rows import SplitPart, load_sample, load_split_summary, split_parts
 from rarebird.storage.blocks import Blocks, gather_block, spill_rows
 from rarebird.storage.location import Location
 
@@ -23,8 +23,12 @@ _MOST_BLOCK_CELLS = 200_000_000
 
 def _spill_part(encoding: Encoding, shape: tuple[int, int], share: tuple[SplitPart, Location]) -> Ints:
     part, file = share
-    none = (np.empty(0, ROW), np.empty((0, len(encoding.features)), np.uint8))
-    rows, codes = map(np.concatenate, zip(none, *part.encoded(Side.TRAIN, encoding), strict=True))
+    rows = part.rows()
+    batches = [codes for _, codes in part.encoded(rows["side"] == Side.TRAIN, encoding)]
+    rows, codes = (
+        rows[rows["side"] == Side.TRAIN],
+        np.vstack([np.empty((0, len(encoding.features)), np.uint8), *batches]),
+    )
     homes = home_block(rows["key"], shape[0])
     return spill_rows(file, rows["key"], codes, homes, rows["label"], shape)
 

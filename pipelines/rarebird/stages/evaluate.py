@@ -1,116 +1,101 @@
-"""Calibrate, tune the decision and choose a learner on the validation rows; then test it, once."""
+"""Decide by the goal, and write the model, its scores and its report."""
 
+import platform
 import time
 from collections import Counter
-from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
-from functools import partial
-from itertools import chain
+from importlib import metadata
 from typing import Any
 
 import numpy as np
 
 from rarebird import __version__
+from rarebird.arrays import Codes
 from rarebird.engine import Engine
+from rarebird.methods.blend import Blend
 from rarebird.methods.classes import POSITIVE
-from rarebird.methods.decision import Decision, fit_decision
-from rarebird.methods.encoding import Encoding
-from rarebird.methods.metrics import ScoreCounts, Scores, curves
-from rarebird.methods.scored_rows import ScoredRows
-from rarebird.methods.splitting import Side
+from rarebird.methods.decision import Threshold
+from rarebird.methods.metrics import Scores, operating_points, reliability
+from rarebird.methods.reference import Reference
+from rarebird.methods.selectors.base import Sample
 from rarebird.model.folder import Model, load_learner
+from rarebird.model.reasons import importance
 from rarebird.report.page import render_report
+from rarebird.stages.assessment import Assessment
+from rarebird.stages.crossvalidate import folds_of
 from rarebird.stages.encode import load_encoding
-from rarebird.stages.ingest import Table, load_tables
-from rarebird.stages.plan import STAGES, Step, steps_up_to
+from rarebird.stages.ingest import load_tables
+from rarebird.stages.plan import STAGES, steps_up_to
+from rarebird.stages.predict import learners_of, load_prediction_summary
+from rarebird.stages.predictions import BASELINE, MODEL
 from rarebird.stages.rebalance import load_rebalancing
 from rarebird.stages.run_folder import Run
 from rarebird.stages.schema import Schema
-from rarebird.stages.split_rows import SplitPart, load_split_summary, split_parts
-from rarebird.storage.location import Location
+from rarebird.stages.split_rows import load_sample, load_split_summary
 from rarebird.storage.task_cache import load_once
 
 FORMAT = 1
+_LIBRARIES = ("numpy", "scipy", "numba", "pyarrow", "xgboost-cpu", "xgboost", "pyspark")
 
 
-def _score_part(
-    learners: dict[str, Location], encoding: Encoding, side: Side, part: SplitPart
-) -> list[list[ScoredRows]]:
-    """Returns, per batch of rows, each learner's scores."""
-    return [
-        [
-            ScoredRows.of(load_once(load_learner, folder, name).score(codes), rows["label"], rows["weight"])
-            for name, folder in learners.items()
-        ]
-        for rows, codes in part.encoded(side, encoding)
-    ]
+def _versions() -> dict[str, str]:
+    found = {name: each.version for name in _LIBRARIES for each in metadata.distributions(name=name)}
+    return {"rarebird": __version__, "python": platform.python_version(), **found}
 
 
-def _score_side(run: Run, names: list[str], side: Side, parts: list[SplitPart], engine: Engine) -> list[ScoredRows]:
-    learners = {name: run.place(Step("train", name).name) for name in names}
-    by_part = engine.map(partial(_score_part, learners, load_encoding(run), side), parts)
-    return [ScoredRows.merged(list(own)) for own in zip(*chain.from_iterable(by_part), strict=True)]
-
-
-def _save_model(run: Run, name: str, decision: Decision, data: Table, fingerprint: str) -> Model:
-    model = Model(
+def _model(run: Run, result: Assessment, sample: Sample, codes: Codes) -> Model:
+    data, blend, shown = (
+        load_tables(run)["data"],
+        Blend(**load_prediction_summary(run)["blend"]),
+        result.sides[result.side],
+    )
+    n_train = np.array(load_split_summary(run)["rows"]["train"])
+    return Model(
         classes=Schema.load(run).classes,
         encoding=load_encoding(run),
         missing=run.recipe.data.missing,
         decimal=data.decimal,
         n_unnamed_columns=len(data.names) if data.goes_by_position else None,
-        learner_name=name,
-        learner=load_once(load_learner, run.place(Step("train", name).name), name),
-        decision=decision,
+        learners={name: load_once(load_learner, learners_of(run)[name][1], name) for name in blend.slopes},
+        blend=blend,
+        decision=result.decision,
+        reference=Reference.of(codes, sample.labels, n_train, shown.by_name[MODEL]),
     )
-    provenance = {
-        "rarebird": __version__,
-        "trained": datetime.now(UTC).isoformat(timespec="seconds"),
-        "data_fingerprint": fingerprint,
-        "recipe": run.recipe.model_dump(mode="json"),
-    }
-    model.save(run.folder / "model", provenance)
-    return model
 
 
-def _history(run: Run) -> tuple[Counter[str], list[str]]:
-    """The seconds of each stage before this one, and what they noted."""
-    seconds, notes = Counter[str](), []
-    for step in steps_up_to(run.recipe, "crossvalidate"):
+def _history(run: Run) -> tuple[Counter[str], dict[str, float], list[str]]:
+    """The seconds and the peak megabytes of each stage before this one, and what they noted."""
+    seconds, megabytes, notes = Counter[str](), dict[str, float](), []
+    for step in steps_up_to(run.recipe, "predict"):
         mark = run.mark(step)
         assert mark is not None
         seconds.update({step.stage: mark.seconds})
+        megabytes[step.stage] = max(mark.megabytes, megabytes.get(step.stage, 0))
         notes += mark.notes
-    return seconds, notes
+    return seconds, megabytes, notes
 
 
-@dataclass(frozen=True)
-class Assessment:
-    learner: str
-    decision: Decision
-    validation: dict[str, Scores]  # By learner.
-    test: Scores | None
-    shown: ScoredRows  # The test rows, or with none the validation rows.
+def _shortfall(result: Assessment, validation: Scores) -> list[str]:
+    if result.goal.goal == "min_precision" and validation["precision"] < result.goal.level - 1e-9:
+        best = validation["precision"]
+        return [f"No threshold reaches a precision of {result.goal.level:g}; took the best that there is, {best:.3f}."]
+    return []
 
 
-def assess(run: Run, engine: Engine) -> Assessment:
-    names, goal = list(run.recipe.train.learners), run.recipe.decide.goal
-    parts = {role: split_parts(run, role, table) for role, table in load_tables(run).items()}
-    validated = dict(zip(names, _score_side(run, names, Side.VALIDATION, parts["data"], engine), strict=True))
-    decisions = {name: fit_decision(scored, goal) for name, scored in validated.items()}
-    validation = {name: decisions[name].measure(scored) for name, scored in validated.items()}
-    chosen = max(names, key=lambda name: (validation[name][goal], validation[name]["average_precision"]))
-    if "test" not in load_split_summary(run)["rows"]:
-        return Assessment(chosen, decisions[chosen], validation, None, validated[chosen])
-    [tested] = _score_side(run, [chosen], Side.TEST, parts.get("test", parts["data"]), engine)
-    return Assessment(chosen, decisions[chosen], validation, decisions[chosen].measure(tested), tested)
-
-
-def _curves(result: Assessment) -> dict[int, dict[str, list[float]]]:
-    """By class code: of two classes only the positive one's, and of more those of all that occur."""
-    probabilities, counts = result.decision.calibration(result.shown.scores), result.shown.counts
-    labels = [POSITIVE] if counts.shape[1] == 2 else np.flatnonzero(counts.any(axis=0)).tolist()
-    return {label: curves(ScoreCounts.of(probabilities, counts, label)) for label in labels}
+def _curves(result: Assessment) -> dict[str, Any]:
+    """Of two classes, the model's and the baseline's. Of more, those of each class that occurs."""
+    side, decision = result.side, result.decision
+    if isinstance(decision, Threshold):
+        scored = result.scored(side)
+        return {
+            "classes": {POSITIVE: operating_points(scored, decision.threshold)},
+            "baseline": operating_points(result.scored(side, BASELINE))
+            if BASELINE in result.sides[side].by_name
+            else None,
+            "reliability": reliability(scored),
+        }
+    present = np.flatnonzero(result.sides[side].counts.any(axis=0)).tolist()
+    return {"classes": {label: operating_points(result.scored(side, label=label)) for label in present}}
 
 
 def evaluate(run: Run, engine: Engine) -> list[str]:
@@ -120,27 +105,43 @@ def evaluate(run: Run, engine: Engine) -> list[str]:
         for name in STAGES["evaluate"].publishes:
             (run.folder / name).remove()
         return []
-    result, summary = assess(run, engine), load_split_summary(run)
-    model = _save_model(run, result.learner, result.decision, load_tables(run)["data"], summary["fingerprint"])
-    seconds, notes = _history(run)
+    result, summary = Assessment.of(run, run.place("predict"), engine), load_split_summary(run)
+    features = (run.folder / "features.json").read_json()
+    sample = load_sample(run, features["kept"])
+    codes = load_encoding(run).encode_features(sample.table)[0]
+    model, (seconds, megabytes, notes) = _model(run, result, sample, codes), _history(run)
+    scores = {side: result.scores(side, with_intervals=side == result.side) for side in result.sides}
+    provenance = {
+        "versions": _versions(),
+        "trained": datetime.now(UTC).isoformat(timespec="seconds"),
+        "data_fingerprint": summary["fingerprint"],
+    }
     metrics: dict[str, Any] = {
         "format": FORMAT,
         "label": model.classes.label,
         "classes": model.classes.values().to_pylist(),
-        "learner": model.learner_name,
-        **asdict(model.decision),
-        **({"test": result.test} if result.test else {}),
-        "validation": result.validation[model.learner_name],
-        "learners": result.validation,
-        "folds": (run.place("crossvalidate") / "scores.json").read_json() if run.recipe.split.folds else [],
+        "choices": run.choices,
+        "blend": load_prediction_summary(run)["shares"],
+        "goal": str(result.goal),
+        **vars(model.decision),
+        **scores,
+        "baseline": result.scores(result.side, BASELINE, with_intervals=True) if run.recipe.report.baseline else None,
+        "other_goals": result.other_goals(),
+        "segments": result.segments(engine),
+        "importance": importance(model, codes, sample.labels),
+        "learners": {name: result.scores("validation", name) for name in run.recipe.train.learners},
+        "folds": [Assessment.of(fold, fold.folder, engine).scores("test") for fold in folds_of(run)],
         "rows": summary["rows"],
         "rebalanced": load_rebalancing(run),
         "test_overlap": summary["overlap"],
         "checks": (run.place("gate") / "checks.json").read_json() | (run.place("split") / "checks.json").read_json(),
-        "notes": notes,
+        "notes": notes + _shortfall(result, scores["validation"]),
+        **provenance,
+        "megabytes": megabytes,
         "seconds": {**seconds, "evaluate": time.perf_counter() - started},
     }
-    features = (run.folder / "features.json").read_json()
-    (run.folder / "report.html").write_text(render_report(run.recipe, metrics, features, _curves(result)))
+    report = render_report(run.recipe, metrics, features, _curves(result))
+    model.save(run.folder / "model", provenance | {"recipe": run.recipe.model_dump(mode="json")})
+    (run.folder / "report.html").write_text(report)
     (run.folder / "metrics.json").write_json(metrics)
     return []

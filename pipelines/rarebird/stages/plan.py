@@ -32,16 +32,18 @@ STAGES = {
         Stage("encode", (*_SPLIT, "select", "encode")),
         Stage("rebalance", _REBALANCED, (), lambda recipe: recipe.rebalance.method == NONE),
         Stage("train", _REBALANCED),
-        Stage("crossvalidate", (*_REBALANCED, "train", "decide"), (), lambda recipe: not recipe.split.folds),
+        Stage("crossvalidate", (*_REBALANCED, "train"), (), lambda recipe: not recipe.split.folds),
+        Stage("predict", (*_REBALANCED, "train", "report.baseline")),
         Stage(
             "evaluate",
-            (*_REBALANCED, "name", "gate", "train", "decide"),
+            (*_REBALANCED, "name", "gate", "train", "decide", "report"),
             ("model", "metrics.json", "report.html"),
             lambda recipe: not recipe.train.learners,
         ),
     )
 }
 
+SHARED_STAGES = ("ingest", "gate")  # By a run and its folds. What is left to `auto` is chosen after them.
 FOLD_STAGES = ("split", "select", "encode", "rebalance", "train")
 
 

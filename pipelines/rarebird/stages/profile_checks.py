@@ -56,7 +56,7 @@ def label_rule(data: Table, classes: Classes | None) -> Rule:
     return Rule("label", {data.label: n_found}, _label_complaint, least=2, most=most)
 
 
-def _class_rows(table: Table, classes: Classes) -> Counter[int | None]:
+def class_rows(table: Table, classes: Classes) -> Counter[int | None]:
     rows = Counter[int | None]()
     for value, count in table.profile.label_counts.items():
         rows[classes.code_of(value)] += count
@@ -64,7 +64,7 @@ def _class_rows(table: Table, classes: Classes) -> Counter[int | None]:
 
 
 def class_rules(tables: Mapping[str, Table], classes: Classes, limits: GateSettings) -> list[Rule]:
-    rows = {role: _class_rows(table, classes) for role, table in tables.items()}
+    rows = {role: class_rows(table, classes) for role, table in tables.items()}
 
     def enough(role: str, n_judged: int, least: int, remedy: str) -> Rule:
         own = rows.get(role, Counter())

@@ -4,26 +4,28 @@ import hashlib
 import json
 import os
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 from rarebird import __version__
 from rarebird.errors import InputError
 from rarebird.recipe import Recipe, parse_recipe
-from rarebird.stages.plan import STAGES, Step
+from rarebird.stages.plan import SHARED_STAGES, STAGES, Step
 from rarebird.storage.addresses import needs_spark
 from rarebird.storage.discovery import find_files
 from rarebird.storage.location import Location
 
 FORMAT = 1
 RECIPE_FILE, _RUN_FILE, _MARK_FILE = "recipe.yaml", "run.json", "done.json"
+_CHOICES_FILE = "stages/choices.json"
 
 
 @dataclass(frozen=True)
 class Mark:
     signature: str
     seconds: float
+    megabytes: float  # The most memory that the process and its children held.
     notes: list[str] = field(default_factory=list)  # What the user should know about the step.
 
 
@@ -51,15 +53,26 @@ class Run:
     folder: Location
     recipe: Recipe
     fold: int | None = None
-    whole: "Run | None" = None  # The run of which this is a fold.
+    inner_fold: int | None = None  # The fold of the training rows that is held out for validation.
+    parent: "Run | None" = None  # The run of which this is a fold of either kind.
 
     @classmethod
     def create(cls, folder: Location, recipe: Recipe) -> Self:
         """Start a run, or take up an earlier one in the same folder with this recipe."""
         run = cls(folder, recipe)
         run.pin_inputs()
-        (folder / RECIPE_FILE).write_text(recipe.to_yaml())
-        return run
+        return run.with_recipe(recipe, [])
+
+    def with_recipe(self, recipe: Recipe, choices: list[str]) -> Self:
+        """choices: what was chosen for the user, and why."""
+        (self.folder / _CHOICES_FILE).write_json(choices)
+        (self.folder / RECIPE_FILE).write_text(recipe.to_yaml())
+        return replace(self, recipe=recipe)
+
+    @property
+    def choices(self) -> list[str]:
+        choices: list[str] = (self.folder / _CHOICES_FILE).read_json()
+        return choices
 
     @staticmethod
     def check_place(folder: Location, recipe: Recipe) -> None:
@@ -91,11 +104,17 @@ class Run:
 
     def for_fold(self, fold: int) -> "Run":
         """A run of its own that shares this one's ingest and gate."""
-        return Run(self.place("crossvalidate") / str(fold), self.recipe, fold, self)
+        return Run(self.place("crossvalidate") / str(fold), self.recipe, fold, None, self)
+
+    def for_inner_fold(self, fold: int) -> "Run":
+        return Run(self.place("predict") / str(fold), self.recipe, self.fold, fold, self)
+
+    @property
+    def root(self) -> "Run":
+        return self.parent.root if self.parent else self
 
     def place(self, step: str) -> Location:
-        owner = self.whole if self.whole and step in ("ingest", "gate") else self
-        return owner.folder / "stages" / step
+        return (self.root if step in SHARED_STAGES else self).folder / "stages" / step
 
     @property
     def local_folder(self) -> Path:
@@ -110,7 +129,7 @@ class Run:
         return self.local_folder / "spark.log"
 
     def signature(self, step: Step) -> str:
-        basis = [__version__, ((self.whole or self).folder / _RUN_FILE).read_json(), step.settings(self.recipe)]
+        basis = [__version__, (self.root.folder / _RUN_FILE).read_json(), step.settings(self.recipe)]
         return hashlib.sha256(json.dumps(basis, sort_keys=True).encode()).hexdigest()
 
     def mark(self, step: Step) -> Mark | None:
@@ -119,7 +138,7 @@ class Run:
         if not file.exists():
             return None
         mark = Mark(**file.read_json())
-        is_whole = all((self.folder / name).exists() for name in STAGES[step.stage].publishes)
+        is_whole = self.parent or all((self.folder / name).exists() for name in STAGES[step.stage].publishes)
         return mark if is_whole and mark.signature == self.signature(step) else None
 
     def clear(self, step: Step) -> None:

@@ -41,14 +41,19 @@ def in_plain_types(table: pa.Table, columns: list[Column]) -> pa.Table:
     return pa.table({column.name: _in_plain_type(Cells.of(table[column.name]), column) for column in columns})
 
 
+def read_rows(columns: list[Column], part: Part, rows: Ints) -> pa.Table:
+    """rows: ascending."""
+    tables = []
+    for span, table in part.read([column.name for column in columns]):
+        table = table.take(rows[(rows >= span.start) & (rows < span.stop)] - span.start)
+        tables.append(in_plain_types(table, columns))
+    return pa.concat_tables(tables)
+
+
 def _copy_rows(features: list[Column], wanted: tuple[Part, Ints, Location]) -> None:
     """The rows travel by file, since Spark limits what tasks may return."""
     part, rows, file = wanted
-    tables = []
-    for span, table in part.read([column.name for column in features]):
-        table = table.take(rows[(rows >= span.start) & (rows < span.stop)] - span.start)
-        tables.append(in_plain_types(table, features))
-    file.write_arrow(pa.concat_tables(tables))
+    file.write_arrow(read_rows(features, part, rows))
 
 
 def draw_sample(

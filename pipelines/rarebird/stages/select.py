@@ -12,11 +12,11 @@ from rarebird.stages.schema import Schema
 from rarebird.stages.split_rows import load_sample
 
 
-def _choose(weights: dict[str, float], always_keep: list[str], settings: SelectSettings) -> list[str]:
+def _choose(weights: dict[str, float], always_keep: list[str], keep: int, settings: SelectSettings) -> list[str]:
     """weights: best first. Forced columns count toward `keep`, and a threshold takes its place."""
     others = [name for name in weights if name not in always_keep]
     if settings.threshold is None:
-        chosen = others[: max(0, settings.keep - len(always_keep))]
+        chosen = others[: max(0, keep - len(always_keep))]
     else:
         chosen = [name for name in others if weights[name] >= settings.threshold]
     kept = {*chosen, *always_keep}
@@ -40,13 +40,13 @@ def select(run: Run, engine: Engine) -> list[str]:
             )
         convergence = weighting.convergence
         weights = {kept[i]: float(weighting.weights[i]) for i in weighting.order}
-        kept = _choose(weights, forced, settings)
+        kept = _choose(weights, forced, settings.keep or weighting.n_worth_keeping, settings)
     left_out = {column.name: column.left_out for column in schema.columns if column.left_out}
     features = {
         "kept": kept,
         "weights": weights,
         "left_out": left_out,
-        "leaks": find_leaks(sample),
+        "leaks": find_leaks(sample) if run.parent is None else [],
         "convergence": convergence,
     }
     (run.folder / "features.json").write_json(features)

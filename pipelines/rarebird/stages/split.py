@@ -10,7 +10,16 @@ from rarebird.engine import Engine
 from rarebird.errors import GateError, listing
 from rarebird.kernels.hashing import rehash
 from rarebird.methods.classes import UNLABELLED, Classes
-from rarebird.methods.splitting import N_BUCKETS, NO_BUCKET, Side, count_buckets, cut_in_time, deal_buckets, deal_fold
+from rarebird.methods.splitting import (
+    N_BUCKETS,
+    NO_BUCKET,
+    Side,
+    count_buckets,
+    cut_in_time,
+    deal_buckets,
+    deal_fold,
+    hold_out_fold,
+)
 from rarebird.stages.expectations import enforce
 from rarebird.stages.ingest import load_tables
 from rarebird.stages.key_checks import count_repeats, key_rules
@@ -47,19 +56,23 @@ def _add_placed(a: tuple[Ints, int], b: tuple[Ints, int]) -> tuple[Ints, int]:
 
 def _choose_sides(counts: Ints, run: Run, test_share: float, timeline: Timeline | None) -> Codes:
     settings, fold = run.recipe.split, run.fold
-    test = (1 - test_share, 1.0)
-    if fold is not None and settings.folds:
-        if not timeline:
-            return deal_fold(counts, fold, settings.folds, settings.validation)
-        test = ((fold + 1) / (settings.folds + 1), (fold + 2) / (settings.folds + 1))
     if timeline:
+        n_periods = (settings.folds or 0) + 1
+        test = (1 - test_share, 1.0) if fold is None else ((fold + 1) / n_periods, (fold + 2) / n_periods)
         return cut_in_time(counts, test, settings.validation, timeline.n_buckets_in(settings.gap))
-    return deal_buckets(counts, test_share, settings.validation)
+    validation = 0 if settings.is_out_of_fold else settings.validation
+    if fold is not None and settings.folds:
+        sides = deal_fold(counts, fold, settings.folds, validation)
+    else:
+        sides = deal_buckets(counts, test_share, validation)
+    return sides if run.inner_fold is None else hold_out_fold(counts, sides, run.inner_fold, settings.inner_folds or 1)
 
 
 def _check_sides(counts: Ints, sides: list[Side], classes: Classes, run: Run) -> None:
     # A class that is absent from the validation rows would be calibrated as if it never occurred.
-    is_calibrated = (counts[Side.VALIDATION] > 0) | (counts[Side.TRAIN] < _TINY_CLASS_ROWS)
+    is_calibrated = (
+        (counts[Side.VALIDATION] > 0) | (counts[Side.TRAIN] < _TINY_CLASS_ROWS) | (Side.VALIDATION not in sides)
+    )
     if counts[Side.TRAIN].all() and is_calibrated.all() and (np.count_nonzero(counts[sides], axis=1) >= 2).all():
         return
     found = "; ".join(f"{side.name.lower()} {' and '.join(f'{n:,}' for n in counts[side])}" for side in sides)
@@ -76,6 +89,9 @@ def _check_sides(counts: Ints, sides: list[Side], classes: Classes, run: Run) ->
 
 def split(run: Run, engine: Engine) -> list[str]:
     tables, schema, recipe = load_tables(run), Schema.load(run), run.recipe
+    test_share = 0 if "test" in tables else recipe.split.test
+    if run.parent:
+        tables.pop("test", None)
     parts = {role: split_parts(run, role, table) for role, table in tables.items()}
     placings = {role: Placing.of(table, schema, recipe.seed) for role, table in tables.items()}
     times = schema.column_for("split.time")
@@ -83,7 +99,6 @@ def split(run: Run, engine: Engine) -> list[str]:
     placings["data"] = placings["data"].by(schema.column_for("split.group"), timeline)
 
     buckets = engine.reduce(partial(_count_part, placings["data"]), tables["data"].parts, operator.iadd)
-    test_share = 0 if "test" in tables else recipe.split.test
     sides = {"data": _choose_sides(buckets, run, test_share, timeline), "test": np.full(N_BUCKETS, Side.TEST, np.uint8)}
     placed = {
         role: engine.reduce(partial(_place_part, placings[role], sides[role]), parts[role], _add_placed)
@@ -91,22 +106,22 @@ def split(run: Run, engine: Engine) -> list[str]:
     }
     counts = np.sum([own for own, _ in placed.values()], axis=0)
     has_test = bool(test_share) or "test" in tables or run.fold is not None
-    used = [Side.TRAIN, Side.VALIDATION] + [Side.TEST] * has_test
+    used = [Side.TRAIN] + [Side.VALIDATION] * (not recipe.split.is_out_of_fold) + [Side.TEST] * has_test
     _check_sides(counts, used, schema.classes, run)
-
-    repeats = count_repeats([part for own in parts.values() for part in own], counts, engine)
-    notes = enforce(key_rules(repeats, counts, recipe.gate), run, "split") if run.fold is None else []
-    if n_unused := counts[Side.UNUSED].sum():
-        notes.append(f"Left out {n_unused:,} row(s) that have no time, or fall in the split's gaps.")
     sample = draw_sample(parts["data"], schema.features, counts[Side.TRAIN], run.place("split"), engine)
     save_sample(run, sample)
-    suite = learn_suite(schema.features, sample, counts[Side.TRAIN], tables["data"].profile.n_rows)
-    (run.folder / "suite.json").write_json(suite)
-    (run.place("split") / "summary.json").write_json(
-        {
-            "rows": {side.name.lower(): counts[side].tolist() for side in used},
-            "overlap": repeats["overlap"],
-            "fingerprint": f"{placed['data'][1] % 2**64:016x}",
-        }
-    )
+    used += [Side.VALIDATION] * (run.inner_fold is not None)
+    summary: dict[str, object] = {
+        "rows": {side.name.lower(): counts[side].tolist() for side in used},
+        "fingerprint": f"{placed['data'][1] % 2**64:016x}",
+    }
+    notes = []
+    if run.parent is None:
+        repeats = count_repeats([part for own in parts.values() for part in own], counts, engine)
+        notes, summary["overlap"] = enforce(key_rules(repeats, counts, recipe.gate), run, "split"), repeats["overlap"]
+        suite = learn_suite(schema.features, sample, counts[Side.TRAIN], tables["data"].profile.n_rows)
+        (run.folder / "suite.json").write_json(suite)
+    if n_unused := counts[Side.UNUSED].sum():
+        notes.append(f"Left out {n_unused:,} row(s) that have no time, or fall in the split's gaps.")
+    (run.place("split") / "summary.json").write_json(summary)
     return notes

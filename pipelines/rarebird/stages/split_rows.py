@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rarebird.arrays import Codes
+from rarebird.arrays import Bools, Codes, Ints
 from rarebird.methods.encoding import Encoding
 from rarebird.methods.selectors.base import Sample
-from rarebird.methods.splitting import Side
 from rarebird.methods.views import View
 from rarebird.stages.ingest import Table
 from rarebird.stages.run_folder import Run
@@ -29,13 +28,11 @@ class SplitPart:
     def rows(self) -> Rows:
         return self.file.read_array()
 
-    def encoded(self, side: Side, encoding: Encoding) -> Iterator[tuple[Rows, Codes]]:
-        """Yield the rows on one side with their codes, a bounded number at a time."""
-        rows = self.rows()
-        is_wanted = rows["side"] == side
+    def encoded(self, is_wanted: Bools, encoding: Encoding) -> Iterator[tuple[Ints, Codes]]:
+        """Yield the wanted rows' numbers with their codes, a bounded number at a time."""
         if is_wanted.any():
             for span, table in self.part.read(encoding.columns):
-                yield rows[span][is_wanted[span]], encoding.encode(table, is_wanted[span])[0]
+                yield span.start + np.flatnonzero(is_wanted[span]), encoding.encode(table, is_wanted[span])[0]
 
 
 def split_parts(run: Run, role: str, table: Table) -> list[SplitPart]:

@@ -11,7 +11,7 @@ Loaded = TypeVar("Loaded")
 _LOCK = threading.Lock()
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=8)
 def _load(load: Callable[..., Any], arguments: tuple[Any, ...], folder: Location, stamps: tuple[str, ...]) -> Any:
     return load(*arguments, folder)
 

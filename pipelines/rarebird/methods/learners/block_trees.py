@@ -72,7 +72,7 @@ def _grow(
     (codes, labels), weights = small.read(data.blocks, block), _weights(data, small, block)
     if not weights.any():
         return None
-    features = (data.n_codes, data.is_nominal, codes.shape[1])
+    features = (data.n_codes, data.is_nominal, data.positions[:0], codes.shape[1])
     tables = (shared_rules(), entropy_table(weights.sum()))
     n_classes, tree_seed = data.blocks.n_classes, derive_seed(seed, "block tree", block)
     nodes, rules, leaves = grow_tree(

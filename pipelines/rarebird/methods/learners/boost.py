@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rarebird.arrays import MISSING, N_CODES, Codes, Floats
+from rarebird.arrays import MISSING, N_CODES, Floats
 from rarebird.engine import Engine, LibraryJob
 from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, NODE, threshold_rule
 from rarebird.methods.learners.forest import Forest
@@ -17,7 +17,9 @@ from rarebird.methods.seeds import derive_seed
 from rarebird.methods.settings import BoostSettings, TrainSettings
 from rarebird.methods.training_set import TrainingSet
 
-_FEWEST_CLASS_ROWS = 20_000  # A block with fewer borrows from the next.
+_FEWEST_CLASS_ROWS = 20_000  # A model with fewer borrows from the next blocks.
+_MOST_MODELS = 8  # Each adds its trees to the scoring time, and past a few they add little else.
+_MOST_MODEL_CELLS = 400_000_000
 
 
 def _parameters(settings: BoostSettings, seed: np.uint64) -> dict[str, Any]:
@@ -26,7 +28,10 @@ def _parameters(settings: BoostSettings, seed: np.uint64) -> dict[str, Any]:
         "max_depth": settings.max_depth,
         "min_child_weight": settings.min_child_weight,
         "subsample": 0.8,
-        "colsample_bynode": 0.5,
+        "colsample_bynode": 0.3,
+        "reg_lambda": 3,
+        # With few positives, grouping categories by their rates fits noise.
+        "max_cat_to_onehot": N_CODES,
         "random_state": int(seed) % 2**31,
     }
 
@@ -35,11 +40,20 @@ def _feature_types(data: TrainingSet) -> list[str]:
     return ["c" if is_nominal else "q" for is_nominal in data.is_nominal]
 
 
+def _spread(data: TrainingSet) -> tuple[list[int], int]:
+    """The block at which each local model starts, and how many it reads."""
+    n_blocks = data.blocks.n_blocks
+    n_models, block_cells = min(n_blocks, _MOST_MODELS), data.blocks.totals.sum() * data.n_codes.size / n_blocks
+    n_read = min(math.ceil(n_blocks / n_models), max(1, int(_MOST_MODEL_CELLS / block_cells)))
+    return [model * n_blocks // n_models for model in range(n_models)], n_read
+
+
 def fit_block(data: TrainingSet, settings: BoostSettings, seed: int, block: int) -> bytes:
     import xgboost  # Slow to import, and scoring does not need it.
 
     n_classes = data.blocks.n_classes
-    codes, labels, stored = data.gather(block, [_FEWEST_CLASS_ROWS] * n_classes)
+    own_rows = data.class_rows * (_spread(data)[1] - 0.5) / data.blocks.n_blocks  # Gathering rounds up to whole blocks.
+    codes, labels, stored = data.gather(block, np.maximum(_FEWEST_CLASS_ROWS, own_rows).astype(int).tolist())
     # Borrowing must not change the classes' shares. The mean weight is 1, as XGBoost's settings assume.
     weights = stored * (data.class_weights / np.bincount(labels, stored))[labels]
     codes, labels, weights = codes[stored > 0], labels[stored > 0], weights[stored > 0]
@@ -100,7 +114,7 @@ class Boost(Forest):
     def fit(cls, data: TrainingSet, settings: TrainSettings, engine: Engine, seed: int) -> Self:
         own = settings.boost
         if own.mode == "local":
-            models = engine.map(partial(_boost_block, data, own, seed), range(data.blocks.n_blocks))
+            models = engine.map(partial(_boost_block, data, own, seed), _spread(data)[0])
         else:
             parts = data.in_parts(data.n_codes.size)
             layout = {"missing": float(MISSING), "feature_types": _feature_types(data), "n_estimators": own.rounds}
@@ -113,5 +127,5 @@ class Boost(Forest):
             [(nodes, rules, leaves / np.float32(len(models))) for trees in models for nodes, rules, leaves in trees]
         )
 
-    def score(self, codes: Codes) -> Floats:
-        return self.shares(codes) * self.roots.size
+    def _from_shares(self, shares: Floats) -> Floats:
+        return shares * self.roots.size

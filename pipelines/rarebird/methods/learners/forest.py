@@ -13,11 +13,12 @@ from rarebird.engine import Engine
 from rarebird.kernels.tree_growing import draw_rows, grow_tree
 from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, shared_rules
 from rarebird.kernels.tree_splits import entropy_table
-from rarebird.kernels.tree_walking import mean_leaves
+from rarebird.kernels.tree_walking import mean_leaf_changes, mean_leaves
 from rarebird.methods.learners.base import Learner
 from rarebird.methods.learners.level_growth import Growth, Tree, grow_on_all_rows
+from rarebird.methods.samplers.base import rare_class
 from rarebird.methods.seeds import derive_seed
-from rarebird.methods.settings import ForestSettings, TrainSettings
+from rarebird.methods.settings import ExtraTreesSettings, TrainSettings
 from rarebird.methods.training_set import TrainingSet
 
 _TASKS_PER_SLOT = 2
@@ -26,13 +27,18 @@ _FEWEST_VOTES = 20
 _MOST_LEAVES = 20_000  # By default, a tree that sees all rows is no larger than one that draws its usual sample.
 
 
-def _draws_per_class(data: TrainingSet, settings: ForestSettings) -> list[int]:
+def _draws_per_class(data: TrainingSet, settings: ExtraTreesSettings) -> list[int]:
+    if settings.balanced:
+        n_classes = data.class_rows.size
+        return [
+            int(min(data.class_rows[rare_class(data.class_rows)], settings.rows_per_tree // n_classes + 1))
+        ] * n_classes
     total = data.class_weights.sum()
     n_draws = min(settings.rows_per_tree, total)
     return [max(1, round(n_draws * (weight / total))) for weight in data.class_weights.tolist()]
 
 
-def _n_tries(data: TrainingSet, settings: ForestSettings) -> int:
+def _n_tries(data: TrainingSet, settings: ExtraTreesSettings) -> int:
     return min(data.n_codes.size, settings.features_per_split or math.ceil(math.sqrt(data.n_codes.size)))
 
 
@@ -40,7 +46,9 @@ def _global_min_leaf(data: TrainingSet, least: int) -> int:
     return max(least, int(data.class_rows.sum()) // _MOST_LEAVES)
 
 
-def grow_trees(data: TrainingSet, settings: ForestSettings, seed: int, share: tuple[int, list[int]]) -> list[Tree]:
+def grow_trees(
+    data: TrainingSet, settings: ExtraTreesSettings, cuts_at_random: bool, seed: int, share: tuple[int, list[int]]
+) -> list[Tree]:
     block, numbers = share
     n_draws = _draws_per_class(data, settings)
     codes, labels, weights = data.gather(block, n_draws)
@@ -59,9 +67,10 @@ def grow_trees(data: TrainingSet, settings: ForestSettings, seed: int, share: tu
             np.concatenate(times_drawn),
             data.n_codes,
             data.is_nominal,
+            data.positions if cuts_at_random else data.positions[:0],
             _n_tries(data, settings),
             settings.max_depth or -1,
-            settings.min_leaf or _MIN_LEAF,
+            settings.min_leaf or (1 if settings.balanced else _MIN_LEAF),
             rules,
             table,
             derive_seed(seed, "tree", number),
@@ -80,11 +89,18 @@ class Forest(Learner):
 
     @classmethod
     def fit(cls, data: TrainingSet, settings: TrainSettings, engine: Engine, seed: int) -> Self:
-        own, n_blocks = settings.forest, data.blocks.n_blocks
+        own = settings.forest
         if own.mode == "global":
             growth = Growth(_n_tries(data, own), own.max_depth, own.min_leaf or _global_min_leaf(data, _MIN_LEAF), True)
             seeds = np.array([derive_seed(seed, "tree", number) for number in range(own.trees)])
             return cls.of(grow_on_all_rows(data, growth, seeds, engine))
+        return cls.grown_locally(data, own, False, engine, seed)
+
+    @classmethod
+    def grown_locally(
+        cls, data: TrainingSet, own: ExtraTreesSettings, cuts_at_random: bool, engine: Engine, seed: int
+    ) -> Self:
+        n_blocks = data.blocks.n_blocks
         by_block = np.array_split(np.arange(max(own.trees, n_blocks)), n_blocks)
         # A tree depends on its number alone, so a block's trees can be shared among tasks.
         n_tasks = math.ceil(_TASKS_PER_SLOT * engine.n_slots / n_blocks)
@@ -93,7 +109,7 @@ class Forest(Learner):
             for block, numbers in enumerate(by_block)
             for some in np.array_split(numbers, min(n_tasks, numbers.size))
         ]
-        grown = engine.map(partial(grow_trees, data, own, seed), shares)
+        grown = engine.map(partial(grow_trees, data, own, cuts_at_random, seed), shares)
         return cls.of([tree for trees in grown for tree in trees])
 
     @classmethod
@@ -110,8 +126,24 @@ class Forest(Learner):
         return mean_leaves(codes, self.nodes, self.rules, self.leaves, self.roots)
 
     def score(self, codes: Codes) -> Floats:
+        return self._from_shares(self.shares(codes))
+
+    def scores_without_each(self, codes: Codes, typical: Codes, columns: Ints) -> Floats:
+        changes = mean_leaf_changes(codes, typical, columns, self.nodes, self.rules, self.leaves, self.roots)
+        return self._from_shares(self.shares(codes)[:, None] + changes)
+
+    def _from_shares(self, shares: Floats) -> Floats:
         half_vote = 0.5 / max(self.roots.size, _FEWEST_VOTES)
-        return np.log(self.shares(codes) + half_vote)
+        return np.log(shares + half_vote)
+
+
+@dataclass(frozen=True)
+class ExtraTrees(Forest):
+    """A number is cut at a random point of its range in the node (Geurts), which smooths small tables' scores."""
+
+    @classmethod
+    def fit(cls, data: TrainingSet, settings: TrainSettings, engine: Engine, seed: int) -> Self:
+        return cls.grown_locally(data, settings.extra_trees, True, engine, seed)
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from rarebird.arrays import MISSING, N_CODES, Codes, Floats, Floats32, Ints, Words
-from rarebird.kernels.binning import count_codes
 from rarebird.kernels.hashing import rehash
 from rarebird.methods.convergence import Convergence
 from rarebird.methods.encoding import Encoding
+from rarebird.methods.selectors.screening import Coded
 from rarebird.methods.views import View
 
 FEW_ROWS = 10
@@ -44,10 +44,6 @@ class Sample:
     ranks: Words  # Equal for rows with equal features.
     views: Mapping[str, View] = field(default_factory=dict)
 
-    @property
-    def n_classes(self) -> int:
-        return int(self.labels.max()) + 1
-
     @cached_property
     def encoding(self) -> Encoding:
         return Encoding.fit(self.table, self.labels, self.views)
@@ -57,8 +53,8 @@ class Sample:
         return self.encoding.encode_features(self.table)[0]
 
     @cached_property
-    def code_counts(self) -> Ints:
-        return count_codes(self.codes, self.labels, self.n_classes)
+    def coded(self) -> Coded:
+        return Coded(self.codes, self.labels, self.encoding.is_nominal)
 
     @cached_property
     def positions(self) -> Floats32:
@@ -82,4 +78,5 @@ class Sample:
 class Weighting:
     weights: Floats  # Per feature, from 0 to 1.
     order: Ints  # The features, best first.
+    n_worth_keeping: int
     convergence: Convergence | None = None

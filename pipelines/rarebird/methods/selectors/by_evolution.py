@@ -15,7 +15,7 @@ from rarebird.methods.seeds import derive_seed, generator
 from rarebird.methods.selectors.base import Sample, Weighting, known_classes
 from rarebird.methods.selectors.evidence_fitness import EvidenceFitness
 from rarebird.methods.selectors.neighbour_fitness import NeighbourFitness
-from rarebird.methods.selectors.screening import screen_alone, screen_features
+from rarebird.methods.selectors.screening import Screening, screen_alone, screen_features
 from rarebird.methods.settings import SelectSettings
 from rarebird.methods.small_blocks import SmallBlocks, count_blocks
 from rarebird.methods.training_set import TrainingSet
@@ -57,13 +57,16 @@ def _sample_blocks(sample: Sample, block_rows: int, seed: int) -> list[Ints]:
     return [np.flatnonzero(homes == block) for block in range(n_blocks)]
 
 
-def _weighting(weights: Floats, ranking: Ints, results: Sequence[Evolved], fitness: str) -> Weighting:
-    order = ranking[np.argsort(-weights[ranking], kind="stable")]
-    return Weighting(weights, order, summarise([result.curve for result in results], fitness))
+def _weighting(weights: Floats, screening: Screening, results: Sequence[Evolved], fitness: str) -> Weighting:
+    order = screening.ranking[np.argsort(-weights[screening.ranking], kind="stable")]
+    return Weighting(
+        weights, order, screening.n_worth_keeping, summarise([result.curve for result in results], fitness)
+    )
 
 
-def _weigh_by_evidence(search: Search, sample: Sample, keep: int, engine: Engine, seed: int) -> Weighting:
-    screening, n_genes = screen_features(sample, engine), max(_SHORTEST_LIST, 2 * keep)
+def _weigh_by_evidence(search: Search, sample: Sample, keep: int | None, engine: Engine, seed: int) -> Weighting:
+    screening = screen_features(sample.coded, engine)
+    n_genes = max(_SHORTEST_LIST, 2 * (keep or screening.n_worth_keeping))
     long_list = screening.ranking[: _LONG_LIST * n_genes]
     fitness = EvidenceFitness.of(sample, screening, long_list, derive_seed(seed, "select folds"))
     strengths = np.sqrt(screening.surprises[long_list]) * fitness.novelties
@@ -74,7 +77,7 @@ def _weigh_by_evidence(search: Search, sample: Sample, keep: int, engine: Engine
     weights = np.zeros(screening.ranking.size)
     # A gene says how much of a feature's evidence to use; its worth also depends on how much there is.
     weights[long_list[genes]] = np.mean([result.best for result in results], axis=0) * strengths[genes]
-    return _weighting(weights / (weights.max() or 1), screening.ranking, results, "minus the balanced log-loss")
+    return _weighting(weights / (weights.max() or 1), screening, results, "minus the balanced log-loss")
 
 
 def _at_hand(codes: Codes, labels: Codes) -> tuple[Codes, Codes]:
@@ -99,4 +102,4 @@ def weigh_by(
     results = engine.map(partial(_search_neighbours, search, sample.positions, seed), readers)
     weights = np.mean([result.best for result in results], axis=0)
     # A few blocks' votes leave many ties, which the ranking breaks.
-    return _weighting(weights, screen_alone(sample).ranking, results, search.published_name)
+    return _weighting(weights, screen_alone(sample.coded), results, search.published_name)

@@ -10,5 +10,7 @@ from rarebird.methods.training_set import TrainingSet
 def rank_features(
     sample: Sample, table: TrainingSet | None, settings: SelectSettings, engine: Engine, seed: int
 ) -> Weighting:
-    screening = screen_features(sample, engine)
-    return Weighting(screening.surprises / (screening.surprises.max() or 1), screening.ranking)
+    screening = screen_features(sample.coded, engine)
+    return Weighting(
+        screening.surprises / (screening.surprises.max() or 1), screening.ranking, screening.n_worth_keeping
+    )

@@ -3,23 +3,39 @@
 import itertools
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from rarebird.arrays import N_CODES, Floats, Ints, Words
+from rarebird.arrays import N_CODES, Bools, Codes, Floats, Ints, Words
 from rarebird.engine import Engine
+from rarebird.kernels.binning import count_codes
 from rarebird.kernels.counting import add_pair_counts
 from rarebird.kernels.evidence import g_statistic, pair_surprises, surprise
 from rarebird.methods.levels import Levels
-from rarebird.methods.selectors.base import Sample
 
 _LEVELS_ALONE = 8
 # A pair's table has the product of its features' levels, so pairs get fewer. Halves show a faint
 # but smooth interaction best; quarters also show one that is confined to a corner.
 _LEVELS_IN_PAIRS, _CATEGORIES_IN_PAIRS = (2, 4), 6
 _STRIPE_CELLS = 8_000_000
+_KEPT_RANGE = (90, 400)
 _TELLING = -math.log(0.05)
+
+
+@dataclass(frozen=True)
+class Coded:
+    codes: Codes
+    labels: Codes
+    is_nominal: Bools
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.labels.max()) + 1
+
+    @cached_property
+    def code_counts(self) -> Ints:
+        return count_codes(self.codes, self.labels, self.n_classes)
 
 
 @dataclass(frozen=True)
@@ -32,6 +48,13 @@ class Screening:
     @property
     def ranking(self) -> Ints:
         return np.argsort(-self.surprises, kind="stable")
+
+    @property
+    def n_worth_keeping(self) -> int:
+        """As many features as pass their tests (Benjamini and Hochberg), within limits."""
+        ranks = np.arange(1, self.surprises.size + 1)
+        n_passed = ranks[self.surprises[self.ranking] >= _TELLING + np.log(ranks.size / ranks)].max(initial=0)
+        return int(np.clip(n_passed, *_KEPT_RANGE))
 
 
 def _g_tests(code_counts: Ints, levels: Levels) -> tuple[Floats, Ints]:
@@ -66,7 +89,7 @@ def _better_partners(a: tuple[Floats, Ints], b: tuple[Floats, Ints]) -> tuple[Fl
     return np.where(b_wins, b[0], a[0]), np.where(b_wins, b[1], a[1])
 
 
-def _best_partners(sample: Sample, code_counts: Ints, levels: Levels, engine: Engine) -> tuple[Floats, Ints]:
+def _best_partners(sample: Coded, code_counts: Ints, levels: Levels, engine: Engine) -> tuple[Floats, Ints]:
     bitsets = [levels.pack(sample.codes, np.flatnonzero(sample.labels == label)) for label in range(sample.n_classes)]
     # Stripes of the triangle with equal areas.
     n_stripes = max(engine.n_slots, sample.n_classes * levels.n_values**2 // _STRIPE_CELLS)
@@ -75,15 +98,15 @@ def _best_partners(sample: Sample, code_counts: Ints, levels: Levels, engine: En
     return engine.reduce(task, list(itertools.pairwise(ends.tolist())), _better_partners)
 
 
-def _fit_levels(sample: Sample, n_categories: int, n_levels: int) -> Levels:
-    is_nominal = sample.encoding.is_nominal
+def _fit_levels(sample: Coded, n_categories: int, n_levels: int) -> Levels:
+    is_nominal = sample.is_nominal
     # Merging categories by their rate would make noise look like evidence.
     return Levels.fit(
         sample.code_counts, is_nominal, np.where(is_nominal, n_categories, n_levels), count_missing=True, by_rate=False
     )
 
 
-def screen_alone(sample: Sample) -> Screening:
+def screen_alone(sample: Coded) -> Screening:
     """With no look at pairs."""
     alone = _fit_levels(sample, N_CODES, _LEVELS_ALONE)
     return Screening(
@@ -91,7 +114,7 @@ def screen_alone(sample: Sample) -> Screening:
     )
 
 
-def screen_features(sample: Sample, engine: Engine) -> Screening:
+def screen_features(sample: Coded, engine: Engine) -> Screening:
     singly, code_counts = screen_alone(sample), sample.code_counts
     grains = [_fit_levels(sample, _CATEGORIES_IN_PAIRS, n_levels) for n_levels in _LEVELS_IN_PAIRS]
     best, partners = map(

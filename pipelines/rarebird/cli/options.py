@@ -1,0 +1,63 @@
+"""Options that several commands share."""
+
+import contextlib
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from rarebird.engine import Engine
+    from rarebird.recipe import DataSettings, Recipe
+
+
+class EngineName(StrEnum):
+    LOCAL = "local"
+    SPARK = "spark"
+
+
+Data = Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder or a glob.")]
+Label = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="The label's name, or its position in a file with no header."),
+]
+Changes = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; the value is YAML.")
+]
+EngineOption = Annotated[EngineName | None, typer.Option("--engine", help="Default: local, or spark with --master.")]
+Master = Annotated[str | None, typer.Option(metavar="URL", help="The Spark master. Default: local[*].")]
+Cores = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use on this machine. Default: all.")]
+Positive = Annotated[
+    str | None, typer.Option(metavar="VALUE", help="The class to find. Default: the rarer of two, or all of more.")
+]
+RunFolder = Annotated[str, typer.Argument(metavar="RUN", help="A run folder.")]
+ModelFolder = Annotated[str, typer.Argument(metavar="MODEL", help="A run folder, or a model folder.")]
+
+
+@contextlib.contextmanager
+def passing_engine(
+    recipe: "Recipe", name: EngineName | None, master: str | None, cores: int | None
+) -> Iterator["Engine"]:
+    """For a command with no run folder. Spark's log is kept only if the command fails."""
+    import tempfile
+    import uuid
+
+    from rarebird.stages.engine_choice import open_engine
+
+    log = Path(tempfile.gettempdir(), f"rarebird-spark-{uuid.uuid4().hex}.log")
+    with open_engine(name, master, cores, recipe, log) as engine:
+        yield engine
+    log.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def reading(
+    data: str, changes: list[str] | None, name: EngineName | None, master: str | None, cores: int | None
+) -> Iterator[tuple["DataSettings", "Engine"]]:
+    from rarebird.recipe import Recipe, parse_changes
+
+    recipe = Recipe().changed(parse_changes(changes or []) | {"data.path": data}, "The command line")
+    with passing_engine(recipe, name, master, cores) as engine:
+        yield recipe.data, engine

@@ -1,0 +1,92 @@
+"""The commands that read a table without training on it."""
+
+from typing import Annotated
+
+import typer
+
+from rarebird.cli.options import Changes, Cores, Data, EngineOption, Label, Master, ModelFolder, reading
+
+
+def score(
+    model: ModelFolder,
+    data: Data,
+    out: Annotated[str, typer.Option(metavar="FILE", help="A .csv or .parquet file, or a folder for Parquet parts.")],
+    keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column to the output.")] = None,
+    reasons: Annotated[
+        int, typer.Option(min=0, max=100, metavar="N", help="Name the columns that push a score most.")
+    ] = 0,
+    changes: Changes = None,
+    engine_name: EngineOption = None,
+    master: Master = None,
+    cores: Cores = None,
+) -> None:
+    """Write a probability and a prediction for each row, in the input's order."""
+    from rarebird.cli.progress import Steps
+    from rarebird.cli.summaries import print_scoring
+    from rarebird.model.folder import find_model
+    from rarebird.model.scoring import Wanted, score_table
+
+    with reading(data, changes, engine_name, master, cores) as (options, engine), Steps(engine).show("score"):
+        loaded, scored = score_table(find_model(model), data, out, Wanted(keep or [], reasons), options, engine)
+    print_scoring(loaded, scored, out)
+
+
+def inspect(
+    data: Data,
+    label: Label = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    changes: Changes = None,
+    engine_name: EngineOption = None,
+    master: Master = None,
+    cores: Cores = None,
+) -> None:
+    """Show how a table is read: its rows, columns and classes."""
+    import json
+
+    from rarebird.cli.progress import Steps
+    from rarebird.cli.summaries import print_inspection
+    from rarebird.stages.inspection import inspect_table
+
+    with (
+        reading(data, changes, engine_name, master, cores) as (options, engine),
+        Steps(engine).show("inspect", quiet=True),
+    ):
+        inspection = inspect_table(data, label, options, engine)
+    if as_json:
+        print(json.dumps(inspection, indent=1))
+    else:
+        print_inspection(inspection)
+
+
+def structure(
+    data: Data,
+    out: Annotated[
+        str, typer.Option(metavar="FILE", help="A .json file; the picture goes beside it as .svg.")
+    ] = "structure.json",
+    alpha: Annotated[
+        float, typer.Option(min=1e-300, max=0.5, metavar="P", help="The tests' significance level.")
+    ] = 0.01,
+    depth: Annotated[int, typer.Option(min=0, max=5, metavar="N", help="The most columns that a test is given.")] = 3,
+    levels: Annotated[int, typer.Option(min=2, max=12, metavar="N", help="Levels that a number is cut into.")] = 5,
+    blocks: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Learn in so many blocks, and vote.")] = 1,
+    changes: Changes = None,
+    engine_name: EngineOption = None,
+    master: Master = None,
+    cores: Cores = None,
+) -> None:
+    """Find which columns depend on each other directly, by the PC algorithm."""
+    from rarebird.cli.progress import Steps
+    from rarebird.cli.summaries import print_structure
+    from rarebird.report.graph import render_graph
+    from rarebird.stages.structure import StructureSettings, graph_files, learn_structure
+
+    graph_file, picture = graph_files(out, data)
+    with (
+        reading(data, changes, engine_name, master, cores) as (options, engine),
+        Steps(engine).show("structure"),
+        graph_file.draft() as scratch,
+    ):
+        graph = learn_structure(options, StructureSettings(alpha, depth, levels, blocks), scratch, engine)
+    graph_file.write_json(graph)
+    picture.write_text(render_graph(graph))
+    print_structure(graph, graph_file, picture)

@@ -1,0 +1,41 @@
+"""What the rows were like when a model was trained, for telling how a row or a batch differs."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rarebird.arrays import MISSING, Bools, Codes, Floats, Ints
+from rarebird.kernels.binning import bin_numbers, count_codes
+
+_SCORE_QUANTILES = np.linspace(0, 1, 101)[1:-1]
+
+
+def _score_of(probabilities: Floats) -> Floats:
+    """The chance of any class but the first: of two, the positive one."""
+    return 1 - probabilities[:, 0]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The score counts as one more feature, after the others."""
+
+    shares: Floats  # (n_features + 1, 256): how often each code occurs, at the true class rates.
+    score_edges: Floats
+
+    @classmethod
+    def of(cls, codes: Codes, labels: Codes, n_rows: Ints, probabilities: Floats) -> Self:
+        """codes, labels: a sample that stands for n_rows of each class. probabilities: of rows not learnt from."""
+        counts = (count_codes(codes, labels, n_rows.size) * (n_rows / np.bincount(labels))[:, None]).sum(axis=1)
+        edges = np.unique(np.quantile(_score_of(probabilities), _SCORE_QUANTILES, method="lower"))
+        counts = np.vstack(
+            [counts, np.bincount(bin_numbers(_score_of(probabilities), edges), minlength=counts.shape[1])]
+        )
+        return cls(counts / counts.sum(axis=1, keepdims=True), edges)
+
+    def typical(self, is_nominal: Bools) -> Codes:
+        """Each feature's commonest category or median number; missing, if most are."""
+        shares = self.shares[:-1]
+        passed = np.cumsum(shares, axis=1) - shares[:, [MISSING]]
+        medians = np.where(shares[:, MISSING] > 0.5, MISSING, (passed >= passed[:, -1:] / 2).argmax(axis=1))
+        return np.where(is_nominal, shares.argmax(axis=1), medians).astype(np.uint8)

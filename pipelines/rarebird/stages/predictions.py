@@ -1,0 +1,52 @@
+"""Rows that no learner was fitted on, with what was predicted for them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarebird.arrays import Floats
+from rarebird.storage.location import Location
+
+MODEL, BASELINE = "model", "baseline"
+PLACED_ROW = np.dtype([("key", "<u8"), ("label", "<i2"), ("weight", "<f8"), ("part", "<i4"), ("row", "<i4")])
+
+
+@dataclass(frozen=True)
+class Predictions:
+    rows: NDArray[Any]  # Of PLACED_ROW.
+    by_name: Mapping[str, Floats]  # Scores or probabilities, each (n_rows, n_classes).
+
+    @classmethod
+    def joined(cls, pieces: Sequence[Self]) -> Self:
+        """In an order that depends on the rows alone, so that every sum over them does too."""
+        rows = np.concatenate([piece.rows for piece in pieces])
+        order = np.lexsort((rows["weight"], rows["label"], rows["key"]))
+        names = pieces[0].by_name
+        return cls(rows[order], {name: np.vstack([piece.by_name[name] for piece in pieces])[order] for name in names})
+
+    @cached_property
+    def counts(self) -> Floats:
+        """(n_rows, n_classes): each row's sampling weight, under its class."""
+        counts = np.zeros(next(iter(self.by_name.values())).shape)
+        counts[np.arange(self.rows.size), self.rows["label"]] = self.rows["weight"]
+        return counts
+
+    def save(self, folder: Location) -> None:
+        (folder / "rows.npy").write_array(self.rows)
+        (folder / "names.json").write_json(list(self.by_name))
+        for name, values in self.by_name.items():
+            (folder / f"{name}.npy").write_array(values)
+
+    @classmethod
+    def load(cls, folder: Location) -> Self:
+        by_name = {name: (folder / f"{name}.npy").read_array() for name in (folder / "names.json").read_json()}
+        return cls((folder / "rows.npy").read_array(), by_name)
+
+
+def load_sides(folder: Location) -> dict[str, Predictions]:
+    """`validation` with each learner's probabilities, and any `test`. Both have the model's and the baseline's."""
+    return {side: Predictions.load(folder / side) for side in ("validation", "test") if (folder / side).exists()}

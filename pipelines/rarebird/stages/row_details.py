@@ -1,0 +1,78 @@
+"""Columns that evaluation reads for the predicted rows: the costs, and the report's segments."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from rarebird.arrays import Floats, Ints
+from rarebird.engine import Engine
+from rarebird.errors import InputError
+from rarebird.methods.columns import Column
+from rarebird.recipe import Recipe
+from rarebird.stages.ingest import Table
+from rarebird.stages.predictions import Predictions
+from rarebird.stages.sample import read_rows
+from rarebird.stages.schema import Schema
+from rarebird.storage.ingested import Part
+from rarebird.storage.names import find_column
+
+
+@dataclass(frozen=True)
+class Details:
+    costs: Sequence[float | Column]  # Of a false alarm and of a miss, if that is the goal.
+    segments: Sequence[Column]
+
+
+def _check_costs(name: str, tables: Mapping[str, Table]) -> None:
+    for role, table in tables.items():
+        own = table.profile.columns[name]
+        if own.n_numbers < table.profile.n_rows or own.n_infinite or own.low < 0:
+            raise InputError(
+                f'The cost "{name}" needs a finite number of 0 or more in every row of the {role} table. '
+                "Mend those cells, or give a fixed cost."
+            )
+
+
+def find_details(recipe: Recipe, schema: Schema, tables: Mapping[str, Table]) -> Details:
+    columns, decide = {column.name: column for column in schema.columns}, recipe.decide
+
+    def find(given: str, setting: str) -> Column:
+        name = find_column(given, list(columns), f"A column in {setting}", recipe.data.path)
+        if "test" in tables and name not in tables["test"].names:
+            raise InputError(f'{setting} names "{name}", which the test set {recipe.data.test} lacks. Add it.')
+        return columns[name]
+
+    given = {"decide.false_alarm_cost": decide.false_alarm_cost or 1.0, "decide.miss_cost": decide.miss_cost or 1.0}
+    costs = [find(cost, setting) if isinstance(cost, str) else cost for setting, cost in given.items()]
+    for cost in costs:
+        if isinstance(cost, Column):
+            _check_costs(cost.name, tables)
+    segments = {find(name, "report.segments"): None for name in recipe.report.segments}
+    return Details(costs if decide.goal == "cost" else (), list(segments))
+
+
+def _read_in_part(column: Column, wanted: tuple[Part, Ints]) -> pa.Table:
+    return read_rows([column], *wanted)
+
+
+def read_column(column: Column, table: Table, predictions: Predictions, engine: Engine) -> pa.ChunkedArray:
+    """Its values for the predicted rows, in their order."""
+    rows = predictions.rows
+    as_stored = np.lexsort((rows["row"], rows["part"]))
+    numbers, firsts = np.unique(rows["part"][as_stored], return_index=True)
+    wanted = list(zip((table.parts[n] for n in numbers), np.split(rows["row"][as_stored], firsts[1:]), strict=True))
+    return pa.concat_tables(engine.map(partial(_read_in_part, column), wanted))[0].take(np.argsort(as_stored))
+
+
+def read_stakes(details: Details, table: Table, predictions: Predictions, engine: Engine) -> Floats | None:
+    """Like the predictions' counts, what a wrong decision on each row costs."""
+    if not details.costs:
+        return None
+    costs = [
+        read_column(cost, table, predictions, engine).to_numpy() if isinstance(cost, Column) else cost
+        for cost in details.costs
+    ]
+    return np.column_stack([counts * cost for counts, cost in zip(predictions.counts.T, costs, strict=True)])
