@@ -137,6 +137,7 @@ def a2de() -> None:
             "-m",
             "rarebird",
             "run",
+            "--recipe=rosefw-rf",
             problem.file(500_000, 0, ".parquet"),
             "--label",
             LABEL,

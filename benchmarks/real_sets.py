@@ -24,7 +24,7 @@ def results(folder: Path) -> Iterator[list[str]]:
     both = []
     for name, peers in pd.read_csv(folder / "peers.tsv", sep="\t").groupby("set"):
         data = (folder / name / "train.parquet", "--test", folder / name / "test.parquet", "--label", "label")
-        seconds, run = timed(partial(rarebird_run, *data))
+        seconds, run = timed(partial(rarebird_run, *data, "--recipe", "auto"))
         test = run["test"]
         both.append([[test[key] for key in KEYS], [peers[key].max() for key in KEYS]])
         rate = test["positives"] / test["rows"]

@@ -15,8 +15,7 @@ from rarebird.engine import ThreadEngine
 from rarebird.engine.spark import SparkEngine
 from rarebird.methods.registry import NONE, SAMPLERS
 from rarebird.recipe import load_recipe
-from rarebird.stages.plan import steps_up_to
-from rarebird.stages.runner import claim_run, run_steps
+from rarebird.stages.runner import claim_run, run_up_to
 from rarebird.storage.location import Location
 
 LEARNERS = ("forest", "aode", "knn")
@@ -26,7 +25,7 @@ def _metrics(folder: Path, changes: dict[str, str], out: Location, engine: Threa
     data = {"path": str(folder / "train.parquet"), "test": str(folder / "test.parquet"), "label": "label"}
     recipe = load_recipe("rosefw-rf").changed({"data": data} | changes)
     with claim_run(out, recipe) as run:
-        run_steps(run, steps_up_to(recipe), engine)
+        run_up_to(run, "evaluate", engine)
     return (out / "metrics.json").read_json()
 
 

@@ -50,9 +50,9 @@ def peak_gigabytes(*arguments: object) -> float:
 
 
 def rarebird_run(*arguments: object) -> dict[str, Any]:
-    """Run into a new folder; return its metrics, with the kept features."""
+    """Run into a new folder; return its metrics, with the kept features. A later --recipe takes precedence."""
     with tempfile.TemporaryDirectory() as run:
-        python_module("rarebird", "run", *arguments, "--out", run)
+        python_module("rarebird", "run", "--recipe", "rosefw-rf", *arguments, "--out", run)
         metrics, features = (json.loads(Path(run, name).read_text()) for name in ("metrics.json", "features.json"))
     return metrics | features
 

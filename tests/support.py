@@ -20,7 +20,8 @@ from rarebird.storage.location import Location
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "include" / "data" / "hypothyroid.csv"
 REAL_DATA = ROOT.parent / "shared" / "data"
-QUICK = ("--set", "train.forest.trees=20", "--set", "select.generations=10")
+QUICK = ("--recipe", "rosefw-rf", "--set", "train.forest.trees=20", "--set", "select.generations=10")
+AUTO = ("--recipe", "auto", "--set", "train.boost.rounds=30", "--set", "train.extra_trees.trees=30")
 
 
 @dataclass

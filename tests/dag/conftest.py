@@ -13,7 +13,7 @@ from airflow.sdk import DAG
 from rarebird.dag import build_dag
 from rarebird.recipe import load_recipe
 
-recipe = load_recipe().changed({changes!r})
+recipe = load_recipe("rosefw-rf").changed({changes!r})
 dag: DAG = build_dag(recipe, default_args={{"retry_delay": timedelta(0)}})
 """
 

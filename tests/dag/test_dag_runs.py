@@ -29,7 +29,7 @@ def test_a_dag_file_imports_nothing_heavy(file, tmp_path):
         "print(*dag.task_ids, *{'numba', 'pyarrow', 'pyspark', 'great_expectations', 'pandas'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", program], env={"AIRFLOW_HOME": tmp_path}, capture_output=True)
-    assert done.stdout.splitlines()[-1] == " ".join(STAGES).encode(), done.stderr
+    assert done.stdout.splitlines()[-1] == " ".join(STAGES).replace(" predict", "").encode(), done.stderr
 
 
 def test_the_demo_trains_the_command_line_s_model_and_shows_no_secret(airflow, rarebird):
@@ -65,7 +65,7 @@ def test_any_task_can_be_tested_alone_and_undated_runs_get_folders_of_their_own(
         assert (done.returncode, submits(done.stdout)) == (0, 1), done.stdout
     trained, ingested = sorted(set(airflow.runs("small")) - set(before))
     assert (trained / "stages" / "train-forest" / "done.json").exists()
-    assert [folder.name for folder in (ingested / "stages").iterdir()] == ["ingest"]
+    assert [folder.name for folder in ingested.glob("stages/*/")] == ["ingest"]
 
 
 def test_a_failed_gate_fails_the_run_in_one_attempt_and_a_passing_fault_is_retried(airflow, table, save, tmp_path):
@@ -83,7 +83,7 @@ def test_a_failed_gate_fails_the_run_in_one_attempt_and_a_passing_fault_is_retri
     stages = [line.split(" stage ")[1].split()[0] for line in done.stdout.splitlines() if "Spark-Submit cmd" in line]
     assert stages == ["ingest", "ingest", "gate"]
     [run] = set(airflow.runs("small")) - set(before)
-    assert sorted(folder.name for folder in (run / "stages").iterdir()) == ["gate", "ingest"]
+    assert sorted(folder.name for folder in run.glob("stages/*/")) == ["gate", "ingest"]
 
 
 def test_a_missing_connection_is_named_and_nothing_is_submitted(airflow):

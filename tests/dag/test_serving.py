@@ -82,7 +82,7 @@ def test_a_schedule_fires_by_itself_and_idle_stages_skip(served):
     assert run["run_type"] == "scheduled"
     assert sorted(states.values()).count("skipped") == 4
     assert (states["select"], states["rebalance"], states["aode"]) == ("skipped", "skipped", "success")
-    assert read_json(served.airflow.runs("daily")[0] / "metrics.json")["learner"] == "aode"
+    assert read_json(served.airflow.runs("daily")[0] / "metrics.json")["blend"] == {"aode": 1}
 
 
 def test_it_needs_a_login_and_listens_on_loopback_alone(served):

@@ -18,7 +18,14 @@ def grow(codes, labels, weights, is_nominal, *, max_depth=-1, min_leaf=1, n_trie
     table, n_tries = entropy_table(weights.sum()), n_tries or codes.shape[1]
     arguments = (n_tries, max_depth, min_leaf, shared_rules(), table, np.uint64(seed))
     nodes, rules, leaves = grow_tree(
-        codes, labels, int(labels.max()) + 1, weights, n_codes, np.array(is_nominal), *arguments
+        codes,
+        labels,
+        int(labels.max()) + 1,
+        weights,
+        n_codes,
+        np.array(is_nominal),
+        np.empty((0, 256), np.float32),
+        *arguments,
     )
     return nodes, rules, leaves / leaves.sum(axis=1, keepdims=True)
 

@@ -52,7 +52,7 @@ def test_a_tree_grown_by_levels_equals_one_grown_depth_first(scale, tmp_path):
     by_levels = fit(DecisionTree, data, tree={"max_depth": 4, "min_leaf": 30 if scale == 1 else 1})
     limits, tables = (5, 4, 30 if scale == 1 else 1), (shared_rules(), entropy_table(weights.sum()))
     nodes, rules, leaves = grow_tree(
-        codes, labels, 2, weights, data.n_codes, IS_NOMINAL, *limits, *tables, np.uint64(0)
+        codes, labels, 2, weights, data.n_codes, IS_NOMINAL, data.positions[:0], *limits, *tables, np.uint64(0)
     )
     depth_first = Forest.of([(nodes, rules, leaves / leaves.sum(axis=1, keepdims=True))])
     fresh = np.random.default_rng(1).integers(200, size=(500, 5), dtype=np.uint8) if scale == 1 else codes[weights > 0]

@@ -20,6 +20,7 @@ from tests.support import training_set
 IS_NOMINAL = np.array([False, True, False, False])
 QUICK = {
     "forest": {"trees": 30},
+    "extra_trees": {"trees": 30, "balanced": False},
     "boost": {"rounds": 40, "max_depth": 3, "rate": 0.1},
     "gmm": {"iterations": 2},
     "mlp": {"iterations": 20},
@@ -89,6 +90,12 @@ def test_any_codes_score_finitely_and_the_same_alone_as_in_a_batch(learner):
     assert np.isfinite(scores).all()
     assert_array_equal(scores, [learner.score(row[None])[0] for row in codes])
     assert learner.score(codes[:0]).shape == (0, 2)
+
+
+def test_its_scores_without_a_column_are_those_of_the_changed_rows(learner):
+    codes, typical, columns = make_rows(50, 1)[0], np.array([30, 2, 0, 1], np.uint8), np.array([0, 1, 0, 2])
+    changed = [learner.score(np.where(columns == column, typical, codes)) for column in range(3)]
+    assert_allclose(learner.scores_without_each(codes, typical, columns), np.stack(changed, axis=1), atol=1e-6)
 
 
 def test_it_honours_weights(learner, fit, tmp_path):

@@ -59,11 +59,13 @@ def test_rescoring_the_test_rows_reproduces_the_metrics(learner, train, rarebird
     assert metrics["test"]["roc_auc"] > 0.95
 
 
-def test_the_learner_is_chosen_on_the_validation_rows(train, table):
-    metrics = read_json(train(table, *BOTH) / "metrics.json")
-    scores = {name: own["tpr_x_tnr"] for name, own in metrics["learners"].items()}
-    assert len(set(scores.values())) == 2
-    assert metrics["learner"] == max(scores, key=scores.get)
+def test_the_best_learner_is_chosen_on_the_validation_rows(train, table):
+    table["label"] = (table["amount"] > 0.5) & ((table["noise"] > 0) ^ (table["count"] > 2))
+    metrics = read_json(
+        train(table, "--set", "train.learners=[nb,forest]", "--set", "train.combine=best") / "metrics.json"
+    )
+    assert metrics["blend"] == {"forest": 1}
+    assert metrics["validation"] == metrics["learners"]["forest"] != metrics["learners"]["nb"]
 
 
 def test_a_supplied_test_set_s_overlap_is_reported(attempt, table, save):

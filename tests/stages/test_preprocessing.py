@@ -4,8 +4,7 @@ import pytest
 
 from rarebird.engine import ThreadEngine
 from rarebird.recipe import load_recipe
-from rarebird.stages.plan import steps_up_to
-from rarebird.stages.runner import claim_run, run_steps
+from rarebird.stages.runner import claim_run, run_up_to
 from rarebird.storage.location import Location
 from tests.support import learner_bytes, model_bytes, read_json, settings, with_four_classes
 
@@ -43,7 +42,7 @@ def test_both_engines_give_one_model(name, changes, spark, table, save, tmp_path
     with ThreadEngine(3) as threads:
         for folder, engine in zip(runs, (threads, spark), strict=True):
             with claim_run(Location.of(folder), recipe) as run:
-                run_steps(run, steps_up_to(recipe), engine)
+                run_up_to(run, "evaluate", engine)
     for read in (model_bytes, learner_bytes, lambda run: read_json(run / "features.json")):
         assert read(runs[0]) == read(runs[1])
     assert read_json(runs[0] / "metrics.json")["test"]["roc_auc"] > 0.7

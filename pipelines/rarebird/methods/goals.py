@@ -6,7 +6,7 @@ import numpy as np
 
 from rarebird.arrays import Bools, Floats
 from rarebird.methods.classes import NEGATIVE, POSITIVE
-from rarebird.methods.metrics import ScoreCounts
+from rarebird.methods.metrics import ScoreCounts, Scores
 from rarebird.methods.settings import DecideSettings
 
 _AMPLE_POSITIVES = 1000
@@ -66,6 +66,11 @@ def best_threshold(scored: ScoreCounts, settings: DecideSettings, stakes: Floats
     highest_passed = scored.scores[-n_flagged - 1] if n_flagged < scored.scores.size else 0.0
     middle = (lowest_flagged + highest_passed) / 2
     return float(middle if middle > highest_passed else lowest_flagged)
+
+
+def is_met(settings: DecideSettings, scores: Scores) -> bool:
+    """A floor on precision is the one goal that may be out of reach."""
+    return settings.goal != "min_precision" or scores["precision"] >= settings.level - _SLACK
 
 
 def total_cost(probabilities: Floats, stakes: Floats, threshold: float) -> float:

@@ -18,8 +18,8 @@ def _line(xs: Iterable[float], ys: Iterable[float]) -> str:
 
 
 def _ticks(low: float, high: float) -> list[str]:
-    n_digits = max(0, 1 - math.floor(math.log10(high - low)))
-    return [f"{tick:.{n_digits}f}" for tick in np.linspace(low, high, 5)]
+    n_digits = 1 - math.floor(math.log10((high - low) / 4))
+    return [f"{round(tick, n_digits):g}" for tick in np.linspace(low, high, 5)]
 
 
 def _round_up(value: float) -> float:
@@ -45,10 +45,10 @@ def precision_recall(points: Points) -> str:
 
 
 def lift(points: Points) -> dict[str, Any]:
-    """Against the share of rows flagged, on a log scale that starts at about ten rows."""
+    """Against the share of rows flagged, on a log scale that starts at a few rows."""
     false, true = _flagging(points)
     shares = (false + true) / (false[-1] + true[-1])
-    n_decades = int(np.clip(math.log10((false[-1] + true[-1]) / 10), 1, _MOST_DECADES))
+    n_decades = int(np.clip(math.log10((false[-1] + true[-1]) / 3), 1, _MOST_DECADES))
     places, lifts = 1 + np.log10(shares) / n_decades, true / true[-1] / shares
     top = _round_up(lifts[places >= 0].max())
     return {

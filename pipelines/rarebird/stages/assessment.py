@@ -10,7 +10,7 @@ from rarebird.arrays import Floats
 from rarebird.engine import Engine
 from rarebird.methods.classes import POSITIVE
 from rarebird.methods.decision import Decision, Threshold, fit_decision
-from rarebird.methods.goals import best_threshold, total_cost
+from rarebird.methods.goals import best_threshold, is_met, total_cost
 from rarebird.methods.intervals import intervals
 from rarebird.methods.metrics import ScoreCounts, Scores, measure
 from rarebird.methods.segments import by_segment
@@ -83,7 +83,8 @@ class Assessment:
         if not isinstance(self.decision, Threshold):
             return []
         held, shown = self.scored("validation"), self.scored(self.side)
-        thresholds = {str(goal): best_threshold(held, goal) for goal in _USUAL_GOALS}
+        usual = [(goal, best_threshold(held, goal)) for goal in _USUAL_GOALS]
+        thresholds = {str(goal): own for goal, own in usual if is_met(goal, measure(held, *held.at(own)))}
         thresholds[str(self.goal)] = self.decision.threshold
         measured = {goal: measure(shown, *shown.at(threshold)) for goal, threshold in thresholds.items()}
         return [

@@ -15,6 +15,7 @@ from rarebird.engine import Engine
 from rarebird.methods.blend import Blend
 from rarebird.methods.classes import POSITIVE
 from rarebird.methods.decision import Threshold
+from rarebird.methods.goals import is_met
 from rarebird.methods.metrics import Scores, operating_points, reliability
 from rarebird.methods.reference import Reference
 from rarebird.methods.selectors.base import Sample
@@ -76,10 +77,9 @@ def _history(run: Run) -> tuple[Counter[str], dict[str, float], list[str]]:
 
 
 def _shortfall(result: Assessment, validation: Scores) -> list[str]:
-    if result.goal.goal == "min_precision" and validation["precision"] < result.goal.level - 1e-9:
-        best = validation["precision"]
-        return [f"No threshold reaches a precision of {result.goal.level:g}; took the best that there is, {best:.3f}."]
-    return []
+    if is_met(result.goal, validation):
+        return []
+    return [f"No threshold reaches a precision of {result.goal.level:g}; took the best, {validation['precision']:.3f}."]
 
 
 def _curves(result: Assessment) -> dict[str, Any]:

@@ -22,9 +22,10 @@ from rarebird.methods.training_set import TrainingSet
 _MOST_CELLS = 40_000_000
 _COMMON_PER_RARE, _FEWEST_COMMON_ROWS = 10, 20_000
 _N_RAMPS = 8
+_FEWEST_FOR_PAIRS = 80  # Rare rows. A G-test wants five in each of a pair's sixteen cells.
 _STRAIGHT, _CURVED, _BY_LEVEL = range(3)  # The kinds of basis function; each kind in a term shares a prior.
-_FIRST_VARIANCE, _MOST_VARIANCE = 0.1, 4.0
-_POOLING = 1.0  # How many coefficients' worth of say the other terms have in a term's prior.
+_FIRST_VARIANCE, _MOST_VARIANCE = 0.5, 4.0
+_POOLING = 2.0  # How many coefficients' worth of say the other terms have in a term's prior.
 _LONGEST_STEP = 2.0  # In log-odds. Newton's method overshoots where a probability is near 0.
 
 
@@ -124,8 +125,9 @@ class Additive(Learner):
     def _fit(cls, data: TrainingSet, settings: AdditiveSettings) -> Self:
         codes, labels, weights = _draw_rows(data)
         coded = Coded(codes, labels, data.is_nominal)
+        has_rows_for_pairs = labels.size - np.bincount(labels).max() >= _FEWEST_FOR_PAIRS
         with ThreadEngine(1) as engine:
-            pairs = screen_features(coded, engine).pairs if settings.pairs else {}
+            pairs = screen_features(coded, engine).pairs if settings.pairs and has_rows_for_pairs else {}
         cells = np.zeros((len(pairs), 2, N_CODES), np.uint8)
         for own, (pair, levels) in zip(cells, pairs.items(), strict=True):
             # A code that no level holds gets a cell of its own, which stays 0.

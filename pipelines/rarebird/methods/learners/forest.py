@@ -24,15 +24,16 @@ from rarebird.methods.training_set import TrainingSet
 _TASKS_PER_SLOT = 2
 _MIN_LEAF, _TREE_MIN_LEAF = 3, 20
 _FEWEST_VOTES = 20
+_SMALL_CLASS = 500
 _MOST_LEAVES = 20_000  # By default, a tree that sees all rows is no larger than one that draws its usual sample.
 
 
 def _draws_per_class(data: TrainingSet, settings: ExtraTreesSettings) -> list[int]:
     if settings.balanced:
-        n_classes = data.class_rows.size
-        return [
-            int(min(data.class_rows[rare_class(data.class_rows)], settings.rows_per_tree // n_classes + 1))
-        ] * n_classes
+        n_classes, n_rare = data.class_rows.size, int(data.class_rows[rare_class(data.class_rows)])
+        # A small class is drawn up to three times over, so that each tree sees nearly all of it.
+        n_draws = max(n_rare, min(3 * n_rare, _SMALL_CLASS))
+        return [min(n_draws, settings.rows_per_tree // n_classes + 1)] * n_classes
     total = data.class_weights.sum()
     n_draws = min(settings.rows_per_tree, total)
     return [max(1, round(n_draws * (weight / total))) for weight in data.class_weights.tolist()]
