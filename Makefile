@@ -3,7 +3,7 @@ UV_VERSION := 0.14.0
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo up test lint lock
+.PHONY: setup demo up cluster test test-cluster lint lock
 
 setup: $(READY)
 
@@ -13,8 +13,17 @@ demo: $(READY)
 up: $(READY)
 	@exec scripts/airflow serve
 
-test: lint
-	$(BIN)/pytest
+cluster: $(READY) .venv/seaweedfs
+	@exec $(BIN)/python scripts/cluster.py
+
+test: lint .venv/seaweedfs .venv/docker-compose
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-cluster: $(READY) .venv/seaweedfs
+	$(BIN)/pytest -m cluster
+
+.venv/seaweedfs .venv/docker-compose: | $(READY)
+	$(BIN)/python scripts/conda_package.py $(@F) $@ || { rm -rf $@; exit 1; }
 
 lint: $(READY)
 	$(BIN)/ruff check .

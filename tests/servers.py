@@ -15,7 +15,7 @@ import pytest
 from pyarrow import fs
 
 from rarebird.storage.location import Location
-from tests.support import free_port, make_table, required, wait_for
+from tests.support import free_port, make_table, program, required, wait_for
 
 S3_KEY, S3_SECRET, DATABASE_PASSWORD = "tester", "planted-s3-s3cret", "planted-db-s3cret"
 
@@ -27,7 +27,7 @@ def is_listening(port):
 
 @pytest.fixture(scope="session")
 def s3_server(tmp_path_factory):
-    weed, folder = required(shutil.which("weed"), "SeaweedFS"), tmp_path_factory.mktemp("s3")
+    weed, folder = program("seaweedfs", "weed"), tmp_path_factory.mktemp("s3")
     keys = [{"accessKey": S3_KEY, "secretKey": S3_SECRET}]
     identity = {"name": "tester", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))

@@ -45,6 +45,11 @@ def required(found, what):
     return found
 
 
+def program(package, name):
+    """One that `make test` installs from conda-forge."""
+    return required(next((ROOT / ".venv" / package).glob(f"**/bin/{name}"), None), name)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as free:
         return free.getsockname()[1]

@@ -17,6 +17,10 @@ class InputError(RarebirdError):
     exit_code = 2
 
 
+class NoFilesError(InputError):
+    """A path or a glob matches nothing."""
+
+
 class GateError(InputError):
     """The data was read, but is not fit to train on."""
 

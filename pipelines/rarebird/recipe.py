@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -19,7 +20,7 @@ from pydantic import (
 )
 
 from rarebird.errors import InputError, suggestion
-from rarebird.methods.registry import AUTO, FROM_MLLIB
+from rarebird.methods.registry import AUTO, FROM_MLLIB, NONE
 from rarebird.methods.settings import (
     Count,
     DecideSettings,
@@ -31,12 +32,13 @@ from rarebird.methods.settings import (
     TrainSettings,
     as_list,
 )
-from rarebird.storage.addresses import is_remote
+from rarebird.storage.addresses import is_remote, needs_spark
 from rarebird.storage.reading_options import ReadingOptions
 
 FORMAT = 1
 DEFAULT_RECIPE = "auto"
 _BUILT_IN = resources.files("rarebird") / "recipes"
+_PATHS = {"data": ("path", "test"), "gate": ("suites",), "promote": ("models",), "score": ("path", "out", "labels")}
 _SECRET = re.compile(r"secret|passw|token|access[._]?key|account[._]?key|private[._]?key|://[^/]*@", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"//[^/]*@|:\w+/[^/@]+@|(secret|passw\w*|pwd|token|sig\w*|key)=", re.IGNORECASE)
 
@@ -49,6 +51,14 @@ def _without_credentials(path: str) -> str:
 
 def _none_if_auto(value: object) -> object:
     return None if value == AUTO else value
+
+
+def _days_or_word(value: object) -> object:
+    if value in (None, "all", "interval"):
+        return value
+    if not re.fullmatch(r"\d+\.?\d*", str(value)) or not float(str(value)):
+        raise ValueError("should be a number of days, all or interval")
+    return float(str(value))
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
@@ -65,6 +75,13 @@ class DataSettings(ReadingOptions, Section):
     nominal: Names = ()
     weight: str | None = None
     connections: Names = ()
+    window: Annotated[float | Literal["all", "interval"] | None, BeforeValidator(_days_or_word)] = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    @property
+    def has_window(self) -> bool:
+        return any((self.window, self.since, self.until))
 
 
 class SplitSettings(Section):
@@ -134,6 +151,36 @@ class ReportSettings(Section):
     baseline: bool = True
 
 
+class PromoteSettings(Section):
+    method: Literal["none", "better"] = "none"
+    models: DataPath | None = None
+    metric: Literal["tpr_x_tnr", "g_mean", "accuracy", "f1", "average_precision", "roc_auc"] | None = None
+    margin: Annotated[float, Field(ge=0)] = 0
+    min_rare_rows: Count = 5
+    keep_runs: Count | None = 30
+
+
+class ScoreSettings(Section):
+    path: DataPath | None = None
+    out: DataPath | None = None
+    schedule: str | None = None
+    assets: Names = ()
+    key: Names = ()
+    keep: Names = ()
+    reasons: Annotated[int, Field(ge=0, le=100)] = 0
+    labels: DataPath | None = None
+    max_psi: Positive = 0.25
+    settle: Annotated[float, Field(ge=0, le=3600)] = 5
+
+    @model_validator(mode="after")
+    def _can_be_followed(self) -> Self:
+        if self.labels and not self.key:
+            raise ValueError("has labels but no key to join them by. Name its columns in score.key")
+        if any(map(needs_spark, filter(None, (self.path, self.labels)))):
+            raise ValueError("takes files, since only they show what is new. Give a folder or a glob")
+        return self
+
+
 class SparkSettings(Section):
     connection: str = "spark_default"
     conf: dict[str, str] = Field(default_factory=dict)
@@ -154,6 +201,7 @@ class Recipe(Section):
     format: Annotated[int, Field(ge=1, le=FORMAT)] = FORMAT
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")] = "custom"
     schedule: str | None = None
+    assets: Names = ()
     seed: Annotated[int, Field(ge=0)] = 0
     budget: Positive | None = None
     data: DataSettings = DataSettings()
@@ -165,7 +213,17 @@ class Recipe(Section):
     train: TrainSettings = TrainSettings()
     decide: DecideSettings = DecideSettings()
     report: ReportSettings = ReportSettings()
+    promote: PromoteSettings = PromoteSettings()
+    score: ScoreSettings = ScoreSettings()
     spark: SparkSettings = SparkSettings()
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        if self.data.has_window and not self.split.time:
+            raise ValueError("has a window of data but no time. Name the column in split.time")
+        if self.promote.method != NONE and (self.data.test or not self.split.test or not self.train.learners):
+            raise ValueError("promotes, which needs a learner and test rows of the table's own: split.test, not data.test")
+        return self
 
     def changed(self, changes: Mapping[str, object], origin: str = "--set") -> "Recipe":
         """Apply dotted keys, such as `select.keep`. Paths are taken from the working folder."""
@@ -236,12 +294,14 @@ def _explain(error: Any) -> str:
         return f"{key or 'a recipe'} needs settings by name: {', '.join(_keys_at(error['loc']))}."
     value = error["input"]
     is_quotable = isinstance(value, str | int | float) and not is_remote(str(value))
-    subject = f'{key} is "{value}", which' if is_quotable else key
+    subject = f'{key} is "{value}", which' if is_quotable else key or "the recipe"
     return f"{subject} {re.sub(r'^(Value error,|Input|String) ', '', error['msg'])}."
 
 
-def _from_folder(folder: Path, path: str) -> str:
-    return path if is_remote(path) else os.path.abspath(folder / os.path.expanduser(path))
+def _from_folder(folder: Path, path: Any) -> Any:
+    if isinstance(path, tuple):
+        return tuple(_from_folder(folder, own) for own in path)
+    return path if not path or is_remote(path) else os.path.abspath(folder / os.path.expanduser(path))
 
 
 def _checked(settings: object, origin: str, folder: Path) -> Recipe:
@@ -249,11 +309,11 @@ def _checked(settings: object, origin: str, folder: Path) -> Recipe:
         recipe = Recipe.model_validate(settings)
     except ValidationError as errors:
         raise InputError("\n".join(f"{origin}: {_explain(error)}" for error in errors.errors())) from None
-    paths = {"path": recipe.data.path, "test": recipe.data.test}
-    absolute = {key: _from_folder(folder, path) for key, path in paths.items() if path}
-    suites = tuple(_from_folder(folder, suite) for suite in recipe.gate.suites)
-    data, gate = recipe.data.model_copy(update=absolute), recipe.gate.model_copy(update={"suites": suites})
-    return recipe.model_copy(update={"data": data, "gate": gate})
+    sections = {}
+    for name, keys in _PATHS.items():
+        section = getattr(recipe, name)
+        sections[name] = section.model_copy(update={key: _from_folder(folder, getattr(section, key)) for key in keys})
+    return recipe.model_copy(update=sections)
 
 
 def parse_recipe(text: str | bytes, file: Path) -> Recipe:

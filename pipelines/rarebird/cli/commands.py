@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rarebird import __version__
-from rarebird.cli import tables, training
+from rarebird.cli import production, tables, training
 from rarebird.errors import RarebirdError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -16,10 +16,12 @@ for command in (
     tables.inspect,
     training.decide,
     training.compare,
+    production.score_new,
     tables.structure,
     training.stage,
 ):
     app.command()(command)
+app.add_typer(production.models, name="models")
 
 
 def _print_version(wanted: bool) -> None:

@@ -8,9 +8,12 @@ from rich.table import Table
 from rarebird.cli.terminal import console, printable
 from rarebird.errors import listing
 from rarebird.report import wording
-from rarebird.stages.run_folder import Run
+from rarebird.stages.plan import Step
+from rarebird.stages.run_folder import OUTCOME_FILE, Run
 
 if TYPE_CHECKING:
+    from rarebird.model.champions import Event
+    from rarebird.monitoring.ledger import Batch
     from rarebird.model.folder import Model
     from rarebird.model.scoring import Scored
 
@@ -92,6 +95,18 @@ def print_run(run: Run) -> None:
         f"Model:  {run.folder / 'model'}",
         f"Report: {run.folder / 'report.html'}",
     )
+    if run.mark(Step("promote")):
+        outcome = (run.folder / OUTCOME_FILE).read_json()
+        _say(f"Models: {outcome['models']}", wording.promotion(outcome))
+
+
+def print_history(history: Sequence["Event"]) -> None:
+    _say(*(f"{event.time}  {event.action:8}  {event.version}  {event.user}: {event.reason}" for event in history))
+    _say(f"The champion is {history[-1].version}.")
+
+
+def print_batches(batches: Sequence["Batch"]) -> None:
+    _say(*[wording.batch_summary(vars(batch)) for batch in batches] or ["There is no new file and no new label."])
 
 
 def print_scoring(model: "Model", scored: "Scored", out: str) -> None:

@@ -23,7 +23,7 @@ def score(
     """Write a probability and a prediction for each row, in the input's order."""
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_scoring
-    from rarebird.model.folder import find_model
+    from rarebird.model.champions import find_model
     from rarebird.model.scoring import Wanted, score_table
 
     with reading(data, changes, engine_name, master, cores) as (options, engine), Steps(engine).show("score"):

@@ -53,14 +53,14 @@ def run(
     folder = Location.of(out or _new_folder(settings.name))
     engine = open_engine(engine_name, master, cores, settings, Run(folder, settings).spark_log)
     with claim_run(folder, settings) as claimed, engine:
-        finished = run_up_to(claimed, "evaluate", engine, Steps(engine).watch)
+        finished = run_up_to(claimed, "promote", engine, Steps(engine).watch)
     print_run(finished)
 
 
 def stage(
     name: Annotated[
         str,
-        typer.Argument(metavar="NAME", help="A stage, from ingest to evaluate."),
+        typer.Argument(metavar="NAME", help="A stage, from ingest to promote."),
     ],
     folder: RunFolder,
     learner: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Train only these learners.")] = None,
@@ -81,7 +81,7 @@ def stage(
         opened.pin_inputs()
     with open_engine(engine_name, master, cores, opened.recipe, opened.spark_log) as engine:
         opened = run_up_to(opened, name, engine, Steps(engine).watch, learner or ())
-    if name == "evaluate":
+    if name in ("evaluate", "promote"):
         print_run(opened)
 
 

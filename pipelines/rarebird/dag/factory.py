@@ -1,11 +1,14 @@
-"""Build the DAG of a recipe."""
+"""Build the DAGs of a recipe."""
 
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from airflow.sdk import DAG, chain
 
 from rarebird.dag.form import form_params
+from rarebird.dag.schedules import schedule_of
+from rarebird.dag.scoring_operators import DriftOperator, ScoreOperator
 from rarebird.dag.stage_operator import StageOperator
 from rarebird.errors import InputError
 from rarebird.recipe import Recipe
@@ -18,24 +21,37 @@ _TASK_DEFAULTS = {
     "trigger_rule": "none_failed",  # A stage with nothing to do skips, and the rest go on.
 }
 
+Notifiers = Sequence[Callable[[Any], None]]
 
-def build_dag(recipe: Recipe, **dag_arguments: Any) -> DAG:
-    """The DAG is named after the recipe. `dag_arguments` go to Airflow's DAG, and take precedence."""
-    if recipe.schedule and not recipe.data.path:
-        raise InputError(f"The recipe {recipe.name} has a schedule, so it needs data.path.")
+
+def _dag(own: dict[str, Any], notifiers: Notifiers, given: dict[str, Any]) -> DAG:
+    on_failure = {"on_failure_callback": list(notifiers)} if notifiers else {}
     arguments: dict[str, Any] = {
-        "dag_id": recipe.name,
-        "description": "Train and evaluate a model that finds the rare class.",
         "start_date": datetime(2000, 1, 1, tzinfo=UTC),  # Without one, @once never fires.
         "catchup": False,
-        "is_paused_upon_creation": None if recipe.schedule else False,
-        "params": form_params(recipe),
+        "is_paused_upon_creation": None if own["schedule"] else False,
         "tags": {"rarebird"},
-        **dag_arguments,
-        "default_args": _TASK_DEFAULTS | dag_arguments.get("default_args", {}),
+        **own,
+        **given,
+        "default_args": _TASK_DEFAULTS | on_failure | given.get("default_args", {}),
     }
-    with DAG(schedule=arguments.pop("schedule", recipe.schedule), **arguments) as dag:
-        chain(*(_task(stage, recipe) for stage in STAGES if stage != "predict"))  # Evaluation's task runs that first.
+    return DAG(schedule=arguments.pop("schedule"), **arguments)
+
+
+def build_dag(recipe: Recipe, notifiers: Notifiers = (), **dag_arguments: Any) -> DAG:
+    """The DAG that trains. It is named after the recipe; `dag_arguments` go to Airflow's DAG, and take precedence."""
+    if (recipe.schedule or recipe.assets) and not recipe.data.path:
+        raise InputError(f"The recipe {recipe.name} has a schedule or assets, so it needs data.path.")
+    own = {
+        "dag_id": recipe.name,
+        "description": "Train and evaluate a model that finds the rare class.",
+        "schedule": schedule_of(recipe.schedule, recipe.assets, recipe.data.window == "interval"),
+        "params": form_params(recipe),
+    }
+    # Evaluation's task predicts first. The form cannot turn promotion on.
+    passed_over = {"predict", "promote"} if STAGES["promote"].is_idle(recipe) else {"predict"}
+    with _dag(own, notifiers, dag_arguments) as dag:
+        chain(*(_task(stage, recipe) for stage in STAGES if stage not in passed_over))
     return dag
 
 
@@ -49,3 +65,19 @@ def _task(stage: str, recipe: Recipe) -> Any:
         **arguments, n_hands=n_tasks, map_index_template="{{ task.learners | join(', ') or 'none' }}"
     )
     return mapped.expand(hand=list(range(n_tasks)))
+
+
+def build_scoring_dag(recipe: Recipe, notifiers: Notifiers = (), training_dag_id: str | None = None, **dag_arguments: Any) -> DAG:
+    """The DAG that scores new files with the champion of the recipe's training DAG."""
+    if not recipe.score.path:
+        raise InputError(f"The recipe {recipe.name} needs score.path, where new files arrive.")
+    own = {
+        "dag_id": f"{recipe.name}-scoring",
+        "description": "Score new files with the champion, and watch for drift.",
+        "schedule": schedule_of(recipe.score.schedule, recipe.score.assets),
+        "max_active_runs": 1,
+    }
+    arguments: dict[str, Any] = {"training_dag_id": training_dag_id or recipe.name, "recipe_yaml": recipe.to_yaml()}
+    with _dag(own, notifiers, dag_arguments) as dag:
+        chain(ScoreOperator(task_id="score", **arguments), DriftOperator(task_id="drift", **arguments))
+    return dag

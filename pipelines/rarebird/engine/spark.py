@@ -2,8 +2,10 @@
 
 import gc
 import os
+import re
 import shutil
 import sys
+import tempfile
 import zipimport
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -19,6 +21,8 @@ from pyspark.sql import SparkSession
 
 from rarebird.engine.base import Engine, Fitted, Item, LibraryJob, PartitionWriter, Result
 from rarebird.engine.launching import LOCAL_MASTER, spark_environment, spark_settings
+from rarebird.engine.executor_start import COMPLAINT
+from rarebird.engine.shipping import ship_package
 from rarebird.engine.spark_tables import export_table
 from rarebird.errors import InputError, RarebirdError
 
@@ -71,6 +75,13 @@ class SparkEngine(Engine):
 
     @cached_property
     def _context(self) -> SparkContext:
+        context = self._start()
+        if not re.fullmatch(r"local(\[.*\])?", context.master):
+            self._parcels = tempfile.TemporaryDirectory(prefix="rarebird-")
+            ship_package(context, Path(self._parcels.name))
+        return context
+
+    def _start(self) -> SparkContext:
         if "PYSPARK_GATEWAY_PORT" in os.environ:
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
             return SparkContext()
@@ -142,4 +153,6 @@ class SparkEngine(Engine):
             return job.result()
         except Py4JJavaError as error:
             cause = str(error.java_exception.getMessage()).split("\n\tat ")[0]
+            if complaint := re.search(f"ImportError: ({COMPLAINT}.*)", cause):
+                raise InputError(complaint[1]) from None
             raise RarebirdError(f"A Spark job failed; finished stages are kept for a rerun.\n{cause}") from None

@@ -137,6 +137,9 @@ class Encoding:
     def n_codes(self) -> Ints:
         return np.array([feature.n_codes for feature in self.features])
 
+    def is_from_date(self, feature: str) -> bool:
+        return feature in self.views and self.views[feature].part not in ("length", "word")
+
     def with_day_first(self, day_first: bool) -> Self:
         return replace(self, views={name: replace(view, day_first=day_first) for name, view in self.views.items()})
 

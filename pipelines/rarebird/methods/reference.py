@@ -33,6 +33,11 @@ class Reference:
         )
         return cls(counts / counts.sum(axis=1, keepdims=True), edges)
 
+    def count(self, codes: Codes, probabilities: Floats) -> Ints:
+        """Like `shares`, for other rows."""
+        with_score = np.column_stack([codes, bin_numbers(_score_of(probabilities), self.score_edges)])
+        return count_codes(with_score, np.zeros(len(codes), np.uint8), 1)[:, 0]
+
     def typical(self, is_nominal: Bools) -> Codes:
         """Each feature's commonest category or median number; missing, if most are."""
         shares = self.shares[:-1]

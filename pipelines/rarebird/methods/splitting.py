@@ -57,6 +57,12 @@ def deal_fold(counts: Ints, fold: int, n_folds: int, validation_share: float) ->
     return np.where(is_tested, np.uint8(Side.TEST), deal_buckets(counts * ~is_tested, 0, validation_share))
 
 
+def deal_stably(counts: Ints, test_share: float, validation_share: float) -> Codes:
+    """The test side is a fixed range of keys, so that a row stays there however the table changes."""
+    is_tested = (np.arange(N_BUCKETS) < test_share * N_BUCKETS) & ~_swamping(counts, test_share)
+    return np.where(is_tested, np.uint8(Side.TEST), deal_buckets(counts * ~is_tested, 0, validation_share))
+
+
 def hold_out_fold(counts: Ints, sides: Codes, fold: int, n_folds: int) -> Codes:
     """Make one of n_folds stratified folds of the training side the validation side."""
     counts = counts * (sides == Side.TRAIN)
@@ -66,12 +72,16 @@ def hold_out_fold(counts: Ints, sides: Codes, fold: int, n_folds: int) -> Codes:
     return np.where(is_held, np.uint8(Side.VALIDATION), sides)
 
 
+def _swamping(counts: Ints, share: float) -> Bools:
+    """The buckets so full that they would swamp a held-out share of any class. They are only trained on."""
+    by_class = [(own > share * own.sum() / 2) & (own > 10 * np.median(own[own > 0])) for own in counts if own.any()]
+    return np.any([np.zeros(N_BUCKETS, bool), *by_class], axis=0)
+
+
 def _deal(counts: Ints, shares: Floats) -> Codes:
     """Cut each class by count along the buckets, rarest class first. The last share is trained on."""
     dealt, trained_on = np.full(N_BUCKETS, _UNDEALT, np.uint8), np.uint8(shares.size - 1)
-    # A bucket so full that it would swamp a held-out side of any class is only trained on.
-    for own in counts[counts.any(axis=1)]:
-        dealt[(own > shares[shares > 0].min() * own.sum() / 2) & (own > 10 * np.median(own[own > 0]))] = trained_on
+    dealt[_swamping(counts, shares[shares > 0].min())] = trained_on
     counts = counts * (dealt == _UNDEALT)
     for own in counts[np.argsort(counts.sum(axis=1), kind="stable")]:
         held = np.bincount(dealt, own, _UNDEALT + 1)[: shares.size]

@@ -1,6 +1,5 @@
 """A model is a folder of JSON and NumPy arrays. Nothing in it is executed when it is loaded."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
@@ -17,7 +16,7 @@ from rarebird.methods.reference import Reference
 from rarebird.storage.location import Location
 
 FORMAT = 1
-_MANIFEST, _DESCRIPTION, _PROVENANCE = "manifest.json", "model.json", "provenance.json"
+MANIFEST, _DESCRIPTION, _PROVENANCE = "manifest.json", "model.json", "provenance.json"
 _REFERENCE = "reference"
 
 
@@ -38,12 +37,12 @@ def load_learner(name: str, folder: Location) -> Learner:
     return _load_arrays(registry.load(registry.LEARNERS, name), folder)
 
 
-def find_model(path: str) -> Location:
-    """`path` is a model folder, or a run folder that holds one."""
-    for folder in (Location.of(path), Location.of(path) / "model"):
-        if (folder / _MANIFEST).exists():
-            return folder
-    raise InputError(f"There is no model at {path}. Give the folder of a finished run, or its model folder.")
+def load_provenance(folder: Location) -> dict[str, Any]:
+    try:
+        provenance: dict[str, Any] = (folder / _PROVENANCE).read_json()
+    except (ValueError, FileNotFoundError):
+        raise _damaged(folder / _PROVENANCE) from None
+    return provenance
 
 
 @dataclass(frozen=True)
@@ -79,8 +78,8 @@ class Model:
                 }
             )
             arrays = [f"{name}/{field.name}.npy" for name, holder in holders.items() for field in fields(holder)]
-            checksums = {name: _checksum(draft / name) for name in (_DESCRIPTION, *arrays)}
-            (draft / _MANIFEST).write_json({"format": FORMAT, "sha256": checksums})
+            checksums = {name: (draft / name).checksum() for name in (_DESCRIPTION, *arrays)}
+            (draft / MANIFEST).write_json({"format": FORMAT, "sha256": checksums})
             (draft / _PROVENANCE).write_json(provenance)
 
     @classmethod
@@ -101,25 +100,21 @@ class Model:
         )
 
 
-def _checksum(file: Location) -> str:
-    with file.open() as handle:
-        return hashlib.file_digest(handle, "sha256").hexdigest()
+def _damaged(file: Location) -> InputError:
+    return InputError(f"{file} is missing or damaged. Copy the model again, or train it again.")
 
 
 def _check_files(folder: Location) -> None:
-    def damaged(name: str) -> InputError:
-        return InputError(f"{folder / name} is missing or damaged. Copy the model again, or train it again.")
-
     try:
-        manifest = (folder / _MANIFEST).read_json()
+        manifest = (folder / MANIFEST).read_json()
         if manifest["format"] > FORMAT:
             raise InputError(
                 f"{folder} is a model of format {manifest['format']}, but this rarebird reads up to "
                 f"format {FORMAT}. Upgrade rarebird."
             )
         checksums = {_DESCRIPTION: None, **manifest["sha256"]}
-    except (ValueError, KeyError, TypeError):
-        raise damaged(_MANIFEST) from None
+    except (ValueError, KeyError, TypeError, FileNotFoundError):
+        raise _damaged(folder / MANIFEST) from None
     for name, checksum in checksums.items():
-        if not (folder / name).exists() or _checksum(folder / name) != checksum:
-            raise damaged(name)
+        if not (folder / name).exists() or (folder / name).checksum() != checksum:
+            raise _damaged(folder / name)

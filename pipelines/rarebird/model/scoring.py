@@ -1,16 +1,16 @@
 """Score a table with a model: one row out for each row in, in the same order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from rarebird.arrays import Codes, Ints
+from rarebird.arrays import N_CODES, Codes, Floats, Ints
 from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
-from rarebird.methods.classes import POSITIVE
+from rarebird.methods.classes import POSITIVE, Classes
 from rarebird.methods.encoding import Bins
 from rarebird.model.folder import Model
 from rarebird.model.reasons import reasons
@@ -24,6 +24,8 @@ from rarebird.storage.source import Piece, Source, open_source
 from rarebird.storage.staging import as_files
 from rarebird.storage.task_cache import load_once
 
+Tallies = tuple[Ints, Ints, Ints]  # Rows by predicted class, odd cells by feature, and code counts.
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -31,6 +33,7 @@ class Scored:
     guesses: Sequence[str]  # About how the table is written.
     n_infinite: dict[str, int]  # By feature; they are scored as its largest or smallest values.
     n_unknown: dict[str, int]  # By feature; categories with no code are scored as missing.
+    code_counts: Ints  # As the shares of the model's reference.
 
 
 @dataclass(frozen=True)
@@ -39,27 +42,30 @@ class Wanted:
 
     keep: Sequence[str] = ()
     n_reasons: int = 0
+    check: Callable[[Model, Scored], None] | None = None  # May refuse the rows before the output appears.
 
 
-def _results(model: Model, codes: Codes, n_reasons: int) -> tuple[dict[str, pa.Array], Ints]:
-    """The output's own columns, and the predicted class codes."""
-    probabilities, values = model.probabilities(codes), model.classes.values()
+def probability_columns(classes: Classes) -> dict[int, str]:
+    """By class code."""
+    names = {label: f"probability_{value}" for label, value in enumerate(classes.values().to_pylist())}
+    return {POSITIVE: "probability"} if len(names) == 2 else names
+
+
+def result_columns(model: Model, codes: Codes, probabilities: Floats, n_reasons: int = 0) -> dict[str, pa.Array]:
     predicted = model.decision.predict(probabilities)
-    names = {label: f"probability_{value}" for label, value in enumerate(values.to_pylist())}
-    shown = {POSITIVE: "probability"} if len(names) == 2 else names
-    columns = {name: pa.array(probabilities[:, label]) for label, name in shown.items()}
-    columns["prediction"] = values.take(predicted)
-    return columns | (reasons(model, codes, predicted, n_reasons) if n_reasons else {}), predicted
+    columns = {name: pa.array(probabilities[:, label]) for label, name in probability_columns(model.classes).items()}
+    columns["prediction"] = model.classes.values().take(predicted)
+    return columns | (reasons(model, codes, predicted, n_reasons) if n_reasons else {})
 
 
 def _score_piece(
     folder: Location, wanted: Wanted, day_first: bool | None, parts: Location, numbered: tuple[int, Piece]
-) -> tuple[Ints, Ints]:
+) -> Tallies:
     (number, piece), keep = numbered, wanted.keep
     model = load_once(Model.load, folder)
     encoding = model.encoding if day_first is None else model.encoding.with_day_first(day_first)
     features = encoding.columns
-    n_predicted, n_odd = np.zeros(len(model.classes), np.int64), np.zeros(len(model.encoding.features), np.int64)
+    n_predicted, n_odd, code_counts = _no_tallies(model)
     for i, table in enumerate(piece.read(list(dict.fromkeys([*features, *keep])), verbatim=keep)):
         columns = {name: table[name] for name in keep}
         for name, column in columns.items():
@@ -68,11 +74,22 @@ def _score_piece(
             codes, n_odd_here = encoding.encode(table)
         except InputError as error:
             raise InputError(f"{piece.rows.file}: {error}") from None
-        results, predicted = _results(model, codes, wanted.n_reasons)
+        probabilities = model.probabilities(codes)
+        results = result_columns(model, codes, probabilities, wanted.n_reasons)
         Output.write_part(parts, f"{number:06}-{i:06}", pa.table(columns | results))
-        n_predicted += np.bincount(predicted, minlength=n_predicted.size)
+        n_predicted += np.bincount(model.decision.predict(probabilities), minlength=n_predicted.size)
         n_odd += n_odd_here
-    return n_predicted, n_odd
+        code_counts += model.reference.count(codes, probabilities)
+    return n_predicted, n_odd, code_counts
+
+
+def _add_tallies(a: Tallies, b: Tallies) -> Tallies:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+def _no_tallies(model: Model) -> Tallies:
+    n_features = len(model.encoding.features)
+    return np.zeros(len(model.classes), np.int64), np.zeros(n_features, np.int64), np.zeros((n_features + 1, N_CODES), np.int64)
 
 
 def _named_as_in_training(source: Source, model: Model, path: str) -> Source:
@@ -89,15 +106,16 @@ def _named_as_in_training(source: Source, model: Model, path: str) -> Source:
 
 
 def score_table(
-    folder: Location, path: str, out: str, wanted: Wanted, options: ReadingOptions, engine: Engine
+    folder: Location, path: str, out: str, wanted: Wanted, options: ReadingOptions, engine: Engine, within: str | None = None
 ) -> tuple[Model, Scored]:
+    """within: the folder or glob that `path` was found by."""
     if needs_spark(path) and not wanted.keep:
         raise InputError(f"The rows of {path} have no order, so name a column that identifies them with --keep.")
     model, output = load_once(Model.load, folder), Output.at(out, [] if needs_spark(path) else find_files(path))
     options = options.model_copy(update={"missing": model.missing + options.missing})
     with output.place.draft() as scratch:
         known = [] if model.n_unnamed_columns else model.encoding.columns
-        source = open_source(as_files(path, scratch, engine), options, known, model.decimal)
+        source = open_source(as_files(path, scratch, engine), options, known, model.decimal, within)
         source = _named_as_in_training(source, model, path)
         return model, _score_source(folder, source, path, output, wanted, options.day_first, engine)
 
@@ -115,17 +133,19 @@ def _score_source(
     if absent := sorted(set(model.encoding.columns) - set(source.names)):
         raise InputError(f"{path} lacks the model's feature(s) {listing(absent)}. Add them; cells may be empty.")
     keep = list(dict.fromkeys(find_column(name, source.names, "--keep", path) for name in wanted.keep))
-    no_results, _ = _results(model, np.empty((0, len(model.encoding.features)), np.uint8), wanted.n_reasons)
+    no_codes = np.empty((0, len(model.encoding.features)), np.uint8)
+    no_results = result_columns(model, no_codes, model.probabilities(no_codes), wanted.n_reasons)
     if clashing := [name for name in keep if name in no_results]:
         raise InputError(f"--keep {listing(clashing)} would clash with a result column. Rename it in {path}.")
 
     with output.collect(pa.table(dict.fromkeys(keep, pa.array([], pa.string())) | no_results)) as parts:
-        results = engine.map(
-            partial(_score_piece, folder, replace(wanted, keep=keep), day_first, parts), list(enumerate(source.pieces))
-        )
-    n_infinite, n_unknown = dict[str, int](), dict[str, int]()
-    for i, feature in enumerate(model.encoding.features):
-        if n_odd := sum(int(counts[i]) for _, counts in results):
-            (n_infinite if isinstance(feature, Bins) else n_unknown)[feature.name] = n_odd
-    n_predicted = [sum(int(counts[label]) for counts, _ in results) for label in range(len(model.classes))]
-    return Scored(n_predicted, source.first.guesses, n_infinite, n_unknown)
+        task, pieces = partial(_score_piece, folder, replace(wanted, keep=keep), day_first, parts), list(enumerate(source.pieces))
+        n_predicted, n_odd, code_counts = engine.reduce(task, pieces, _add_tallies) if pieces else _no_tallies(model)
+        n_infinite, n_unknown = dict[str, int](), dict[str, int]()
+        for feature, n_cells in zip(model.encoding.features, n_odd.tolist(), strict=True):
+            if n_cells:
+                (n_infinite if isinstance(feature, Bins) else n_unknown)[feature.name] = n_cells
+        scored = Scored(n_predicted.tolist(), source.first.guesses, n_infinite, n_unknown, code_counts)
+        if wanted.check:
+            wanted.check(model, scored)
+    return scored

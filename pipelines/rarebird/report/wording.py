@@ -134,3 +134,20 @@ def comparison_method(comparison: dict[str, Any]) -> str:
         else "Intervals and p are by Student's t over the folds, corrected for their overlap (Nadeau and Bengio); p is"
     )
     return f"{how} against the best, adjusted by Holm's method. Times and sizes are medians for one fold."
+
+
+def promotion(outcome: dict[str, Any]) -> str:
+    return f"{'Promoted' if outcome['promoted'] else 'Did not promote'} {outcome['version']}. {outcome['reason']}"
+
+
+def batch_summary(batch: dict[str, Any]) -> str:
+    if batch["refusal"]:
+        return f"Refused {batch['file']}: {batch['refusal']}"
+    words = [f"Scored {batch['file']}: {batch['rows']:,} rows, {batch['alerts']:,} alerts."]
+    if batch["score_drifted"]:
+        words.append(f"Drift in the score (PSI {batch['score_psi']:.2f}).")
+    if drifted := sorted(batch["drifted"], key=lambda name: -batch["psi"][name]):
+        words.append(f"Drift in {listing(drifted)} (PSI up to {batch['psi'][drifted[0]]:.2f}).")
+    if quality := batch["quality"]:
+        words.append(f"On {quality['rows']:,} labelled rows, precision is {quality['precision']:.3f} and recall {quality['tpr']:.3f}.")
+    return " ".join(words)

@@ -140,8 +140,9 @@ def evaluate(run: Run, engine: Engine) -> list[str]:
         "megabytes": megabytes,
         "seconds": {**seconds, "evaluate": time.perf_counter() - started},
     }
+    n_reference = min(sample.labels.size, result.sides[result.side].rows.size)
     report = render_report(run.recipe, metrics, features, _curves(result))
-    model.save(run.folder / "model", provenance | {"recipe": run.recipe.model_dump(mode="json")})
+    model.save(run.folder / "model", provenance | {"recipe": run.recipe.model_dump(mode="json"), "seen": summary["seen"], "n_reference_rows": n_reference})
     (run.folder / "report.html").write_text(report)
     (run.folder / "metrics.json").write_json(metrics)
     return []

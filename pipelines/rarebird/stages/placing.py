@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Self
 
 import numpy as np
@@ -9,12 +10,13 @@ import pyarrow as pa
 
 from rarebird.arrays import Floats, Ints
 from rarebird.engine import Engine
-from rarebird.errors import InputError
+from rarebird.errors import GateError, InputError
 from rarebird.kernels.hashing import add_column, hash_numbers, rehash
 from rarebird.methods.classes import Classes
 from rarebird.methods.columns import Column
 from rarebird.methods.seeds import derive_seed
 from rarebird.methods.splitting import N_BUCKETS, bucket_of, bucket_of_time
+from rarebird.recipe import DataSettings
 from rarebird.stages.ingest import Table
 from rarebird.stages.schema import Schema
 from rarebird.stages.split_rows import ROW, Rows
@@ -30,27 +32,52 @@ def _times(table: pa.Table, column: Column) -> Floats:
     return cells.as_seconds(column.name, column.day_first) if column.kind == "date" else cells.as_numbers(column.name)
 
 
+def read_times(column: Column, part: Part) -> Floats:
+    return np.concatenate([_times(table, column) for _, table in part.read([column.name])])
+
+
+def _seconds(when: datetime | None, default: float) -> float:
+    """A time with no zone is in UTC, as in the table."""
+    return default if when is None else when.replace(tzinfo=when.tzinfo or UTC).timestamp()
+
+
 @dataclass(frozen=True)
 class Timeline:
     column: Column
+    since: float = -np.inf
+    until: float = np.inf  # Rows at this time are outside.
     start: float = 0
     bucket_width: float = 1
 
     @classmethod
-    def of(cls, column: Column, parts: list[Part], engine: Engine) -> Self:
+    def of(cls, column: Column, window: DataSettings, parts: list[Part], engine: Engine) -> Self:
         if column.kind not in ("date", "numeric") or column.left_out == "empty":
             raise InputError(f'split.time is "{column.name}", which holds neither dates nor numbers.')
-        ranges = np.array(engine.map(cls(column)._range_in, parts))
-        start, stop = ranges[:, 0].min(), ranges[:, 1].max()
-        return cls(column, start, (stop - start) / N_BUCKETS if stop > start else 1)
+        if window.has_window and column.kind != "date":
+            raise InputError(f'A window of data needs dates, but split.time is "{column.name}", which holds numbers.')
+        line = cls(column, _seconds(window.since, -np.inf), _seconds(window.until, np.inf))
+        if isinstance(window.window, float):
+            end = line.until if window.until else np.nextafter(line._range(parts, engine)[1], np.inf)
+            line = replace(line, since=max(line.since, end - window.window * _SECONDS_A_DAY))
+        start, stop = line._range(parts, engine)
+        return replace(line, start=start, bucket_width=(stop - start) / N_BUCKETS if stop > start else 1)
+
+    def _within(self, times: Floats) -> Floats:
+        return np.where((times >= self.since) & (times < self.until), times, np.nan)
+
+    def _range(self, parts: list[Part], engine: Engine) -> tuple[float, float]:
+        ranges = np.array(engine.map(self._range_in, parts))
+        if ranges[:, 0].min() == np.inf:
+            raise GateError(f'No row\'s "{self.column.name}" lies in the window of data. Add rows, or widen data.window.')
+        return ranges[:, 0].min(), ranges[:, 1].max()
 
     def _range_in(self, part: Part) -> tuple[float, float]:
-        times = np.concatenate([_times(table, self.column) for _, table in part.read([self.column.name])])
+        times = self._within(read_times(self.column, part))
         times = times[np.isfinite(times)]
         return times.min(initial=np.inf), times.max(initial=-np.inf)
 
     def buckets(self, table: pa.Table) -> Ints:
-        return bucket_of_time(_times(table, self.column), self.start, self.bucket_width)
+        return bucket_of_time(self._within(_times(table, self.column)), self.start, self.bucket_width)
 
     def n_buckets_in(self, gap: float) -> int:
         """gap: in days, or in a numeric column's own unit."""
@@ -68,8 +95,9 @@ class Placing:
     timeline: Timeline | None = None
 
     @classmethod
-    def of(cls, table: Table, schema: Schema, seed: int) -> Self:
-        features = {column.name: column for column in schema.features}
+    def of(cls, table: Table, schema: Schema, seed: int, keyed: list[Column] | None = None) -> Self:
+        """keyed: the columns that make a row's key, if not the features."""
+        features = {column.name: column for column in keyed or schema.features}
         rehashed = {
             name: (name_hash, features.get(name))
             for name, name_hash in zip(table.names, hash_column_names(table.names), strict=True)

@@ -19,7 +19,7 @@ class Stage:
 
 
 _READING = tuple(f"data.{key}" for key in ("path", "test", "label", *ReadingOptions.model_fields))
-_SPLIT = ("data", "split", "seed")
+_SPLIT = ("data", "split", "seed", "promote.method")
 _REBALANCED = (*_SPLIT, "select", "encode", "rebalance")
 
 STAGES = {
@@ -40,6 +40,7 @@ STAGES = {
             ("model", "metrics.json", "report.html"),
             lambda recipe: not recipe.train.learners,
         ),
+        Stage("promote", (*_REBALANCED, "train", "decide", "promote"), (), lambda recipe: recipe.promote.method == NONE),
     )
 }
 
@@ -74,5 +75,5 @@ def steps_up_to(recipe: Recipe, last: str = "evaluate", only: Sequence[str] = ()
         raise InputError(f"--learner goes with the train stage and one of {list(recipe.train.learners)}.")
     learners = only or recipe.train.learners
     names = list(STAGES)[: list(STAGES).index(last) + 1]
-    names = [name for name in names if name != "crossvalidate" or recipe.split.folds]
+    names = [name for name in names if name not in ("crossvalidate", "promote") or not STAGES[name].is_idle(recipe)]
     return [Step(name, each) for name in names for each in (learners if name == "train" else [None])]

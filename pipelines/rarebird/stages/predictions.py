@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rarebird.arrays import Floats
+from rarebird.arrays import Floats, Ints
+from rarebird.storage.ingested import Part
 from rarebird.storage.location import Location
 
 MODEL, BASELINE = "model", "baseline"
@@ -34,6 +35,13 @@ class Predictions:
         counts = np.zeros(next(iter(self.by_name.values())).shape)
         counts[np.arange(self.rows.size), self.rows["label"]] = self.rows["weight"]
         return counts
+
+    def by_part(self, parts: Sequence[Part]) -> tuple[list[tuple[Part, Ints]], Ints]:
+        """Where the rows lie in the table, and how to put what is read there into their order."""
+        as_stored = np.lexsort((self.rows["row"], self.rows["part"]))
+        numbers, firsts = np.unique(self.rows["part"][as_stored], return_index=True)
+        rows = np.split(self.rows["row"][as_stored], firsts[1:])
+        return [(parts[number], own) for number, own in zip(numbers, rows, strict=True)], np.argsort(as_stored)
 
     def save(self, folder: Location) -> None:
         (folder / "rows.npy").write_array(self.rows)

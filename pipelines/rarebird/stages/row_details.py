@@ -60,11 +60,8 @@ def _read_in_part(column: Column, wanted: tuple[Part, Ints]) -> pa.Table:
 
 def read_column(column: Column, table: Table, predictions: Predictions, engine: Engine) -> pa.ChunkedArray:
     """Its values for the predicted rows, in their order."""
-    rows = predictions.rows
-    as_stored = np.lexsort((rows["row"], rows["part"]))
-    numbers, firsts = np.unique(rows["part"][as_stored], return_index=True)
-    wanted = list(zip((table.parts[n] for n in numbers), np.split(rows["row"][as_stored], firsts[1:]), strict=True))
-    return pa.concat_tables(engine.map(partial(_read_in_part, column), wanted))[0].take(np.argsort(as_stored))
+    wanted, order = predictions.by_part(table.parts)
+    return pa.concat_tables(engine.map(partial(_read_in_part, column), wanted))[0].take(order)
 
 
 def read_stakes(details: Details, table: Table, predictions: Predictions, engine: Engine) -> Floats | None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import uuid
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from rarebird.storage.location import Location
 
 FORMAT = 1
 RECIPE_FILE, _RUN_FILE, _MARK_FILE = "recipe.yaml", "run.json", "done.json"
+OUTCOME_FILE = "promotion.json"
 _CHOICES_FILE = "stages/choices.json"
 
 
@@ -78,7 +78,7 @@ class Run:
     def check_place(folder: Location, recipe: Recipe) -> None:
         """Refuse a folder where a run would replace, or be read as, something of the user's."""
         _input_stamps(recipe)
-        holds_other = any(not child.name.startswith(".") for child in folder.children())
+        holds_other = any(not child.is_hidden for child in folder.children())
         if (holds_other and not Run.exists(folder)) or (folder.exists() and not folder.is_folder()):
             raise InputError(f"{folder} holds something other than a run. Choose a new or empty folder.")
         for path in filter(None, (recipe.data.path, recipe.data.test)):
@@ -89,6 +89,20 @@ class Run:
     @staticmethod
     def exists(folder: Location) -> bool:
         return (folder / _RUN_FILE).exists()
+
+    @staticmethod
+    def started(folder: Location) -> float | None:
+        """In seconds since 1970, if it is a run."""
+        written = (folder / _RUN_FILE).info().mtime_ns if folder.is_folder() else None
+        return written and written / 1e9
+
+    @staticmethod
+    def remove(folder: Location) -> None:
+        """It is known as a run until the rest has gone, so removing it can be taken up after a fault."""
+        for child in folder.children():
+            if child.name not in (_RUN_FILE, OUTCOME_FILE):
+                child.remove()
+        folder.remove()
 
     @classmethod
     def open(cls, folder: Location) -> Self:
@@ -117,16 +131,8 @@ class Run:
         return (self.root if step in SHARED_STAGES else self).folder / "stages" / step
 
     @property
-    def local_folder(self) -> Path:
-        """For locks and Spark's log, which an object store cannot hold."""
-        if self.folder.is_local:
-            return Path(self.folder.path)
-        cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser()
-        return cache / "rarebird" / hashlib.sha256(self.folder.path.encode()).hexdigest()[:16]
-
-    @property
     def spark_log(self) -> Path:
-        return self.local_folder / "spark.log"
+        return self.folder.local_stand_in / "spark.log"
 
     def signature(self, step: Step) -> str:
         basis = [__version__, (self.root.folder / _RUN_FILE).read_json(), step.settings(self.recipe)]

@@ -23,7 +23,7 @@ Watcher = Callable[[Step, bool], AbstractContextManager[object]]
 
 
 def _lock(run: Run, name: str) -> filelock.BaseFileLock:
-    return filelock.FileLock(run.local_folder / ".locks" / name)
+    return filelock.FileLock(run.folder.local_stand_in / ".locks" / name)
 
 
 def _claim(run: Run) -> AbstractContextManager[object]:

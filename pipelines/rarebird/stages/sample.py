@@ -43,11 +43,8 @@ def in_plain_types(table: pa.Table, columns: list[Column]) -> pa.Table:
 
 def read_rows(columns: list[Column], part: Part, rows: Ints) -> pa.Table:
     """rows: ascending."""
-    tables = []
-    for span, table in part.read([column.name for column in columns]):
-        table = table.take(rows[(rows >= span.start) & (rows < span.stop)] - span.start)
-        tables.append(in_plain_types(table, columns))
-    return pa.concat_tables(tables)
+    tables = part.take([column.name for column in columns], rows)
+    return pa.concat_tables(in_plain_types(table, columns) for table in tables)
 
 
 def _copy_rows(features: list[Column], wanted: tuple[Part, Ints, Location]) -> None:

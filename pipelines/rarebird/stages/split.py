@@ -18,6 +18,7 @@ from rarebird.methods.splitting import (
     cut_in_time,
     deal_buckets,
     deal_fold,
+    deal_stably,
     hold_out_fold,
 )
 from rarebird.stages.expectations import enforce
@@ -27,6 +28,8 @@ from rarebird.stages.learnt_suite import learn_suite
 from rarebird.stages.placing import Placing, Timeline
 from rarebird.stages.run_folder import Run
 from rarebird.stages.sample import draw_sample
+from rarebird.methods.registry import NONE
+from rarebird.stages.seen_rows import describe_seen
 from rarebird.stages.schema import Schema
 from rarebird.stages.split_rows import SplitPart, save_sample, split_parts
 from rarebird.storage.ingested import Part
@@ -63,6 +66,8 @@ def _choose_sides(counts: Ints, run: Run, test_share: float, timeline: Timeline 
     validation = 0 if settings.is_out_of_fold else settings.validation
     if fold is not None and settings.folds:
         sides = deal_fold(counts, fold, settings.folds, validation)
+    elif run.recipe.promote.method != NONE:
+        sides = deal_stably(counts, test_share, validation)
     else:
         sides = deal_buckets(counts, test_share, validation)
     return sides if run.inner_fold is None else hold_out_fold(counts, sides, run.inner_fold, settings.inner_folds or 1)
@@ -95,7 +100,7 @@ def split(run: Run, engine: Engine) -> list[str]:
     parts = {role: split_parts(run, role, table) for role, table in tables.items()}
     placings = {role: Placing.of(table, schema, recipe.seed) for role, table in tables.items()}
     times = schema.column_for("split.time")
-    timeline = Timeline.of(times, tables["data"].parts, engine) if times else None
+    timeline = Timeline.of(times, recipe.data, tables["data"].parts, engine) if times else None
     placings["data"] = placings["data"].by(schema.column_for("split.group"), timeline)
 
     buckets = engine.reduce(partial(_count_part, placings["data"]), tables["data"].parts, operator.iadd)
@@ -116,12 +121,14 @@ def split(run: Run, engine: Engine) -> list[str]:
         "fingerprint": f"{placed['data'][1] % 2**64:016x}",
     }
     notes = []
+    is_seen = buckets.any(axis=0) & np.isin(sides["data"], (Side.TRAIN, Side.VALIDATION))
+    summary["seen"] = describe_seen(is_seen, schema, recipe.seed, timeline)
     if run.parent is None:
         repeats = count_repeats([part for own in parts.values() for part in own], counts, engine)
         notes, summary["overlap"] = enforce(key_rules(repeats, counts, recipe.gate), run, "split"), repeats["overlap"]
         suite = learn_suite(schema.features, sample, counts[Side.TRAIN], tables["data"].profile.n_rows)
         (run.folder / "suite.json").write_json(suite)
     if n_unused := counts[Side.UNUSED].sum():
-        notes.append(f"Left out {n_unused:,} row(s) that have no time, or fall in the split's gaps.")
+        notes.append(f"Left out {n_unused:,} row(s) that have no time, or fall in the split's gaps or outside the window.")
     (run.place("split") / "summary.json").write_json(summary)
     return notes

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from rarebird.errors import InputError
+from rarebird.errors import InputError, NoFilesError
 from rarebird.storage.location import Location
 
 _TABLE_FILE = re.compile(
@@ -62,7 +62,7 @@ def find_files(path: str) -> list[Location]:
         file for match in _expand(Location.of(path)) for file in (_files_in(match) if match.is_folder() else [match])
     }
     if not files:
-        raise InputError(f"There is no file at {path}. Give a file, a folder or a glob.")
+        raise NoFilesError(f"There is no file at {path}. Give a file, a folder or a glob.")
     return sorted(files)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rarebird.arrays import Words
+from rarebird.arrays import Ints, Words
 from rarebird.engine import Engine
 from rarebird.errors import InputError
 from rarebird.storage.cells import Cells
@@ -37,6 +37,11 @@ class Part:
         for table in self.piece.read(names, verbatim):
             yield slice(start, start + table.num_rows), table
             start += table.num_rows
+
+    def take(self, names: Sequence[str], rows: Ints) -> Iterator[pa.Table]:
+        """rows: ascending."""
+        for span, table in self.read(names):
+            yield table.take(rows[(rows >= span.start) & (rows < span.stop)] - span.start)
 
     def to_json(self) -> dict[str, Any]:
         rows = self.piece.rows

@@ -5,12 +5,14 @@ A file appears whole or not at all. So does a folder here; a store can only move
 
 import contextlib
 import functools
+import hashlib
 import json
 import math
 import os
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -68,6 +70,19 @@ class Location:
         return self.path.startswith("/")
 
     @property
+    def is_hidden(self) -> bool:
+        """As a draft is."""
+        return self.name.startswith(".")
+
+    @property
+    def local_stand_in(self) -> Path:
+        """For locks and logs, which an object store cannot hold."""
+        if self.is_local:
+            return Path(self.path)
+        cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser()
+        return cache / "rarebird" / hashlib.sha256(self.path.encode()).hexdigest()[:16]
+
+    @property
     def _key(self) -> str:
         return self.path if self.is_local else self.path.partition("://")[2]
 
@@ -91,17 +106,22 @@ class Location:
         info = self.info()
         return f"{info.size}@{info.mtime_ns}"
 
+    def checksum(self) -> str:
+        with self.open() as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
     def children(self) -> list["Location"]:
         if not self.is_folder():
             return []
         return sorted(self / info.base_name for info in self._files.get_file_info(fs.FileSelector(self._key)))
 
     def remove(self) -> None:
-        match self.info().type:
-            case fs.FileType.Directory:
-                self._files.delete_dir(self._key)
-            case fs.FileType.File:
-                self._files.delete_file(self._key)
+        with contextlib.suppress(FileNotFoundError):  # Another process may be at it too.
+            match self.info().type:
+                case fs.FileType.Directory:
+                    self._files.delete_dir(self._key)
+                case fs.FileType.File:
+                    self._files.delete_file(self._key)
 
     def open(self) -> pa.NativeFile:
         return self._files.open_input_file(self._key)

@@ -78,19 +78,19 @@ class Source:
         return Source(list(names), pieces, self.first)
 
 
-def open_source(path: str, options: ReadingOptions, known: Collection[str] = (), decimal: str = ".") -> Source:
-    """`known` and `decimal` are what to expect of the files; see `Expected`."""
+def open_source(path: str, options: ReadingOptions, known: Collection[str] = (), decimal: str = ".", within: str | None = None) -> Source:
+    """`known` and `decimal` are what to expect; see `Expected`. Folders below `within`, or `path`, can name columns."""
     names, first_with = list[str](), dict[str, Location]()
     files: list[tuple[Location, FilePlan, dict[str, str | None]]] = []
     for file in find_files(path):
         plan = plan_file(file, options, Expected(names if files and files[0][1].is_named else known, decimal))
         if plan.decimal == "," != decimal and files:
-            return open_source(path, options, known, ",")  # The earlier files may not have shown it.
+            return open_source(path, options, known, ",", within)  # The earlier files may not have shown it.
         decimal = "," if plan.decimal == "," else decimal
         if plan.positions:
             spelled = respell(list(plan.positions), names or known)
             plan = replace(plan, positions=dict(zip(spelled, plan.positions.values(), strict=True)))
-            files.append((file, plan, partition_values(file, path)))
+            files.append((file, plan, partition_values(file, within or path)))
             first_with |= {name: file for name in (*spelled, *files[-1][2]) if name not in first_with}
             names = list(first_with)
     if not files:

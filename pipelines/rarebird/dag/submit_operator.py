@@ -1,0 +1,79 @@
+"""What every task that submits a rarebird command to Spark has in common."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
+from airflow.sdk.exceptions import AirflowException, AirflowFailException
+
+from rarebird.dag.credentials import credentials_of, find_connection
+from rarebird.engine.launching import spark_environment, spark_settings
+from rarebird.errors import GateError, InputError
+from rarebird.recipe import Recipe, parse_recipe
+
+_APPLICATION = str(Path(__file__).with_name("spark_application.py"))
+# How the provider words a submit that ended with one of rarebird's own refusals.
+_REFUSAL = re.compile(
+    rf"Error code is: ({InputError.exit_code}|{GateError.exit_code})\.(?:.*\nError: (?P<cause>.*))?",
+    re.DOTALL,
+)
+
+
+def _spark_master(name: str) -> str:
+    # Left to itself, the provider would fall back to YARN without a word.
+    connection = find_connection(name, "Add one of type Spark, with the master as its host.")
+    if not connection.host:
+        raise InputError(f'The connection "{name}" has no host. Set it to the Spark master, such as local[*].')
+    if connection.extra_dejson.get("deploy-mode") == "cluster":
+        raise InputError(
+            f'The connection "{name}" asks for cluster deploy mode, which standalone Spark refuses for '
+            "Python, and in which a stage's exit code is lost. Set its deploy mode to client."
+        )
+    return connection.host if not connection.port else f"{connection.host}:{connection.port}"
+
+
+def open_recipe(recipe_yaml: str) -> Recipe:
+    """Also puts its connections' credentials into this task's environment."""
+    recipe = parse_recipe(recipe_yaml, Path("the DAG"))
+    os.environ.update(credentials_of(recipe.data.connections))
+    return recipe
+
+
+class SubmitOperator(SparkSubmitOperator):
+    # Nothing is templated, so no value from the form is ever rendered.
+    template_fields = ()
+
+    def __init__(self, *, recipe_yaml: str, **kwargs: Any) -> None:
+        super().__init__(application=_APPLICATION, **kwargs)
+        self.recipe_yaml = recipe_yaml
+
+    def prepare(self, recipe: Recipe, context: Any) -> str:
+        """Call `submit_as`, or skip. Returns the folder that the task works in."""
+        raise NotImplementedError
+
+    def submit_as(self, arguments: list[str], recipe: Recipe, computes: bool = False) -> None:
+        self._conn_id = recipe.spark.connection
+        master = _spark_master(self._conn_id)
+        os.environ.update(spark_environment(master))
+        # A spark-submit of the cluster's own comes first; else the one installed beside Python.
+        os.environ["PATH"] += os.pathsep + os.path.dirname(sys.executable)
+        self.conf = spark_settings(master, recipe.spark.conf, computes)
+        self.name = f"rarebird {self.dag_id} {self.task_id}"
+        self.application_args = [*arguments, "--engine", "spark"]
+
+    def execute(self, context: Any) -> Any:
+        """Bad input and a failed gate are final; other faults are retried."""
+        try:
+            folder = self.prepare(open_recipe(self.recipe_yaml), context)
+        except InputError as error:
+            raise AirflowFailException(str(error)) from None
+        try:
+            super().execute(context)
+        except AirflowException as error:
+            if refusal := _REFUSAL.search(str(error)):
+                raise AirflowFailException(refusal["cause"] or str(error)) from None
+            raise
+        return folder

@@ -1,0 +1,76 @@
+"""Join labels that arrive later to the scored rows, and measure how the champion really did."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rarebird.arrays import Ints, Words
+from rarebird.engine import Engine
+from rarebird.errors import InputError
+from rarebird.kernels.hashing import add_column
+from rarebird.methods.classes import UNLABELLED, Classes
+from rarebird.methods.metrics import Scores
+from rarebird.model.folder import Model
+from rarebird.model.scoring import probability_columns
+from rarebird.recipe import Recipe
+from rarebird.storage.cells import Cells
+from rarebird.storage.location import Location
+from rarebird.storage.names import find_column
+from rarebird.storage.source import Piece, open_source
+
+
+def _keys(table: pa.Table, names: list[str]) -> Words:
+    """By what the cells mean, so that 7 in one file finds "7" in another. A row with no key has 0."""
+    keys = np.zeros(table.num_rows, np.uint64)
+    for number, name in enumerate(names):
+        add_column(keys, Cells.of(table[name]).hashes(), np.uint64(number))
+    return keys
+
+
+def _read_labels(key: list[str], label: str, classes: Classes, piece: Piece) -> list[tuple[Words, Ints]]:
+    return [(_keys(table, key), classes.codes(table[label])) for table in piece.read([*key, label], [*key, label])]
+
+
+@dataclass(frozen=True)
+class Labels:
+    keys: Words  # Ascending.
+    codes: Ints
+
+    @classmethod
+    def read(cls, recipe: Recipe, classes: Classes, engine: Engine) -> Self:
+        """Of two labels for one key, the later file's holds."""
+        path = recipe.score.labels
+        assert path
+        source = open_source(path, recipe.data, [*recipe.score.key, classes.label])
+        *key, label = (find_column(name, source.names, "A key or the label", path) for name in (*recipe.score.key, classes.label))
+        read = [own for piece in engine.map(partial(_read_labels, key, label, classes), source.pieces) for own in piece]
+        keys, codes = map(np.concatenate, zip((np.empty(0, np.uint64), np.empty(0, np.int64)), *read, strict=True))
+        is_known = (codes != UNLABELLED) & (keys != 0)
+        distinct, latest = np.unique(keys[is_known][::-1], return_index=True)
+        return cls(distinct, codes[is_known][::-1][latest])
+
+    def measure(self, output: Location, key: list[str], model: Model) -> Scores | None:
+        """None until two classes are among the labelled rows."""
+        if not (self.keys.size and output.exists()):
+            return None
+        with output.open() as handle:
+            stored, shown = pq.ParquetFile(handle), probability_columns(model.classes)
+            try:
+                key = [find_column(name, stored.schema_arrow.names, "A key", output) for name in key]
+            except InputError:
+                return None  # It was scored before the recipe had this key.
+            table = stored.read([*key, *shown.values()])
+        keys = _keys(table, key)
+        places = np.searchsorted(self.keys, keys).clip(max=self.keys.size - 1)
+        is_labelled = self.keys[places] == keys
+        labels = self.codes[places[is_labelled]]
+        if np.unique(labels).size < 2:
+            return None
+        probabilities = np.zeros((labels.size, len(model.classes)))
+        for label, name in shown.items():
+            probabilities[:, label] = table[name].to_numpy()[is_labelled]
+        return model.decision.measure(probabilities, np.eye(len(model.classes))[labels])
