@@ -6,11 +6,15 @@ import socket
 import subprocess
 import sys
 import time
+import urllib.error
+import urllib.request
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 from rarebird.methods.training_set import TrainingSet
@@ -55,12 +59,62 @@ def free_port():
         return free.getsockname()[1]
 
 
+def free_ports(n):
+    """The first of n in a row, below those that the system hands out."""
+    for first in range(20_000 + os.getpid() % 500 * 20, 32_000, n):
+        with suppress(OSError):
+            for port in range(first, first + n):
+                socket.create_server(("127.0.0.1", port)).close()
+            return first
+    raise OSError("No ports are free")
+
+
 def wait_for(condition, seconds=240):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.5)
     return result
+
+
+def family(pids):
+    return [own for pid in pids for own in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True))]
+
+
+def listening_addresses(pids):
+    addresses = set()
+    for process in family(pids):
+        with suppress(psutil.NoSuchProcess):
+            addresses |= {each.laddr.ip for each in process.net_connections() if each.status == "LISTEN"}
+    return {address.removeprefix("::ffff:") for address in addresses}
+
+
+class Api:
+    """Airflow's REST interface, logged in as admin."""
+
+    def __init__(self, url, password):
+        self.url, self.login = url, {}
+        token = self("/auth/token", {"username": "admin", "password": password})["access_token"]
+        self.login = {"Authorization": f"Bearer {token}"}
+
+    def __call__(self, path, body=None, method=None):
+        content, headers = None if body is None else json.dumps(body).encode(), {"Content-Type": "application/json"}
+        request = urllib.request.Request(self.url + path, content, headers | self.login, method=method)
+        with urllib.request.urlopen(request) as answer:
+            return json.load(answer)
+
+    def status(self, path, headers=None):
+        try:
+            return urllib.request.urlopen(urllib.request.Request(self.url + path, headers=headers or {})).status
+        except urllib.error.HTTPError as error:
+            return error.code
+
+    def finished_runs(self, dag_id, n_runs=1, seconds=900):
+        def finished():
+            runs = self(f"/api/v2/dags/{dag_id}/dagRuns?order_by=id")["dag_runs"]
+            return len(runs) >= n_runs and all(run["state"] in ("success", "failed") for run in runs) and runs
+
+        return wait_for(finished, seconds)
 
 
 def make_table(n_rows=3000, seed=0):
@@ -130,3 +184,8 @@ def settings(changes):
 def with_four_classes(table):
     rare, common = np.where(table["colour"] == "red", "fraud", "fault"), np.where(table["count"] > 4, "busy", "idle")
     return table.assign(label=np.where(table["label"] == "yes", rare, common))
+
+
+def with_days(table, first, n_days):
+    days = pd.Timestamp(first) + pd.to_timedelta(np.arange(len(table)) * n_days // len(table), "D")
+    return table.assign(day=days.strftime("%Y-%m-%d"))

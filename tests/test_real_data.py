@@ -21,13 +21,15 @@ PEERS = rows_of(REAL_DATA / "quality" / "peers.tsv")
 
 
 @pytest.mark.parametrize("name", sorted({row["set"] for row in PEERS}))
-def test_the_default_recipe_ranks_about_as_well_as_the_peers(name, rarebird):
+def test_the_default_recipe_is_calibrated_and_near_the_best_peer(name, rarebird):
     folder = REAL_DATA / "quality" / name
     arguments = (folder / "train.parquet", "--test", folder / "test.parquet", "--label", "label", "--out", "run")
     outcome = rarebird("run", *arguments)
     assert outcome.code == 0, outcome.err
-    weakest = min(float(row["roc_auc"]) for row in PEERS if row["set"] == name)
-    assert read_json("run/metrics.json")["test"]["roc_auc"] > weakest - 0.01
+    test = read_json("run/metrics.json")["test"]
+    for key in ("tpr_x_tnr", "average_precision"):
+        assert test[key] > max(float(row[key]) for row in PEERS if row["set"] == name) - 0.03
+    assert abs(test["mean_probability"] * test["rows"] - test["positives"]) < 3 * test["positives"] ** 0.5
 
 
 @pytest.mark.parametrize("expected", FORMATS, ids=lambda row: row["file"])

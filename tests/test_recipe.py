@@ -12,7 +12,7 @@ def load(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("rebalance: {method: smot}", 'rebalance.method is "smot", which is unknown. Use one of: ros, rus'),
+        ("rebalance: {method: smot}", 'rebalance.method is "smot", which is unknown. Use one of: auto, ros'),
         ("select: {kep: 3}", 'select.kep is not a setting. Did you mean "keep"?'),
         ("selcet: {keep: 3}", 'Did you mean "select"?'),
         ("select: {keep: 0}", 'select.keep is "0", which should be greater than or equal to 1'),

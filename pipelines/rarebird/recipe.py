@@ -222,7 +222,9 @@ class Recipe(Section):
         if self.data.has_window and not self.split.time:
             raise ValueError("has a window of data but no time. Name the column in split.time")
         if self.promote.method != NONE and (self.data.test or not self.split.test or not self.train.learners):
-            raise ValueError("promotes, which needs a learner and test rows of the table's own: split.test, not data.test")
+            raise ValueError(
+                "promotes, which needs a learner and test rows of the table's own: split.test, not data.test"
+            )
         return self
 
     def changed(self, changes: Mapping[str, object], origin: str = "--set") -> "Recipe":

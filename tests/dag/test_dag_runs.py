@@ -29,7 +29,7 @@ def test_a_dag_file_imports_nothing_heavy(file, tmp_path):
         "print(*dag.task_ids, *{'numba', 'pyarrow', 'pyspark', 'great_expectations', 'pandas'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", program], env={"AIRFLOW_HOME": tmp_path}, capture_output=True)
-    assert done.stdout.splitlines()[-1] == " ".join(STAGES).replace(" predict", "").encode(), done.stderr
+    assert done.stdout.splitlines()[-1] == " ".join(list(STAGES)[:-1]).replace(" predict", "").encode(), done.stderr
 
 
 def test_the_demo_trains_the_command_line_s_model_and_shows_no_secret(airflow, rarebird):
@@ -126,3 +126,23 @@ def test_credentials_come_from_connections_and_show_nowhere(airflow, s3, s3_serv
     )
     assert S3_SECRET.encode() not in everything
     assert DATABASE_PASSWORD.encode() not in everything
+
+
+def test_a_run_s_interval_becomes_its_window(tmp_path):
+    program = """
+from datetime import UTC, datetime
+from types import SimpleNamespace as Run
+from airflow.sdk import CronDataIntervalTimetable
+from rarebird.dag import build_dag
+from rarebird.dag.schedules import window_of
+from rarebird.recipe import Recipe
+
+start, end, now = (datetime(2025, 1, day, tzinfo=UTC) for day in (1, 2, 9))
+recipe = Recipe().changed({"split.time": "day", "data": {"window": "interval", "path": "a"}, "schedule": "@daily"})
+assert isinstance(build_dag(recipe).timetable, CronDataIntervalTimetable)
+scheduled = recipe.changed(window_of(recipe, Run(data_interval_start=start, data_interval_end=end)))
+assert (scheduled.data.since, scheduled.data.until) == (start, end)
+by_hand = Run(data_interval_start=None, data_interval_end=None, run_after=now)
+assert window_of(recipe, by_hand) == {"data.until": now.isoformat()}
+"""
+    subprocess.run([sys.executable, "-c", program], env={"AIRFLOW_HOME": tmp_path}, check=True)

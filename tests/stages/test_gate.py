@@ -20,7 +20,7 @@ def with_positives(table, n):
         (lambda table: table.assign(label=table.index % 101), [], "has 101 classes; the limit is 100. Name one with"),
         (lambda table: table.assign(label=["yse", *table["label"][1:]]), [], '"yse" has 1 row(s) in the data table'),
         (lambda table: table.assign(label=np.arange(len(table))), ["--positive", "5"], "over 1,000 values"),
-        (lambda table: with_positives(table, 3), [], 'Class "yes" has 3 row(s) in the data table; it needs 5'),
+        (lambda table: with_positives(table, 2), [], 'Class "yes" has 2 row(s) in the data table; it needs 3'),
         (lambda table: table, ["--set", "gate.min_class_rows=1000"], "it needs 1,000"),
         (lambda table: table.assign(label=table["label"][::2]), [], "50.0% of the data table's rows have no label"),
         (lambda table: table.assign(void=np.nan), [], 'Column "void" is 100.0% missing'),
@@ -52,7 +52,7 @@ def test_it_quotes_no_cell(attempt, table):
 
 
 def test_a_later_stage_cannot_be_run_past_it(attempt, rarebird, table):
-    _, run = attempt(with_positives(table, 3))
+    _, run = attempt(with_positives(table, 2))
     assert rarebird("stage", "train", run).code == 3
 
 

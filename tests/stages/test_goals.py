@@ -18,8 +18,9 @@ def finished(train, table, save):
 def test_a_finished_run_takes_each_goal_without_training_and_scoring_follows(finished, rarebird, save):
     (run, test), thresholds = finished, set()
     marks = {file: file.stat().st_mtime_ns for file in run.glob("stages/[!e]*/done.json")}
+    first = read_json(run / "metrics.json")["validation"]
     checks = {
-        "f_beta beta=0.5": lambda held, tested: held["precision"] > held["tpr"],
+        "f_beta beta=0.5": lambda held, tested: held["precision"] > first["precision"] + 0.1,
         "max_fpr fpr=0.02": lambda held, tested: 0.98 <= held["tnr"] < 0.99,
         "min_precision precision=0.6": lambda held, tested: 0.6 <= held["precision"] < 0.7,
         "min_recall recall=0.95": lambda held, tested: 0.95 <= held["tpr"] < 1,

@@ -9,7 +9,7 @@ from rarebird.stages.runner import claim_run
 from rarebird.storage.location import Location
 from tests.support import QUICK, make_table, model_bytes, rarebird_process, read_json
 
-STEPS = ["ingest", "gate", "split", "select", "encode", "rebalance", "train-forest", "evaluate"]
+STEPS = ["ingest", "gate", "split", "select", "encode", "rebalance", "train-forest", "predict", "evaluate"]
 
 
 def steps_run(outcome):
@@ -42,7 +42,7 @@ def test_a_run_leaves_the_documented_files(run_again, tmp_path):
     [
         ("seed=0", []),
         ("gate.min_rows=11", ["gate", "split", "evaluate"]),
-        ("train.learners=[forest,aode]", ["train-aode", "evaluate"]),
+        ("train.learners=[forest,aode]", ["train-aode", "predict", "evaluate"]),
         ("rebalance.method=rus", STEPS[5:]),
         ("select.keep=2", STEPS[3:]),
         ("data.ignore=noise", STEPS[1:]),
@@ -74,7 +74,7 @@ def test_a_stage_cut_short_is_redone_and_the_earlier_model_outlives_it(run_again
         patch.setattr(train_stage, "save_learner", fill_the_disk)
         outcome = run_again("--set", "seed=3")
     assert (outcome.code, model_bytes("run")) == (1, before)
-    assert steps_run(run_again("--set", "seed=3")) == ["train-forest", "evaluate"]
+    assert steps_run(run_again("--set", "seed=3")) == ["train-forest", "predict", "evaluate"]
     assert model_bytes("run") == model_bytes(train(data, "--set", "seed=3"))
 
 

@@ -33,7 +33,9 @@ Positive = Annotated[
     str | None, typer.Option(metavar="VALUE", help="The class to find. Default: the rarer of two, or all of more.")
 ]
 RunFolder = Annotated[str, typer.Argument(metavar="RUN", help="A run folder.")]
-ModelFolder = Annotated[str, typer.Argument(metavar="MODEL", help="A run folder, a model folder or a store of champions.")]
+ModelFolder = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A run folder, a model folder or a store of champions.")
+]
 
 
 @contextlib.contextmanager

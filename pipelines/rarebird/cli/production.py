@@ -23,7 +23,9 @@ def _open(store: str, may_be_new: bool = False) -> "Champions":
     champions = Champions(Location.of(store))
     is_unused = all(child.name in ("versions", "claims", "history") for child in champions.folder.children())
     if not champions.history() and not (may_be_new and is_unused):
-        raise InputError(f"{store} is not a store of champions. A run with promote.method=better makes one, as models/ beside it.")
+        raise InputError(
+            f"{store} is not a store of champions. A run with promote.method=better makes one, as models/ beside it."
+        )
     return champions
 
 
@@ -82,4 +84,6 @@ def score_new(
         batches = Desk(settings, Location.of(runs)).work(engine)
     print_batches(batches)
     if refused := [batch for batch in batches if batch.refusal]:
-        raise GateError(f"Refused {len(refused)} file(s), and scored any others. {refused[0].file}: {refused[0].refusal}")
+        raise GateError(
+            f"Refused {len(refused)} file(s), and scored any others. {refused[0].file}: {refused[0].refusal}"
+        )

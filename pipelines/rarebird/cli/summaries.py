@@ -13,9 +13,9 @@ from rarebird.stages.run_folder import OUTCOME_FILE, Run
 
 if TYPE_CHECKING:
     from rarebird.model.champions import Event
-    from rarebird.monitoring.ledger import Batch
     from rarebird.model.folder import Model
     from rarebird.model.scoring import Scored
+    from rarebird.monitoring.ledger import Batch
 
 
 def _say(*lines: str) -> None:

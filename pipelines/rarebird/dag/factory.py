@@ -67,7 +67,9 @@ def _task(stage: str, recipe: Recipe) -> Any:
     return mapped.expand(hand=list(range(n_tasks)))
 
 
-def build_scoring_dag(recipe: Recipe, notifiers: Notifiers = (), training_dag_id: str | None = None, **dag_arguments: Any) -> DAG:
+def build_scoring_dag(
+    recipe: Recipe, notifiers: Notifiers = (), training_dag_id: str | None = None, **dag_arguments: Any
+) -> DAG:
     """The DAG that scores new files with the champion of the recipe's training DAG."""
     if not recipe.score.path:
         raise InputError(f"The recipe {recipe.name} needs score.path, where new files arrive.")

@@ -53,7 +53,9 @@ def _report(*names: str) -> HTMLResponse:
 
 
 def _describe(started: float, run: Location) -> dict[str, Any]:
-    read = {name: (run / name).read_json() if (run / name).exists() else None for name in ("metrics.json", OUTCOME_FILE)}
+    read = {
+        name: (run / name).read_json() if (run / name).exists() else None for name in ("metrics.json", OUTCOME_FILE)
+    }
     when = datetime.fromtimestamp(started, UTC).isoformat(timespec="seconds")
     return {"name": run.name, "started": when, "metrics": read["metrics.json"], "promotion": read[OUTCOME_FILE]}
 

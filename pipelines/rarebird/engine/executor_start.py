@@ -56,10 +56,19 @@ def _unpacked(parcel: Path, name: str) -> Path:
 def _become_the_package(here: Path) -> None:
     driver, own = json.loads((here / DRIVER).read_text()), library_versions()
     if differing := [name for name in LIBRARIES if own[name] != driver["libraries"][name]]:
-        found = "; ".join(f"{name} is {own[name]} there and {driver['libraries'][name]} on the driver" for name in differing)
-        raise ImportError(f"{COMPLAINT} on {socket.gethostname()}, with {sys.executable}, {found}. Install the driver's versions, or set PYSPARK_PYTHON.")
+        found = "; ".join(
+            f"{name} is {own[name]} there and {driver['libraries'][name]} on the driver" for name in differing
+        )
+        raise ImportError(
+            f"{COMPLAINT} on {socket.gethostname()}, with {sys.executable}, {found}. "
+            "Install the driver's versions, or set PYSPARK_PYTHON."
+        )
     installed = machinery.PathFinder.find_spec("rarebird", [path for path in sys.path if Path(path).resolve() != here])
-    package = Path(installed.origin).parent if installed and installed.origin and installed.submodule_search_locations else None
+    package = (
+        Path(installed.origin).parent
+        if installed and installed.origin and installed.submodule_search_locations
+        else None
+    )
     if package is None or fingerprint(package) != driver["fingerprint"]:
         package = _unpacked(here / PARCEL, driver["fingerprint"])
     spec = util.spec_from_file_location("rarebird", package / "__init__.py", submodule_search_locations=[str(package)])

@@ -20,8 +20,8 @@ from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from rarebird.engine.base import Engine, Fitted, Item, LibraryJob, PartitionWriter, Result
-from rarebird.engine.launching import LOCAL_MASTER, spark_environment, spark_settings
 from rarebird.engine.executor_start import COMPLAINT
+from rarebird.engine.launching import LOCAL_MASTER, spark_environment, spark_settings
 from rarebird.engine.shipping import ship_package
 from rarebird.engine.spark_tables import export_table
 from rarebird.errors import InputError, RarebirdError
@@ -76,7 +76,7 @@ class SparkEngine(Engine):
     @cached_property
     def _context(self) -> SparkContext:
         context = self._start()
-        if not re.fullmatch(r"local(\[.*\])?", context.master):
+        if not re.fullmatch(r"local(\[.*\])?", str(context.master)):
             self._parcels = tempfile.TemporaryDirectory(prefix="rarebird-")
             ship_package(context, Path(self._parcels.name))
         return context

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from rarebird.arrays import MISSING, Bools, Codes, Floats, Ints
+from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints
 from rarebird.kernels.binning import bin_numbers, count_codes
 
 _SCORE_QUANTILES = np.linspace(0, 1, 101)[1:-1]
@@ -24,14 +24,17 @@ class Reference:
     score_edges: Floats
 
     @classmethod
-    def of(cls, codes: Codes, labels: Codes, n_rows: Ints, probabilities: Floats) -> Self:
-        """codes, labels: a sample that stands for n_rows of each class. probabilities: of rows not learnt from."""
-        counts = (count_codes(codes, labels, n_rows.size) * (n_rows / np.bincount(labels))[:, None]).sum(axis=1)
-        edges = np.unique(np.quantile(_score_of(probabilities), _SCORE_QUANTILES, method="lower"))
-        counts = np.vstack(
-            [counts, np.bincount(bin_numbers(_score_of(probabilities), edges), minlength=counts.shape[1])]
+    def of(cls, codes: Codes, labels: Codes, probabilities: Floats, counts: Floats) -> Self:
+        """codes, labels: a sample of each class. The others: the validation rows, which give the class rates."""
+        by_class, scores, weights = (
+            count_codes(codes, labels, counts.shape[1]),
+            _score_of(probabilities),
+            counts.sum(axis=1),
         )
-        return cls(counts / counts.sum(axis=1, keepdims=True), edges)
+        by_feature = (by_class * (counts.sum(axis=0) / np.bincount(labels))[:, None]).sum(axis=1)
+        edges = np.unique(np.quantile(scores, _SCORE_QUANTILES, method="inverted_cdf", weights=weights))
+        both = np.vstack([by_feature, np.bincount(bin_numbers(scores, edges), weights, N_CODES)])
+        return cls(both / both.sum(axis=1, keepdims=True), edges)
 
     def count(self, codes: Codes, probabilities: Floats) -> Ints:
         """Like `shares`, for other rows."""

@@ -51,9 +51,15 @@ def deal_buckets(counts: Ints, test_share: float, validation_share: float) -> Co
     return _deal(counts, np.array([test_share, rest * validation_share, rest * (1 - validation_share)]))
 
 
+def _in_fold(counts: Ints, fold: int, n_folds: int) -> Bools:
+    is_held = _deal(counts, np.append(np.full(n_folds, 1 / n_folds), 0)) == fold
+    # Training needs every class, so a tiny one is not held out whole.
+    return is_held & ~counts[~(counts * ~is_held).any(axis=1)].any(axis=0)
+
+
 def deal_fold(counts: Ints, fold: int, n_folds: int, validation_share: float) -> Codes:
     """The sides when one of n_folds stratified folds is the test side."""
-    is_tested = _deal(counts, np.append(np.full(n_folds, 1 / n_folds), 0)) == fold
+    is_tested = _in_fold(counts, fold, n_folds)
     return np.where(is_tested, np.uint8(Side.TEST), deal_buckets(counts * ~is_tested, 0, validation_share))
 
 
@@ -65,10 +71,7 @@ def deal_stably(counts: Ints, test_share: float, validation_share: float) -> Cod
 
 def hold_out_fold(counts: Ints, sides: Codes, fold: int, n_folds: int) -> Codes:
     """Make one of n_folds stratified folds of the training side the validation side."""
-    counts = counts * (sides == Side.TRAIN)
-    is_held = (sides == Side.TRAIN) & (_deal(counts, np.append(np.full(n_folds, 1 / n_folds), 0)) == fold)
-    # Training needs every class, so a tiny one is not held out whole.
-    is_held &= ~counts[~counts[:, ~is_held].any(axis=1)].any(axis=0)
+    is_held = (sides == Side.TRAIN) & _in_fold(counts * (sides == Side.TRAIN), fold, n_folds)
     return np.where(is_held, np.uint8(Side.VALIDATION), sides)
 
 

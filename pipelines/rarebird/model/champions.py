@@ -64,7 +64,9 @@ class Champions:
         try:
             saved: dict[str, Any] = file.read_json()
             if saved["format"] > FORMAT:
-                raise InputError(f"{file} has format {saved['format']}, but this rarebird reads up to {FORMAT}. Upgrade rarebird.")
+                raise InputError(
+                    f"{file} has format {saved['format']}, but this rarebird reads up to {FORMAT}. Upgrade rarebird."
+                )
             return Event(**saved)
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{file} is damaged, so the champion is not known. Restore it from a backup.") from None

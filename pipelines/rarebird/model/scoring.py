@@ -89,7 +89,11 @@ def _add_tallies(a: Tallies, b: Tallies) -> Tallies:
 
 def _no_tallies(model: Model) -> Tallies:
     n_features = len(model.encoding.features)
-    return np.zeros(len(model.classes), np.int64), np.zeros(n_features, np.int64), np.zeros((n_features + 1, N_CODES), np.int64)
+    return (
+        np.zeros(len(model.classes), np.int64),
+        np.zeros(n_features, np.int64),
+        np.zeros((n_features + 1, N_CODES), np.int64),
+    )
 
 
 def _named_as_in_training(source: Source, model: Model, path: str) -> Source:
@@ -106,7 +110,13 @@ def _named_as_in_training(source: Source, model: Model, path: str) -> Source:
 
 
 def score_table(
-    folder: Location, path: str, out: str, wanted: Wanted, options: ReadingOptions, engine: Engine, within: str | None = None
+    folder: Location,
+    path: str,
+    out: str,
+    wanted: Wanted,
+    options: ReadingOptions,
+    engine: Engine,
+    within: str | None = None,
 ) -> tuple[Model, Scored]:
     """within: the folder or glob that `path` was found by."""
     if needs_spark(path) and not wanted.keep:
@@ -139,7 +149,10 @@ def _score_source(
         raise InputError(f"--keep {listing(clashing)} would clash with a result column. Rename it in {path}.")
 
     with output.collect(pa.table(dict.fromkeys(keep, pa.array([], pa.string())) | no_results)) as parts:
-        task, pieces = partial(_score_piece, folder, replace(wanted, keep=keep), day_first, parts), list(enumerate(source.pieces))
+        task, pieces = (
+            partial(_score_piece, folder, replace(wanted, keep=keep), day_first, parts),
+            list(enumerate(source.pieces)),
+        )
         n_predicted, n_odd, code_counts = engine.reduce(task, pieces, _add_tallies) if pieces else _no_tallies(model)
         n_infinite, n_unknown = dict[str, int](), dict[str, int]()
         for feature, n_cells in zip(model.encoding.features, n_odd.tolist(), strict=True):

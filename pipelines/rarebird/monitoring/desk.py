@@ -114,7 +114,9 @@ class Desk:
         settings, output = self.recipe.score, self.out / f"{stem}-{name}.parquet"
         wanted = Wanted((*settings.key, *settings.keep), settings.reasons, _gate)
         try:
-            model, scored = score_table(champion, file.path, output.path, wanted, self.recipe.data, engine, self.recipe.score.path)
+            model, scored = score_table(
+                champion, file.path, output.path, wanted, self.recipe.data, engine, self.recipe.score.path
+            )
         except InputError as error:
             batch.refusal = str(error)
             return batch

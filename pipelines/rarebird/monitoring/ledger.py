@@ -49,7 +49,9 @@ class Ledger:
         saved = {file: file.read_json() for file in (self.folder / "batches").children() if not file.is_hidden}
         for file, own in saved.items():
             if own["format"] > FORMAT:
-                raise InputError(f"{file} has format {own['format']}, but this rarebird reads up to {FORMAT}. Upgrade rarebird.")
+                raise InputError(
+                    f"{file} has format {own['format']}, but this rarebird reads up to {FORMAT}. Upgrade rarebird."
+                )
         return sorted((Batch(**own) for own in saved.values()), key=lambda batch: (batch.time, batch.file))
 
     def record(self, batch: Batch) -> None:

@@ -46,7 +46,9 @@ class Labels:
         path = recipe.score.labels
         assert path
         source = open_source(path, recipe.data, [*recipe.score.key, classes.label])
-        *key, label = (find_column(name, source.names, "A key or the label", path) for name in (*recipe.score.key, classes.label))
+        *key, label = (
+            find_column(name, source.names, "A key or the label", path) for name in (*recipe.score.key, classes.label)
+        )
         read = [own for piece in engine.map(partial(_read_labels, key, label, classes), source.pieces) for own in piece]
         keys, codes = map(np.concatenate, zip((np.empty(0, np.uint64), np.empty(0, np.int64)), *read, strict=True))
         is_known = (codes != UNLABELLED) & (keys != 0)

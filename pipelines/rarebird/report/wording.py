@@ -149,5 +149,8 @@ def batch_summary(batch: dict[str, Any]) -> str:
     if drifted := sorted(batch["drifted"], key=lambda name: -batch["psi"][name]):
         words.append(f"Drift in {listing(drifted)} (PSI up to {batch['psi'][drifted[0]]:.2f}).")
     if quality := batch["quality"]:
-        words.append(f"On {quality['rows']:,} labelled rows, precision is {quality['precision']:.3f} and recall {quality['tpr']:.3f}.")
+        words.append(
+            f"On {quality['rows']:,} labelled rows, "
+            f"precision is {quality['precision']:.3f} and recall {quality['tpr']:.3f}."
+        )
     return " ".join(words)

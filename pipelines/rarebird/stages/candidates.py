@@ -62,7 +62,11 @@ def list_candidates(
             f"{key}={'+'.join(map(str, value)) if isinstance(value, list) else value}" for key, value in own.items()
         ]
         name = " ".join([recipe] * (len(recipes) > 1 or not grid) + shown)
-        candidates[name] = load_recipe(recipe).changed({**changes, "report.baseline": False, "promote.method": "none"}).changed(own, "--grid")
+        candidates[name] = (
+            load_recipe(recipe)
+            .changed({**changes, "report.baseline": False, "promote.method": "none"})
+            .changed(own, "--grid")
+        )
     first = next(iter(candidates))
     for name, candidate in candidates.items():
         if _fold_settings(candidate) != _fold_settings(candidates[first]):

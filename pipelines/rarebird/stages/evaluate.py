@@ -45,12 +45,11 @@ def _versions() -> dict[str, str]:
 
 
 def _model(run: Run, result: Assessment, sample: Sample, codes: Codes) -> Model:
-    data, blend, shown = (
+    data, blend, held = (
         load_tables(run)["data"],
         Blend(**load_prediction_summary(run)["blend"]),
-        result.sides[result.side],
+        result.sides["validation"],
     )
-    n_train = np.array(load_split_summary(run)["rows"]["train"])
     return Model(
         classes=Schema.load(run).classes,
         encoding=load_encoding(run),
@@ -60,7 +59,7 @@ def _model(run: Run, result: Assessment, sample: Sample, codes: Codes) -> Model:
         learners={name: load_once(load_learner, learners_of(run)[name][1], name) for name in blend.slopes},
         blend=blend,
         decision=result.decision,
-        reference=Reference.of(codes, sample.labels, n_train, shown.by_name[MODEL]),
+        reference=Reference.of(codes, sample.labels, held.by_name[MODEL], held.counts),
     )
 
 
@@ -140,9 +139,13 @@ def evaluate(run: Run, engine: Engine) -> list[str]:
         "megabytes": megabytes,
         "seconds": {**seconds, "evaluate": time.perf_counter() - started},
     }
-    n_reference = min(sample.labels.size, result.sides[result.side].rows.size)
+    n_reference = min(sample.labels.size, result.sides["validation"].rows.size)
     report = render_report(run.recipe, metrics, features, _curves(result))
-    model.save(run.folder / "model", provenance | {"recipe": run.recipe.model_dump(mode="json"), "seen": summary["seen"], "n_reference_rows": n_reference})
+    model.save(
+        run.folder / "model",
+        provenance
+        | {"recipe": run.recipe.model_dump(mode="json"), "seen": summary["seen"], "n_reference_rows": n_reference},
+    )
     (run.folder / "report.html").write_text(report)
     (run.folder / "metrics.json").write_json(metrics)
     return []

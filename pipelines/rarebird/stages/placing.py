@@ -68,7 +68,9 @@ class Timeline:
     def _range(self, parts: list[Part], engine: Engine) -> tuple[float, float]:
         ranges = np.array(engine.map(self._range_in, parts))
         if ranges[:, 0].min() == np.inf:
-            raise GateError(f'No row\'s "{self.column.name}" lies in the window of data. Add rows, or widen data.window.')
+            raise GateError(
+                f'No row\'s "{self.column.name}" lies in the window of data. Add rows, or widen data.window.'
+            )
         return ranges[:, 0].min(), ranges[:, 1].max()
 
     def _range_in(self, part: Part) -> tuple[float, float]:

@@ -40,7 +40,9 @@ STAGES = {
             ("model", "metrics.json", "report.html"),
             lambda recipe: not recipe.train.learners,
         ),
-        Stage("promote", (*_REBALANCED, "train", "decide", "promote"), (), lambda recipe: recipe.promote.method == NONE),
+        Stage(
+            "promote", (*_REBALANCED, "train", "decide", "promote"), (), lambda recipe: recipe.promote.method == NONE
+        ),
     )
 }
 

@@ -25,7 +25,6 @@ from rarebird.storage.location import Location
 from rarebird.storage.task_cache import load_once
 
 
-
 @dataclass(frozen=True)
 class Verdict:
     is_better: bool
@@ -41,7 +40,9 @@ def champions_of(recipe: Recipe, runs: Location) -> Champions:
 def _metric(recipe: Recipe) -> str:
     """A cap, a floor or a count is not one number to maximise, so there the whole ranking is judged."""
     goal = recipe.decide.goal
-    return recipe.promote.metric or (goal if goal in (*GOALS_FOR_ANY_CLASSES, "f_beta", "cost") else "average_precision")
+    return recipe.promote.metric or (
+        goal if goal in (*GOALS_FOR_ANY_CLASSES, "f_beta", "cost") else "average_precision"
+    )
 
 
 def _value(recipe: Recipe, decision: Decision, probabilities: Floats, counts: Floats, stakes: Floats | None) -> float:
@@ -72,7 +73,9 @@ def _score_champion(run: Run, result: Assessment, champion: Location, engine: En
         raise InputError(f"the table lacks its feature(s) {listing(absent)}")
     unseen = Unseen.of(load_provenance(champion)["seen"], table, schema)
     wanted, order = result.sides["test"].by_part(table.parts)
-    is_unseen, probabilities = map(np.concatenate, zip(*engine.map(partial(_score_part, champion, unseen), wanted), strict=True))
+    is_unseen, probabilities = map(
+        np.concatenate, zip(*engine.map(partial(_score_part, champion, unseen), wanted), strict=True)
+    )
     return is_unseen[order], probabilities[order]
 
 
@@ -86,7 +89,11 @@ def _challenge(run: Run, champion: Location, engine: Engine) -> Verdict:
     test, stakes = result.sides["test"], result.stakes["test"]
     sizes = np.bincount(test.rows["label"][is_shared], minlength=2)
     if (n_rare := sizes.sum() - sizes.max()) < recipe.promote.min_rare_rows:
-        return Verdict(False, f"Only {n_rare} rare test row(s) are new to both models; promote.min_rare_rows is {recipe.promote.min_rare_rows}.")
+        return Verdict(
+            False,
+            f"Only {n_rare} rare test row(s) are new to both models; "
+            f"promote.min_rare_rows is {recipe.promote.min_rare_rows}.",
+        )
     shared = (test.counts[is_shared], None if stakes is None else stakes[is_shared])
     challenger = _value(recipe, result.decision, test.by_name[MODEL][is_shared], *shared)
     holder, metric = _value(recipe, decision, theirs[is_shared], *shared), _metric(recipe)

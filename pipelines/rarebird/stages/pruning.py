@@ -19,8 +19,7 @@ def prune(folder: Location, n_kept: int, present: Location) -> list[Location]:
     old = [
         run
         for started, run in runs_in(folder)[n_kept:]
-        if run != present
-        and ((run / OUTCOME_FILE).exists() or time.time() - started > _DAYS_TO_FINISH * 86_400)
+        if run != present and ((run / OUTCOME_FILE).exists() or time.time() - started > _DAYS_TO_FINISH * 86_400)
     ]
     for run in old:
         Run.remove(run)

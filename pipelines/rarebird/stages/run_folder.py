@@ -18,7 +18,7 @@ from rarebird.storage.location import Location
 FORMAT = 1
 RECIPE_FILE, _RUN_FILE, _MARK_FILE = "recipe.yaml", "run.json", "done.json"
 OUTCOME_FILE = "promotion.json"
-_CHOICES_FILE = "stages/choices.json"
+_CHOICES_FILE = "choices.json"
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from rarebird.engine import Engine
 from rarebird.errors import GateError, listing
 from rarebird.kernels.hashing import rehash
 from rarebird.methods.classes import UNLABELLED, Classes
+from rarebird.methods.registry import NONE
 from rarebird.methods.splitting import (
     N_BUCKETS,
     NO_BUCKET,
@@ -28,9 +29,8 @@ from rarebird.stages.learnt_suite import learn_suite
 from rarebird.stages.placing import Placing, Timeline
 from rarebird.stages.run_folder import Run
 from rarebird.stages.sample import draw_sample
-from rarebird.methods.registry import NONE
-from rarebird.stages.seen_rows import describe_seen
 from rarebird.stages.schema import Schema
+from rarebird.stages.seen_rows import describe_seen
 from rarebird.stages.split_rows import SplitPart, save_sample, split_parts
 from rarebird.storage.ingested import Part
 
@@ -129,6 +129,8 @@ def split(run: Run, engine: Engine) -> list[str]:
         suite = learn_suite(schema.features, sample, counts[Side.TRAIN], tables["data"].profile.n_rows)
         (run.folder / "suite.json").write_json(suite)
     if n_unused := counts[Side.UNUSED].sum():
-        notes.append(f"Left out {n_unused:,} row(s) that have no time, or fall in the split's gaps or outside the window.")
+        notes.append(
+            f"Left out {n_unused:,} row(s) that have no time, or fall in the split's gaps or outside the window."
+        )
     (run.place("split") / "summary.json").write_json(summary)
     return notes

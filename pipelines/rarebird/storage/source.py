@@ -78,7 +78,9 @@ class Source:
         return Source(list(names), pieces, self.first)
 
 
-def open_source(path: str, options: ReadingOptions, known: Collection[str] = (), decimal: str = ".", within: str | None = None) -> Source:
+def open_source(
+    path: str, options: ReadingOptions, known: Collection[str] = (), decimal: str = ".", within: str | None = None
+) -> Source:
     """`known` and `decimal` are what to expect; see `Expected`. Folders below `within`, or `path`, can name columns."""
     names, first_with = list[str](), dict[str, Location]()
     files: list[tuple[Location, FilePlan, dict[str, str | None]]] = []
