@@ -3,7 +3,7 @@ UV_VERSION := 0.14.0
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo up cluster test test-cluster lint lock
+.PHONY: setup demo up cluster test test-cluster lint lock docs
 
 setup: $(READY)
 
@@ -16,20 +16,28 @@ up: $(READY)
 cluster: $(READY) .venv/seaweedfs
 	@exec $(BIN)/python scripts/cluster.py
 
-test: lint .venv/seaweedfs .venv/docker-compose
+test: lint .venv/seaweedfs .venv/docker-compose .venv/mlflow-server
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-cluster: $(READY) .venv/seaweedfs
-	$(BIN)/pytest -m cluster
+	$(BIN)/pytest -m slow
 
 .venv/seaweedfs .venv/docker-compose: | $(READY)
 	$(BIN)/python scripts/conda_package.py $(@F) $@ || { rm -rf $@; exit 1; }
+
+# MLflow's server pins libraries of its own.
+.venv/mlflow-server: | $(READY)
+	$(BIN)/uv venv --quiet --python $(BIN)/python $@
+	$(BIN)/uv pip install --quiet --python $@/bin/python $$(sed -n 's/^mlflow-skinny/mlflow/p' requirements.txt) || { rm -rf $@; exit 1; }
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: $(READY)
+	$(BIN)/python scripts/write_settings.py
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
@@ -44,7 +52,7 @@ $(READY): requirements.txt pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.txt -e .
 	$(BIN)/python scripts/install_jdk.py
 	@echo "Compiling the kernels."
-	@$(BIN)/rarebird run --recipe include/recipes/hypothyroid.yaml --out .venv/warm-up >.venv/warm-up.log 2>&1 \
+	@$(BIN)/rarebird run --recipe example --set train.learners=[auto,forest,aode] --out .venv/warm-up >.venv/warm-up.log 2>&1 \
 		|| { cat .venv/warm-up.log; exit 1; }
 	@rm -r .venv/warm-up
 	@touch $@

@@ -11,7 +11,7 @@ class RarebirdError(Exception):
     exit_code = 1
 
 
-class InputError(RarebirdError):
+class InputError(RarebirdError, ValueError):
     """Bad usage or unreadable input. Trying again cannot help."""
 
     exit_code = 2
@@ -41,21 +41,18 @@ def suggestion(wrong: str, choices: Iterable[str]) -> str:
     return f'Did you mean "{close[0]}"?' if close else f"Use one of: {listing(choices, 12)}."
 
 
-def _install_command(extra: str) -> str:
-    """From where this rarebird came, since the name on a package index may be a stranger's."""
+def origin() -> str:
+    """What follows the name in a requirement for this very rarebird. The name on an index may be a stranger's."""
     import json
     from importlib import metadata
 
-    origin = json.loads(metadata.distribution("rarebird").read_text("direct_url.json") or "{}")
-    if "url" not in origin:
-        return f"pip install 'rarebird[{extra}]'"
-    system = f"{origin['vcs_info']['vcs']}+" if "vcs_info" in origin else ""
-    commit = f"@{origin['vcs_info']['commit_id']}" if system else ""
-    if origin.get("dir_info", {}).get("editable"):
-        return f"pip install -e '{origin['url'].removeprefix('file://')}[{extra}]'"
-    return f"pip install 'rarebird[{extra}] @ {system}{origin['url']}{commit}'"
+    found = metadata.distribution("rarebird")
+    direct = json.loads(found.read_text("direct_url.json") or "{}")
+    if "vcs_info" in direct:
+        return f" @ {direct['vcs_info']['vcs']}+{direct['url']}@{direct['vcs_info']['commit_id']}"
+    return f" @ {direct['url']}" if direct else f"=={found.version}"
 
 
-def require_extra(extra: str, *modules: str) -> None:
-    if absent := [module for module in modules if not find_spec(module)]:
-        raise InputError(f"This needs {absent[0]}, which is not installed. Run: {_install_command(extra)}")
+def require_extra(extra: str, module: str) -> None:
+    if not find_spec(module):
+        raise InputError(f"This needs {module}, which is not installed. Run: pip install 'rarebird[{extra}]{origin()}'")

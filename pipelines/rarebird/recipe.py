@@ -181,6 +181,11 @@ class ScoreSettings(Section):
         return self
 
 
+class MlflowSettings(Section):
+    experiment: str | None = None
+    uri: DataPath | None = None
+
+
 class SparkSettings(Section):
     connection: str = "spark_default"
     conf: dict[str, str] = Field(default_factory=dict)
@@ -215,6 +220,7 @@ class Recipe(Section):
     report: ReportSettings = ReportSettings()
     promote: PromoteSettings = PromoteSettings()
     score: ScoreSettings = ScoreSettings()
+    mlflow: MlflowSettings = MlflowSettings()
     spark: SparkSettings = SparkSettings()
 
     @model_validator(mode="after")
@@ -318,18 +324,29 @@ def _checked(settings: object, origin: str, folder: Path) -> Recipe:
     return recipe.model_copy(update=sections)
 
 
+def name_from(text: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", text, flags=re.ASCII).strip("._-") or "custom"
+
+
 def parse_recipe(text: str | bytes, file: Path) -> Recipe:
     """Paths in a recipe are taken from its own folder, and its name defaults to its file's."""
     settings = _parse(text, str(file)) or {}
     if isinstance(settings, dict):
         settings = {key: value for key, value in settings.items() if value is not None}
-        settings.setdefault("name", re.sub(r"[^\w.-]+", "-", file.stem, flags=re.ASCII).strip("._-") or "custom")
+        settings.setdefault("name", name_from(file.stem))
     return _checked(settings, str(file), file.parent)
+
+
+def example_folder() -> Path:
+    """A wheel holds a copy of the checkout's `include`."""
+    package = Path(__file__).parent
+    return package / "example" if (package / "example").is_dir() else package.parents[1] / "include"
 
 
 def load_recipe(recipe: str | os.PathLike[str] = DEFAULT_RECIPE) -> Recipe:
     """Load a built-in recipe by name, or a YAML file."""
     built_in = {file.name.removesuffix(".yaml"): Path(str(file)) for file in _BUILT_IN.iterdir()}
+    built_in["example"] = example_folder() / "recipes" / "hypothyroid.yaml"
     file = built_in.get(str(recipe), Path(recipe))
     if not file.is_file():
         raise InputError(f'The recipe "{recipe}" is neither a file nor built in. {suggestion(str(recipe), built_in)}')

@@ -14,7 +14,7 @@ from rarebird.model.folder import Model
 from rarebird.storage.location import Location
 from tests.support import family, make_table, required, settings, wait_for
 
-pytestmark = pytest.mark.cluster
+pytestmark = pytest.mark.slow
 SETTINGS = {"data.label": "label", "promote.method": "better", "select.keep": 4, "select.generations": 10}
 SETTINGS |= {"encode.block_rows": 5000, "train.forest.trees": 600}
 

@@ -13,7 +13,7 @@ from rarebird.storage.location import Location
 from tests.cluster.conftest import LEAN
 from tests.support import make_table, with_days
 
-pytestmark = pytest.mark.cluster
+pytestmark = pytest.mark.slow
 TODAY = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
 RUNS, ASSET = Location.of("s3://rarebird/runs/loop"), "s3://rarebird/loop"
 

@@ -29,7 +29,7 @@ def test_a_dag_file_imports_nothing_heavy(file, tmp_path):
         "print(*dag.task_ids, *{'numba', 'pyarrow', 'pyspark', 'great_expectations', 'pandas'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", program], env={"AIRFLOW_HOME": tmp_path}, capture_output=True)
-    assert done.stdout.splitlines()[-1] == " ".join(list(STAGES)[:-1]).replace(" predict", "").encode(), done.stderr
+    assert done.stdout.splitlines()[-1] == " ".join(list(STAGES)[:-2]).replace(" predict", "").encode(), done.stderr
 
 
 def test_the_demo_trains_the_command_line_s_model_and_shows_no_secret(airflow, rarebird):

@@ -4,18 +4,17 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 import rarebird
 from rarebird.engine import executor_start
-from rarebird.engine.shipping import ship_package
+from rarebird.engine.shipping import pack
 
 
 @pytest.fixture
 def executor(tmp_path):
-    ship_package(SimpleNamespace(addFile=id, addPyFile=id), tmp_path)
+    pack(tmp_path)
 
     def start(**driver):
         file = tmp_path / executor_start.DRIVER

@@ -1,7 +1,6 @@
 """The commands that make or change a run."""
 
 from collections.abc import Mapping
-from datetime import datetime
 from typing import Annotated
 
 import typer
@@ -13,10 +12,6 @@ from rarebird.storage.addresses import needs_spark
 
 def _given(options: Mapping[str, object]) -> dict[str, object]:
     return {key: value for key, value in options.items() if value is not None}
-
-
-def _new_folder(name: str) -> str:
-    return f"runs/{name}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3]
 
 
 def run(
@@ -43,14 +38,14 @@ def run(
     from rarebird.cli.summaries import print_run
     from rarebird.recipe import DEFAULT_RECIPE, load_recipe, parse_changes
     from rarebird.stages.engine_choice import open_engine
-    from rarebird.stages.run_folder import Run
+    from rarebird.stages.run_folder import Run, new_folder
     from rarebird.stages.runner import claim_run, run_up_to
     from rarebird.storage.location import Location
 
     given = {"data.path": data, "data.label": label, "data.positive": positive, "data.test": test, "budget": budget}
     settings = load_recipe(recipe or DEFAULT_RECIPE).changed(parse_changes(changes or []))
     settings = settings.changed(_given(given), "rarebird run")
-    folder = Location.of(out or _new_folder(settings.name))
+    folder = Location.of(out or new_folder(settings.name))
     engine = open_engine(engine_name, master, cores, settings, Run(folder, settings).spark_log)
     with claim_run(folder, settings) as claimed, engine:
         finished = run_up_to(claimed, "promote", engine, Steps(engine).watch)
@@ -127,13 +122,14 @@ def compare(
     from rarebird.recipe import DEFAULT_RECIPE, parse_changes
     from rarebird.stages import comparison
     from rarebird.stages.candidates import find_folds, list_candidates
+    from rarebird.stages.run_folder import new_folder
     from rarebird.storage.location import Location
 
     given = parse_changes(changes or []) | _given({"data.label": label, "data.positive": positive})
     if misplaced := {"data.path", "data.test", "split.folds"} & given.keys():
         raise InputError(f"compare sets {min(misplaced)} itself, from DATA and --folds.")
     candidates = list_candidates(recipe or [DEFAULT_RECIPE], parse_changes(grid or []), given)
-    folder = Location.of(out or _new_folder("compare"))
+    folder = Location.of(out or new_folder("compare"))
     neediest = max(candidates.values(), key=lambda own: own.uses_spark_libraries)
     with passing_engine(
         neediest.changed({"data.path": max(data, key=needs_spark)}), engine_name, master, cores

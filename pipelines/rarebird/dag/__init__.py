@@ -1,5 +1,9 @@
 """Airflow DAGs from recipes. Nothing heavy is imported until a task runs."""
 
-from rarebird.dag.factory import build_dag, build_scoring_dag
+from rarebird.errors import require_extra
+
+require_extra("airflow", "airflow")
+
+from rarebird.dag.factory import build_dag, build_scoring_dag  # noqa: E402
 
 __all__ = ["build_dag", "build_scoring_dag"]

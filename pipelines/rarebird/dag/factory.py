@@ -48,8 +48,8 @@ def build_dag(recipe: Recipe, notifiers: Notifiers = (), **dag_arguments: Any) -
         "schedule": schedule_of(recipe.schedule, recipe.assets, recipe.data.window == "interval"),
         "params": form_params(recipe),
     }
-    # Evaluation's task predicts first. The form cannot turn promotion on.
-    passed_over = {"predict", "promote"} if STAGES["promote"].is_idle(recipe) else {"predict"}
+    # Evaluation's task predicts first, and the form cannot turn on what follows it.
+    passed_over = {"predict", *(stage for stage in ("track", "promote") if STAGES[stage].is_idle(recipe))}
     with _dag(own, notifiers, dag_arguments) as dag:
         chain(*(_task(stage, recipe) for stage in STAGES if stage not in passed_over))
     return dag

@@ -5,25 +5,24 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 import zipimport
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from py4j.protocol import Py4JJavaError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from rarebird.engine.base import Engine, Fitted, Item, LibraryJob, PartitionWriter, Result
 from rarebird.engine.executor_start import COMPLAINT
 from rarebird.engine.launching import LOCAL_MASTER, spark_environment, spark_settings
 from rarebird.engine.shipping import ship_package
-from rarebird.engine.spark_tables import export_table
+from rarebird.engine.spark_tables import export_frame, export_table
 from rarebird.errors import InputError, RarebirdError
 
 
@@ -72,13 +71,20 @@ class SparkEngine(Engine):
         self._master = master or LOCAL_MASTER
         self._settings = spark_settings(self._master, settings, computes)
         self._log = log
+        self._is_guest = False
+
+    @classmethod
+    def within(cls, session: SparkSession) -> Self:
+        """Work in a session that is the caller's to stop."""
+        engine = cls(session.sparkContext.master, {}, Path(os.devnull))
+        engine._is_guest, engine._context = True, session.sparkContext
+        ship_package(session.sparkContext)
+        return engine
 
     @cached_property
     def _context(self) -> SparkContext:
-        context = self._start()
-        if not re.fullmatch(r"local(\[.*\])?", str(context.master)):
-            self._parcels = tempfile.TemporaryDirectory(prefix="rarebird-")
-            ship_package(context, Path(self._parcels.name))
+        self._is_guest = SparkContext._active_spark_context is not None
+        ship_package(context := SparkContext.getOrCreate() if self._is_guest else self._start())
         return context
 
     def _start(self) -> SparkContext:
@@ -126,13 +132,16 @@ class SparkEngine(Engine):
     def export_table(self, address: str, write: PartitionWriter) -> None:
         export_table(SparkSession(self._context), address, write)
 
+    def export_frame(self, frame: DataFrame, write: PartitionWriter) -> None:
+        export_frame(frame, "the frame", write)
+
     def fit_library(self, job: LibraryJob) -> Fitted:
         from rarebird.engine.libraries import fit_library  # Slow to import.
 
         return fit_library(SparkSession(self._context), job)
 
     def close(self) -> None:
-        if "_context" in vars(self):
+        if "_context" in vars(self) and not self._is_guest:
             self._context.stop()
 
     def _watch(self, action: Callable[[], Any], n_tasks: int) -> Any:

@@ -1,7 +1,7 @@
 """Read what only Spark can: databases, catalogs, Delta tables and HDFS."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import pyarrow as pa
@@ -74,8 +74,17 @@ def export_table(spark: SparkSession, address: str, write: PartitionWriter) -> N
         raise (RarebirdError if is_passing else InputError)(
             f"Spark cannot read {address}: {_cause(error)} {remedy}"
         ) from None
+    export_frame(table, address, write)
+
+
+def by_position(frame: DataFrame, names: Sequence[str]) -> DataFrame:
+    """Those columns, renamed, since Spark would take the dots in a name for a path, and ignore its case."""
+    numbered = frame.toDF(*(f"c{i}" for i in range(len(frame.columns))))
+    return numbered.select(*(numbered[frame.columns.index(name)].alias(f"p{i}") for i, name in enumerate(names)))
+
+
+def export_frame(table: DataFrame, address: str, write: PartitionWriter) -> None:
     try:
-        # By position, since Spark would take the dots in a name for a path.
         plain = table.toDF(*(f"c{i}" for i in range(len(table.columns))))
         plain.mapInArrow(partial(_write_partition, partial(_renamed, write, table.columns)), "none int").collect()
     except (Py4JJavaError, PySparkException) as error:

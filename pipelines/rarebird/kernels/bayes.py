@@ -75,6 +75,11 @@ def pack_logs(logs: Floats, n_features: int) -> Words:
     return fixed[::2]
 
 
+def unpack_logs(words: Words, n_classes: int, n_features: int) -> Floats:
+    halves = np.stack([words & np.uint64(2**32 - 1), words >> _HALF], axis=1)
+    return -_unit(n_features) * halves.reshape(-1, *words.shape[1:])[:n_classes]
+
+
 @kernel
 def _sum_children(table: Words, joints: Ints, children: NDArray[np.uint32], sums: Words) -> None:
     """Four at a time, in a form that is not turned into vector gathers, which are slower."""

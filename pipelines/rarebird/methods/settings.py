@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema, model_validator
 
 from rarebird.methods.registry import AUTO, GENERATORS, LEARNERS, NONE, REDUCERS, SAMPLERS, SELECTORS
 
@@ -27,13 +27,13 @@ _SETTINGS_OF_GOALS = {
 }
 
 
-def _one_of(names: Collection[str]) -> AfterValidator:
+def _one_of(names: Collection[str]) -> GetPydanticSchema:
     def check(name: str) -> str:
         if name not in names:
             raise ValueError(f"is unknown. Use one of: {', '.join(names)}")
         return name
 
-    return AfterValidator(check)
+    return GetPydanticSchema(AfterValidator(check).__get_pydantic_core_schema__, lambda *_: {"enum": list(names)})
 
 
 def as_list(value: Any) -> Any:

@@ -42,14 +42,6 @@ def succession(history: list[Event]) -> list[str]:
     return versions
 
 
-def _copy(source: Location, target: Location) -> None:
-    if source.is_folder():
-        for child in sorted(source.children(), key=lambda child: child.name == MANIFEST):
-            _copy(child, target / child.name)
-    elif source.exists():
-        target.write_bytes(source.read_bytes())
-
-
 @dataclass(frozen=True)
 class Champions:
     """Nothing in the store is ever changed or removed. A switch is one new file, which appears whole or not at all."""
@@ -82,10 +74,11 @@ class Champions:
         """Copy a model in, with the report of its run. Returns its version."""
         Model.load(model)
         place = self.place(version := version_of(model))
-        if not (place / "model" / MANIFEST).exists():
+        if version not in (event.version for event in self.history()):
             for name in _KEPT_FROM_THE_RUN if (model.parent / "run.json").exists() else ():
-                _copy(model.parent / name, place / name)
-            _copy(model, place / "model")
+                if (model.parent / name).exists():
+                    (model.parent / name).copy(place / name)
+            model.copy(place / "model")
         return version
 
     def switch(self, event: Event, history: list[Event]) -> bool:

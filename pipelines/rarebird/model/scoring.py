@@ -15,6 +15,7 @@ from rarebird.methods.encoding import Bins
 from rarebird.model.folder import Model
 from rarebird.model.reasons import reasons
 from rarebird.storage.addresses import needs_spark
+from rarebird.storage.cells import blank_missing
 from rarebird.storage.discovery import find_files
 from rarebird.storage.location import Location
 from rarebird.storage.names import find_column
@@ -56,6 +57,28 @@ def result_columns(model: Model, codes: Codes, probabilities: Floats, n_reasons:
     columns = {name: pa.array(probabilities[:, label]) for label, name in probability_columns(model.classes).items()}
     columns["prediction"] = model.classes.values().take(predicted)
     return columns | (reasons(model, codes, predicted, n_reasons) if n_reasons else {})
+
+
+def no_results(model: Model, n_reasons: int) -> dict[str, pa.Array]:
+    codes = np.empty((0, len(model.encoding.features)), np.uint8)
+    return result_columns(model, codes, model.probabilities(codes), n_reasons)
+
+
+def find_columns(model: Model, names: Sequence[str], keep: Sequence[str], n_reasons: int, where: str) -> list[str]:
+    """Check that the features are among `names`, and return `keep` as it is spelled there."""
+    if absent := sorted(set(model.encoding.columns) - set(names)):
+        raise InputError(f"{where} lacks the model's feature(s) {listing(absent)}. Add them; cells may be empty.")
+    keep = list(dict.fromkeys(find_column(name, names, "A column to keep", where) for name in keep))
+    if keep and (clashing := sorted(no_results(model, n_reasons).keys() & keep)):
+        raise InputError(f"Keeping {listing(clashing)} would clash with a result column. Rename it in {where}.")
+    return keep
+
+
+def encode_table(model: Model, table: pa.Table) -> Codes:
+    """For a table in memory. A file's reader blanks the missing values itself."""
+    return model.encoding.encode(
+        pa.table([blank_missing(own, model.missing) for own in table.columns], table.column_names)
+    )[0]
 
 
 def _score_piece(
@@ -140,15 +163,11 @@ def _score_source(
     engine: Engine,
 ) -> Scored:
     model = load_once(Model.load, folder)
-    if absent := sorted(set(model.encoding.columns) - set(source.names)):
-        raise InputError(f"{path} lacks the model's feature(s) {listing(absent)}. Add them; cells may be empty.")
-    keep = list(dict.fromkeys(find_column(name, source.names, "--keep", path) for name in wanted.keep))
-    no_codes = np.empty((0, len(model.encoding.features)), np.uint8)
-    no_results = result_columns(model, no_codes, model.probabilities(no_codes), wanted.n_reasons)
-    if clashing := [name for name in keep if name in no_results]:
-        raise InputError(f"--keep {listing(clashing)} would clash with a result column. Rename it in {path}.")
-
-    with output.collect(pa.table(dict.fromkeys(keep, pa.array([], pa.string())) | no_results)) as parts:
+    keep, empty = (
+        find_columns(model, source.names, wanted.keep, wanted.n_reasons, path),
+        no_results(model, wanted.n_reasons),
+    )
+    with output.collect(pa.table(dict.fromkeys(keep, pa.array([], pa.string())) | empty)) as parts:
         task, pieces = (
             partial(_score_piece, folder, replace(wanted, keep=keep), day_first, parts),
             list(enumerate(source.pieces)),

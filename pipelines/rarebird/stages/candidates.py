@@ -64,7 +64,7 @@ def list_candidates(
         name = " ".join([recipe] * (len(recipes) > 1 or not grid) + shown)
         candidates[name] = (
             load_recipe(recipe)
-            .changed({**changes, "report.baseline": False, "promote.method": "none"})
+            .changed({**changes, "report.baseline": False, "promote.method": "none", "mlflow.experiment": None})
             .changed(own, "--grid")
         )
     first = next(iter(candidates))

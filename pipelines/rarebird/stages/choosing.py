@@ -1,7 +1,7 @@
 """Once the gate has seen the table, fill in what the recipe leaves to `auto`, and say why."""
 
 from rarebird.engine import Engine
-from rarebird.errors import InputError, listing
+from rarebird.errors import InputError, listing, require_extra
 from rarebird.methods import auto
 from rarebird.methods.registry import AUTO, NONE
 from rarebird.methods.settings import GOALS_FOR_ANY_CLASSES, RebalanceSettings
@@ -83,6 +83,8 @@ def settle(run: Run, engine: Engine) -> Run:
             f"The goal {recipe.decide.goal} is for two classes, and the label has {len(schema.classes)}. "
             f"Name the class to find with --positive, or use one of: {', '.join(GOALS_FOR_ANY_CLASSES)}."
         )
+    if recipe.mlflow.experiment:
+        require_extra("mlflow", "mlflow")
     find_details(recipe, schema, tables)
     is_open = (
         recipe.select.method == AUTO,

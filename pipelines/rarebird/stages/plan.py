@@ -41,6 +41,12 @@ STAGES = {
             lambda recipe: not recipe.train.learners,
         ),
         Stage(
+            "track",
+            (*_REBALANCED, "train", "decide", "mlflow"),
+            ("mlflow.json",),
+            lambda recipe: not (recipe.mlflow.experiment and recipe.train.learners),
+        ),
+        Stage(
             "promote", (*_REBALANCED, "train", "decide", "promote"), (), lambda recipe: recipe.promote.method == NONE
         ),
     )
@@ -77,5 +83,7 @@ def steps_up_to(recipe: Recipe, last: str = "evaluate", only: Sequence[str] = ()
         raise InputError(f"--learner goes with the train stage and one of {list(recipe.train.learners)}.")
     learners = only or recipe.train.learners
     names = list(STAGES)[: list(STAGES).index(last) + 1]
-    names = [name for name in names if name not in ("crossvalidate", "promote") or not STAGES[name].is_idle(recipe)]
+    names = [
+        name for name in names if name not in ("crossvalidate", "track", "promote") or not STAGES[name].is_idle(recipe)
+    ]
     return [Step(name, each) for name in names for each in (learners if name == "train" else [None])]

@@ -4,6 +4,7 @@ import hashlib
 import json
 import uuid
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Self
 
@@ -39,6 +40,10 @@ def _input_stamps(recipe: Recipe) -> dict[str, str]:
             {path: uuid.uuid4().hex} if needs_spark(path) else {file.path: file.stamp() for file in find_files(path)}
         )
     return stamps
+
+
+def new_folder(name: str) -> str:
+    return f"runs/{name}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3]
 
 
 def _check_format(folder: Location) -> None:
@@ -78,12 +83,16 @@ class Run:
     def check_place(folder: Location, recipe: Recipe) -> None:
         """Refuse a folder where a run would replace, or be read as, something of the user's."""
         _input_stamps(recipe)
-        holds_other = any(not child.is_hidden for child in folder.children())
-        if (holds_other and not Run.exists(folder)) or (folder.exists() and not folder.is_folder()):
-            raise InputError(f"{folder} holds something other than a run. Choose a new or empty folder.")
+        Run.check_folder(folder)
         for path in filter(None, (recipe.data.path, recipe.data.test)):
             if f"{folder}/".startswith(f"{path}/") or path.startswith(f"{folder / 'stages'}/"):
                 raise InputError(f"The run folder {folder} and the data {path} overlap. Choose another --out.")
+
+    @staticmethod
+    def check_folder(folder: Location) -> None:
+        holds_other = any(not child.is_hidden for child in folder.children())
+        if (holds_other and not Run.exists(folder)) or (folder.exists() and not folder.is_folder()):
+            raise InputError(f"{folder} holds something other than a run. Choose a new or empty folder.")
         _check_format(folder)
 
     @staticmethod

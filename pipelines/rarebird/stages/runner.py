@@ -22,22 +22,23 @@ from rarebird.storage.location import Location
 Watcher = Callable[[Step, bool], AbstractContextManager[object]]
 
 
-def _lock(run: Run, name: str) -> filelock.BaseFileLock:
-    return filelock.FileLock(run.folder.local_stand_in / ".locks" / name)
+def _lock(folder: Location, name: str) -> filelock.BaseFileLock:
+    return filelock.FileLock(folder.local_stand_in / ".locks" / name)
 
 
-def _claim(run: Run) -> AbstractContextManager[object]:
+def claim_folder(folder: Location) -> AbstractContextManager[object]:
+    Run.check_folder(folder)
     try:
-        return _lock(run, "run").acquire(blocking=False)
+        return _lock(folder, "run").acquire(blocking=False)
     except filelock.Timeout:
-        raise InputError(f"Another run is using {run.folder}. Wait for it, or choose another --out.") from None
+        raise InputError(f"Another run is using {folder}. Wait for it, or choose another --out.") from None
 
 
 @contextlib.contextmanager
 def claim_run(folder: Location, recipe: Recipe) -> Iterator[Run]:
     """Create a run that no other `rarebird run` can take until this one ends."""
     Run.check_place(folder, recipe)
-    with _claim(Run(folder, recipe)):
+    with claim_folder(folder):
         yield Run.create(folder, recipe)
 
 
@@ -50,7 +51,7 @@ def decide_again(folder: Location, goal: Mapping[str, object], segments: Sequenc
     recipe = run.recipe.with_implied().changed(
         changes | ({"report.segments": segments} if segments else {}), "rarebird decide"
     )
-    with _claim(run):
+    with claim_folder(folder):
         if not recipe.train.learners or not all(map(run.mark, steps_up_to(recipe, "predict"))):
             raise InputError(f"{folder} has no finished training to decide on. Run it with `rarebird run` first.")
         run = settle(replace(run, recipe=recipe), engine)
@@ -77,7 +78,7 @@ def run_up_to(run: Run, last: str, engine: Engine, watch: Watcher = _unwatched, 
 def run_steps(run: Run, steps: Sequence[Step], engine: Engine, watch: Watcher = _unwatched) -> None:
     for step in steps:
         # Parallel tasks of a DAG may both find that an earlier step is wanting.
-        with _lock(run, step.name):
+        with _lock(run.folder, step.name):
             is_done = run.mark(step) is not None
             with watch(step, is_done):
                 if not is_done:

@@ -4,6 +4,7 @@ The meaning depends on the cell alone, not on its column's type or its file's fo
 a table can be read apart, and scoring reads a value just as training did.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -187,6 +188,17 @@ class Cells:
             numbers, places = np.unique(self.numbers, return_inverse=True)
             return _spell(numbers), places
         return pc.coalesce(self.words, _spell(self.numbers)), self.places
+
+
+def blank_missing(column: pa.Array | pa.ChunkedArray, spellings: Sequence[str]) -> pa.Array | pa.ChunkedArray:
+    """Empty the cells that mean what one of the user's own spellings of a missing value does."""
+    if not spellings:
+        return column
+    cells, missing = Cells.of(column), Cells.of(pa.array(spellings))
+    is_missing = np.isin(cells.numbers, missing.numbers)
+    if cells.words is not None and missing.words is not None:
+        is_missing |= np.asarray(pc.is_in(cells.words, missing.words.drop_null()))
+    return column.take(pa.array(np.arange(len(column)), mask=cells.per_row(is_missing)))
 
 
 def _spell(numbers: Floats) -> pa.Array:

@@ -141,15 +141,24 @@ class Location:
         with self.draft() as draft, self.draft() as replaced:
             yield draft
             if self.exists():
-                self._move(replaced)
-            draft._move(self)
+                self.move(replaced)
+            draft.move(self)
 
-    def _move(self, target: "Location") -> None:
+    def copy(self, target: "Location") -> None:
+        """Between any two stores."""
+        if self.is_folder():
+            for child in self.children():
+                child.copy(target / child.name)
+        else:
+            with self.open() as source, target.create() as stream:
+                stream.upload(source)
+
+    def move(self, target: "Location") -> None:
         if self.is_local or not self.is_folder():
             self._files.move(self._key, target._key)
         else:
             for child in self.children():
-                child._move(target / child.name)
+                child.move(target / child.name)
             self.remove()
 
     @contextlib.contextmanager

@@ -3,12 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from rarebird.errors import InputError, listing
-from rarebird.storage.cells import Cells
+from rarebird.storage.cells import blank_missing
 from rarebird.storage.discovery import find_files, partition_values
 from rarebird.storage.formats.base import Expected, FilePlan, Kind, Reject, Rows, refuse
 from rarebird.storage.formats.detection import plan_file
@@ -40,16 +38,7 @@ class Piece:
                 )
 
     def interpret(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
-        return self._blank_missing(respell_numbers(column, self.decimal) if self.decimal else column)
-
-    def _blank_missing(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
-        if not self.missing:
-            return column
-        cells, missing = Cells.of(column), Cells.of(pa.array(self.missing))
-        is_missing = np.isin(cells.numbers, missing.numbers)
-        if cells.words is not None and missing.words is not None:
-            is_missing |= np.asarray(pc.is_in(cells.words, missing.words.drop_null()))
-        return column.take(pa.array(np.arange(len(column)), mask=cells.per_row(is_missing)))
+        return blank_missing(respell_numbers(column, self.decimal) if self.decimal else column, self.missing)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from rarebird.storage.addresses import needs_spark
 from rarebird.storage.location import Location
 
 
-def _write_partition(folder: Location, number: int, batches: Iterator[pa.RecordBatch]) -> None:
+def write_partition(folder: Location, number: int, batches: Iterator[pa.RecordBatch]) -> None:
     if (first := next(batches, None)) is not None:
         with (folder / f"{number:06}.parquet").create() as stream, pq.ParquetWriter(stream, first.schema) as writer:
             writer.write_batch(first)
@@ -24,7 +24,7 @@ def as_files(address: str, scratch: Location, engine: Engine) -> str:
     """Files stay where they are. A table that only Spark can read is copied into `scratch`."""
     if not needs_spark(address):
         return address
-    engine.export_table(address, partial(_write_partition, scratch))
+    engine.export_table(address, partial(write_partition, scratch))
     if not scratch.children():
         raise GateError(f"{address} has no rows.")
     return scratch.path

@@ -133,9 +133,12 @@ class Forest(Learner):
         changes = mean_leaf_changes(codes, typical, columns, self.nodes, self.rules, self.leaves, self.roots)
         return self._from_shares(self.shares(codes)[:, None] + changes)
 
+    @property
+    def half_vote(self) -> float:
+        return 0.5 / max(self.roots.size, _FEWEST_VOTES)
+
     def _from_shares(self, shares: Floats) -> Floats:
-        half_vote = 0.5 / max(self.roots.size, _FEWEST_VOTES)
-        return np.log(shares + half_vote)
+        return np.log(shares + self.half_vote)
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ class Aode(Learner):
             yield from np.split(pairs, subspace.starts[1:], axis=1)[:-1]
             yield from (next(counts) for _ in subspace.parent_sets[subspace.features.size + 1 :])
 
-        for subspace, own_tables, own_priors in cls(*layout, implications[0])._parts:
+        for subspace, own_tables, own_priors in cls(*layout, implications[0]).parts:
             pairs = next(counts)
             subspace.estimate(by_parent_set(subspace, pairs), counter, settings, own_tables, own_priors)
             if settings.subsumption:
@@ -81,7 +81,7 @@ class Aode(Learner):
         return cls(*layout, np.unique(np.vstack(implications), axis=0))
 
     @cached_property
-    def _parts(self) -> list[tuple[Subspace, Words, Floats]]:
+    def parts(self) -> list[tuple[Subspace, Words, Floats]]:
         subspaces = self._subspaces(self.subspace_of, self.starts)
         n_joints, n_cells = np.array([(each.shape[0], math.prod(each.shape)) for each in subspaces]).cumsum(axis=0).T
         n_classes = self.priors.size // n_joints[-1]
@@ -100,8 +100,8 @@ class Aode(Learner):
         values = look_up(codes, self.value_of)
         if self.implications.size:
             drop_implied(values, self.implications, np.repeat(np.arange(codes.shape[1]), np.diff(self.starts)))
-        scores = np.tile(self._parts[0][2][:, 0], (len(values), 1))  # The classes' own priors.
-        for subspace, tables, priors in self._parts:
+        scores = np.tile(self.parts[0][2][:, 0], (len(values), 1))  # The classes' own priors.
+        for subspace, tables, priors in self.parts:
             scores += subspace.score(values, tables, priors)
         return scores
 
@@ -129,9 +129,9 @@ class A2de(Aode):
 
     def notes(self) -> list[str]:
         whole = Subspace(np.flatnonzero(self.subspace_of != _UNUSED), self.starts, self.ORDER)
-        gigabytes = 8e-9 * len(self._parts[0][1]) * math.prod(whole.shape)
+        gigabytes = 8e-9 * len(self.parts[0][1]) * math.prod(whole.shape)
         note = (
-            f"The full A2DE would take {gigabytes:.3g} GB, so it uses {len(self._parts)} random subspaces of up to "
-            f"{self._parts[0][0].features.size} features, in {self.tables.nbytes / 1e6:.3g} MB (train.a2de.megabytes)."
+            f"The full A2DE would take {gigabytes:.3g} GB, so it uses {len(self.parts)} random subspaces of up to "
+            f"{self.parts[0][0].features.size} features, in {self.tables.nbytes / 1e6:.3g} MB (train.a2de.megabytes)."
         )
-        return [note] if len(self._parts) > 1 else []
+        return [note] if len(self.parts) > 1 else []

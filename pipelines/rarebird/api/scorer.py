@@ -1,0 +1,110 @@
+"""Score frames, and single rows, with a saved model."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rarebird.api.frames import as_table, beside, column_names, library_of
+from rarebird.engine import ThreadEngine
+from rarebird.errors import InputError
+from rarebird.methods.in_memory import in_batches
+from rarebird.model.champions import find_model
+from rarebird.model.folder import Model
+from rarebird.model.one_row import RowScorer
+from rarebird.model.scoring import encode_table, find_columns, no_results, result_columns
+from rarebird.storage.names import respell
+
+
+def _results(model: Model, n_reasons: int, table: pa.Table) -> pa.Table:
+    codes = encode_table(model, table.rename_columns(model.encoding.columns))
+    return pa.table(result_columns(model, codes, model.probabilities(codes), n_reasons))
+
+
+def _score_batches(
+    shared: Any, n_reasons: int, n_kept: int, batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        results = _results(shared.value, n_reasons, pa.table(batch.columns[n_kept:], batch.schema.names[n_kept:]))
+        columns = [*batch.columns[:n_kept], *(column.combine_chunks() for column in results.columns)]
+        yield pa.record_batch(columns, [*batch.schema.names[:n_kept], *results.column_names])
+
+
+@dataclass(frozen=True, repr=False)
+class Scorer:
+    model: Model
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that scoring needs."""
+        return self.model.encoding.columns
+
+    @property
+    def classes(self) -> list[Any]:
+        """Of two, the positive one is last."""
+        classes: list[Any] = self.model.classes.values().to_pylist()
+        return classes
+
+    @property
+    def threshold(self) -> float | None:
+        return vars(self.model.decision).get("threshold")
+
+    def __repr__(self) -> str:
+        return f"<rarebird model of {self.model.classes.label!r}: {', '.join(self.model.learners)}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"model": self.model}
+
+    @cached_property
+    def _by_row(self) -> RowScorer:
+        return RowScorer(self.model)
+
+    def score(self, data: Any, keep: str | Sequence[str] = (), reasons: int = 0) -> Any:
+        """The columns of `rarebird score`, in a frame of the kind given; or for a dict of one row, in a dict.
+
+        A Spark frame is scored lazily, on its executors.
+        """
+        keep = [keep] if isinstance(keep, str) else list(keep)
+        if isinstance(data, Mapping):
+            return self._by_row(data, keep, reasons)
+        names = column_names(data)
+        given = dict(zip(respell(names, self.columns), names, strict=True))
+        keep = [given[name] for name in find_columns(self.model, list(given), keep, reasons, "The frame")]
+        features = [given[name] for name in self.columns]
+        if library_of(data) == "pyspark":
+            return self._score_lazily(data, keep, features, reasons)
+        with ThreadEngine() as engine:
+            return beside(
+                data,
+                keep,
+                pa.concat_tables(in_batches(partial(_results, self.model, reasons), as_table(data, features), engine)),
+            )
+
+    def probabilities(self, data: Any) -> np.ndarray:
+        """(n_rows, n_classes), in the order of `classes`, for a frame in memory."""
+        if library_of(data) == "pyspark":
+            raise InputError("A Spark frame does not fit an array. Use score().")
+        scored = self.score(as_table(data))
+        columns = [scored[name].to_numpy() for name in scored.column_names[:-1]]
+        return np.column_stack([1 - columns[0], columns[0]] if len(columns) == 1 else columns)
+
+    def _score_lazily(self, frame: Any, keep: list[str], features: list[str], n_reasons: int) -> Any:
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        from rarebird.engine.shipping import ship_package
+        from rarebird.engine.spark_tables import by_position
+
+        ship_package(context := frame.sparkSession.sparkContext)
+        plain, results = by_position(frame, [*keep, *features]), pa.table(no_results(self.model, n_reasons))
+        schema = type(plain.schema)([*plain.schema.fields[: len(keep)], *from_arrow_schema(results.schema)])
+        task = partial(_score_batches, context.broadcast(self.model), n_reasons, len(keep))
+        return plain.mapInArrow(task, schema).toDF(*keep, *results.column_names)
+
+
+def load(path: str | os.PathLike[str]) -> Scorer:
+    """Open a run folder, a model folder, or a store of champions."""
+    return Scorer(Model.load(find_model(os.fspath(path))))

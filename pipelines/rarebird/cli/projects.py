@@ -1,0 +1,62 @@
+"""The commands that take rarebird's work elsewhere: a project of one's own, and an exported model."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rarebird.cli.options import Label, ModelFolder, reading
+from rarebird.errors import InputError, require_extra
+
+
+def init(
+    folder: Annotated[
+        str, typer.Argument(metavar="DIR", help="The project's folder; it names the recipe and the DAG.")
+    ],
+    data: Annotated[
+        str | None, typer.Option("--data", metavar="DATA", help="Fit the recipe to this table. Default: the example.")
+    ] = None,
+    label: Label = None,
+) -> None:
+    """Start a project: a commented recipe, its schema, a DAG and the plugin."""
+    from rarebird.project.scaffold import project_files, write_project
+    from rarebird.stages.inspection import inspect_table
+
+    found = None
+    if label and not data:
+        raise InputError("--label goes with --data.")
+    if data:
+        with reading(data, None, None, None, None) as (options, engine):
+            found = inspect_table(data, label, options, engine)
+        data = options.path
+    write_project(files := project_files(Path(os.path.abspath(os.path.expanduser(folder))), data, found))
+    recipe = os.path.relpath(next(file for file in files if file.suffix == ".yaml"))
+    print(f"Wrote {len(files)} files. Train with:\n  rarebird run --recipe {shlex.quote(recipe)}")
+
+
+def schema() -> None:
+    """Print the JSON Schema of recipes, for editors."""
+    import json
+
+    from rarebird.project.schema import recipe_schema
+
+    print(json.dumps(recipe_schema(), indent=1))
+
+
+def export(
+    model: ModelFolder, onnx: Annotated[str, typer.Option(metavar="FILE", help="A .onnx file to write.")]
+) -> None:
+    """Write the whole model as one ONNX graph."""
+    require_extra("onnx", "onnx")
+    from rarebird.export.onnx_model import as_onnx
+    from rarebird.model.champions import find_model
+    from rarebird.model.folder import Model
+    from rarebird.storage.location import Location
+
+    if not onnx.lower().endswith(".onnx") or Location.of(onnx).is_folder():
+        raise InputError(f"--onnx is {onnx}. Name a file that ends in .onnx.")
+    loaded = Model.load(find_model(model))
+    Location.of(onnx).write_bytes(as_onnx(loaded))
+    print(f"Wrote {onnx}. It takes {len(loaded.encoding.columns):,} inputs, one for each column, shaped (rows, 1).")

@@ -1,0 +1,98 @@
+"""What the estimators share: scikit-learn's checks of the input, and its parameters as a recipe's settings."""
+
+import contextlib
+import math
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
+
+from rarebird.api.frames import as_table
+from rarebird.arrays import Codes
+from rarebird.engine import Engine, ThreadEngine
+from rarebird.engine.threads import usable_cores
+from rarebird.errors import InputError
+from rarebird.methods import in_memory
+from rarebird.methods.classes import MOST_TRAINED_CLASSES
+from rarebird.methods.selectors.base import Sample
+from rarebird.methods.training_set import TrainingSet
+from rarebird.recipe import Recipe
+from rarebird.storage.location import Location
+
+
+def read_features(estimator: Any, X: Any, *, reset: bool) -> pa.Table:
+    """A frame keeps its categories and text. Columns go by position, once scikit-learn has checked their names."""
+    if hasattr(X, "columns"):
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        columns = as_table(X).columns
+        check_array(np.broadcast_to(0.0, X.shape), estimator=estimator)
+    else:
+        X = validate_data(estimator, X, reset=reset, dtype=(np.float64, np.float32), ensure_all_finite=False)
+        columns = list(map(pa.array, _by_column(X)))
+    return pa.table(columns, [f"x{i}" for i in range(len(columns))])
+
+
+def _by_column(X: np.ndarray) -> np.ndarray:
+    """NumPy's own transposing copy misses the cache on every cell of a long table."""
+    if X.flags.f_contiguous:
+        return X.T
+    turned, step = np.empty(X.shape[::-1], X.dtype), max(64, 32_768 // X.shape[1])
+    for start in range(0, len(X), step):
+        turned[:, start : start + step] = X[start : start + step].T
+    return turned
+
+
+def read_labels(y: Any, X: pa.Table) -> tuple[np.ndarray, Codes]:
+    """The classes, and each row's."""
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    if np.ndim(y := np.asarray(y)) == 2 and y.shape[1] > 1:
+        raise InputError("Multilabel and multioutput targets are not supported. Give y as one column of classes.")
+    y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+    check_consistent_length(y, range(X.num_rows))
+    check_classification_targets(y)
+    classes, labels = np.unique(y, return_inverse=True)
+    if not 2 <= classes.size <= MOST_TRAINED_CLASSES:
+        raise InputError(f"y has {classes.size} class(es), and needs from 2 to {MOST_TRAINED_CLASSES}.")
+    return classes, labels.astype(np.uint8)
+
+
+def recipe_of(estimator: Any, changes: Mapping[str, object], base: Recipe | None = None) -> Recipe:
+    """Parameters are checked as the settings that they stand for."""
+    state = estimator.random_state
+    seed = state if isinstance(state, Integral) else check_random_state(state).randint(2**31)
+    plain = {key: value.item() if isinstance(value, np.generic) else value for key, value in changes.items()}
+    return (base or Recipe()).changed({"seed": int(seed), **plain}, type(estimator).__name__)
+
+
+def n_cores(n_jobs: int | None) -> int:
+    """None is all of them, and a negative number counts back from there."""
+    return max(1, usable_cores() + 1 + n_jobs) if n_jobs and n_jobs < 0 else n_jobs or usable_cores()
+
+
+@dataclass(frozen=True)
+class Workbench:
+    sample: Sample
+    data: TrainingSet
+    by_class: list[np.ndarray]  # The rows of each class, as the blocks hold them.
+    scratch: Location
+    engine: Engine
+
+
+@contextlib.contextmanager
+def workbench(table: pa.Table, labels: Codes, recipe: Recipe, n_jobs: int | None) -> Iterator[Workbench]:
+    with tempfile.TemporaryDirectory() as folder, ThreadEngine(n_cores(n_jobs)) as engine:
+        sample, by_class = (
+            in_memory.draw_sample(table, labels, recipe.seed),
+            in_memory.shuffled_by_class(labels, recipe.seed),
+        )
+        codes, n_blocks = in_memory.encode(sample, table, engine), math.ceil(labels.size / recipe.encode.block_rows)
+        data = in_memory.write_blocks(sample, codes, by_class, Location.of(folder) / "blocks", n_blocks)
+        yield Workbench(sample, data, by_class, Location.of(folder), engine)

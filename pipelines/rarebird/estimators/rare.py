@@ -1,0 +1,74 @@
+"""A whole recipe as a classifier."""
+
+import tempfile
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from rarebird import api
+from rarebird.arrays import Floats
+from rarebird.estimators.base import n_cores, read_features, read_labels, recipe_of
+from rarebird.recipe import DEFAULT_RECIPE, load_recipe
+
+# The caller holds out test rows, and a fold of a search must not fail for being small or for an empty column.
+_AS_AN_ESTIMATOR = {
+    "split.test": 0,
+    "report.baseline": False,
+    "gate": {"min_rows": 1, "min_class_rows": 2, "actions": {"missing": "warn"}},
+}
+
+
+class RareClassifier(ClassifierMixin, BaseEstimator):
+    """The `auto` recipe, or another. Probabilities are calibrated, and `predict` cuts them where `goal` is best served.
+
+    settings: changes to the recipe by dotted key. After `fit`, `metrics_` holds the validation scores.
+    """
+
+    def __init__(
+        self,
+        recipe: str = DEFAULT_RECIPE,
+        *,
+        goal: str = "tpr_x_tnr",
+        settings: Mapping[str, object] | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.recipe, self.goal, self.settings = recipe, goal, settings
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    def _read(self, X: Any, *, reset: bool) -> pa.Table:
+        table = read_features(self, X, reset=reset)
+        return table.rename_columns(list(getattr(self, "feature_names_in_", table.column_names)))
+
+    def fit(self, X: Any, y: Any) -> Self:
+        changes = {**_AS_AN_ESTIMATOR, "decide.goal": self.goal, **(self.settings or {})}
+        recipe, table = recipe_of(self, changes, load_recipe(self.recipe)), self._read(X, reset=True)
+        self.classes_, labels = read_labels(y, table)
+        label = max(table.column_names, key=len) + " label"
+        with tempfile.TemporaryDirectory() as folder:
+            result = api.run(
+                table.append_column(label, pa.array(labels)),
+                label,
+                recipe=recipe,
+                out=folder,
+                cores=n_cores(self.n_jobs),
+            )
+            self.model_, self.metrics_ = result.model, result.metrics
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.model_.probabilities(self._read(X, reset=False))[:, np.argsort(self.model_.classes)]
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.classes_[self.model_.score(self._read(X, reset=False))["prediction"].to_numpy()]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

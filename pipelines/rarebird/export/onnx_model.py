@@ -1,0 +1,113 @@
+"""The whole model as a graph: an input for each column, and the outputs of `rarebird score`."""
+
+import json
+from functools import partial, reduce
+
+import numpy as np
+import onnx
+import pyarrow as pa
+from onnx import helper
+
+from rarebird import __version__
+from rarebird.arrays import MISSING, N_CODES
+from rarebird.errors import InputError, listing
+from rarebird.export.graph import DOUBLE, INT64, STRING, Graph
+from rarebird.export.learners import scores
+from rarebird.methods.classes import POSITIVE
+from rarebird.methods.decision import Threshold, WeightedChoice
+from rarebird.methods.encoding import Bins, Categories
+from rarebird.model.folder import Model
+from rarebird.model.scoring import probability_columns
+from rarebird.storage.cells import Cells, blank_missing
+
+_OPSETS = {"": 21, "ai.onnx.ml": 5}
+_MOST_BYTES = 2_000_000_000  # Protocol Buffers' limit.
+
+
+def _bin(features: list[Bins], missing: tuple[str, ...], g: Graph) -> str:
+    """A binary search in doubles, so that a value on a cut or beside it gets the very bin that it does natively."""
+    numbers = g("Concat", *(feature.name for feature in features), axis=1)
+    edges = np.array([np.pad(each.edges, (0, N_CODES - each.edges.size), constant_values=np.inf) for each in features])
+    flat, starts = g.name_of(edges.ravel()), np.arange(len(features)) * N_CODES
+    places = g.name_of(starts)
+    for step in (1 << shift for shift in range(7, -1, -1)):
+        places = g(
+            "Where", g("Less", g("Gather", flat, g("Add", places, step - 1)), numbers), g("Add", places, step), places
+        )
+    marks = [g("Equal", numbers, mark) for mark in Cells.of(pa.array(missing, pa.string())).numbers if mark == mark]
+    return g("Where", reduce(partial(g, "Or"), marks, g("IsNaN", numbers)), MISSING, g("Sub", places, starts - 1))
+
+
+def _categorise(feature: Categories, missing: tuple[str, ...], g: Graph) -> str:
+    """ONNX cannot fold case in every locale, so the usual spellings are listed."""
+    styles = (str, str.lower, str.upper, str.title, str.capitalize, "{}.0".format)
+    spellings = sorted({"", *(style(name) for name in feature.categories for style in styles)})
+    codes = feature.encode(Cells.of(blank_missing(pa.array(spellings), missing)))[0].tolist()
+    return g("LabelEncoder", feature.name, keys_strings=spellings, values_int64s=codes, default_int64=MISSING)
+
+
+def _codes(model: Model, g: Graph) -> str:
+    features = model.encoding.features
+    numeric = [each for each in features if isinstance(each, Bins)]
+    nominal = [each for each in features if isinstance(each, Categories)]
+    parts = [_bin(numeric, model.missing, g)] if numeric else []
+    parts += [_categorise(each, model.missing, g) for each in nominal]
+    return g(
+        "Gather", g("Concat", *parts, axis=1), np.argsort(np.argsort(model.encoding.is_nominal, kind="stable")), axis=1
+    )
+
+
+def _probabilities(model: Model, g: Graph) -> str:
+    codes, logits = _codes(model, g), g.name_of(model.blend.intercepts)
+    for name, learner in model.learners.items():
+        if (own := scores(learner, g, codes)) is None:
+            what = f"{name} with subsumption" if name in ("aode", "a2de") else f"The learner {name}"
+            raise InputError(f"{what} cannot be exported to ONNX. Train without it, or score with rarebird.")
+        logits = g("Add", logits, g("Mul", own, model.blend.slopes[name]))
+    return g("Softmax", logits, axis=1)
+
+
+def _predict(model: Model, probabilities: str, g: Graph) -> int:
+    """Returns the type of the prediction."""
+    decision = model.decision
+    if isinstance(decision, Threshold):
+        predicted = g(
+            "Cast", g("GreaterOrEqual", g("Gather", probabilities, POSITIVE, axis=1), decision.threshold), to=INT64
+        )
+    else:
+        assert isinstance(decision, WeightedChoice)
+        predicted = g("ArgMax", g("Mul", probabilities, decision.weights), axis=1, keepdims=0)
+    values = model.classes.values().to_numpy(zero_copy_only=False)
+    g("Gather", values, predicted, output="prediction")
+    return helper.np_dtype_to_tensor_dtype(values.dtype)
+
+
+def as_onnx(model: Model) -> bytes:
+    encoding, shown = model.encoding, probability_columns(model.classes)
+    if viewed := sorted({view.column for view in encoding.views.values()}):
+        raise InputError(
+            f"ONNX cannot read the dates or free text of {listing(viewed)}. List them in data.ignore, and train again."
+        )
+    if clashing := [name for name in encoding.names if name in ("prediction", *shown.values())]:
+        raise InputError(f"The feature {listing(clashing)} has the name of an output. Rename it, and train again.")
+    g = Graph(set(encoding.names))
+    probabilities = _probabilities(model, g)
+    for label, name in shown.items():
+        g("Gather", probabilities, label, axis=1, output=name)
+    kinds = dict.fromkeys(shown.values(), DOUBLE) | {"prediction": _predict(model, probabilities, g)}
+    if sum(len(each.raw_data) for each in g.constants) + sum(node.ByteSize() for node in g.nodes) > _MOST_BYTES:
+        raise InputError("The graph would be over ONNX's limit of 2 GB. Train a smaller model.")
+    inputs = [
+        helper.make_tensor_value_info(each.name, DOUBLE if isinstance(each, Bins) else STRING, ["rows", 1])
+        for each in encoding.features
+    ]
+    outputs = [helper.make_tensor_value_info(name, kind, ["rows"]) for name, kind in kinds.items()]
+    whole = helper.make_model_gen_version(
+        helper.make_graph(g.nodes, "rarebird", inputs, outputs, g.constants),
+        opset_imports=[helper.make_opsetid(*each) for each in _OPSETS.items()],
+        producer_name="rarebird",
+        producer_version=__version__,
+    )
+    helper.set_model_props(whole, {"label": model.classes.label, "decision": json.dumps(vars(model.decision))})
+    onnx.checker.check_model(whole)
+    return whole.SerializeToString()
