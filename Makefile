@@ -3,7 +3,7 @@ UV_VERSION := 0.14.0
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo up cluster test test-cluster lint lock docs
+.PHONY: setup demo up cluster test test-cluster lint lock docs bench
 
 setup: $(READY)
 
@@ -35,6 +35,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+bench: $(READY)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraints requirements.txt --group structure-peers
+	$(BIN)/python -m benchmarks $(ONLY)
 
 docs: $(READY)
 	$(BIN)/python scripts/write_settings.py

@@ -80,6 +80,7 @@ def results(files: list[Path]) -> Iterator[list[str]]:
 if __name__ == "__main__":
     sets = Path(sys.argv[1]) if sys.argv[1:] else REAL_DATA / "keel"
     if not (training_files := sorted(sets.glob("*/*tra.dat.gz"))):
-        sys.exit(f"Skipped: there are no data sets in {sets}.")
+        print(f"Skipped: there are no data sets in {sets}.")
+        sys.exit()
     header = ["Rebalancing", "Mean g-mean", "Over the seeds", f"Seconds for {len(training_files)} folds, one core"]
     print_table(header, results(training_files))

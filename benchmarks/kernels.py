@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import xgboost
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.in_memory import as_blocks
+from benchmarks.shapes import SHAPES
 from benchmarks.synthetic import LABEL, Problem
 from benchmarks.timing import print_table, timed
 from rarebird.engine import ThreadEngine
@@ -20,38 +22,52 @@ from rarebird.methods.levels import Levels
 from rarebird.methods.settings import TrainSettings
 from rarebird.storage.location import Location
 
-N_TREES, DEPTH = 50, 20
+N_TREES, DEPTH, MIN_LEAF = 50, 20, 50
+TABLES = {
+    "400,000 × 90": (400_000, Problem(90).batches),
+    "Wide, 20,000 × 5,000": SHAPES["wide"],
+    "Narrow, 1 million × 10": (1_000_000, SHAPES["tall"][1]),
+    "Categorical, 500,000 × 20": SHAPES["categorical"],
+    "Sparse, 200,000 × 1,000": SHAPES["sparse"],
+}
 
 
-def forest_results(folder: Location, engine: ThreadEngine) -> Iterator[list[str]]:
+def forest_results(train: pa.Table, test: pa.Table, folder: Location, engine: ThreadEngine) -> list[str]:
     """Both start from a table in memory, so binning counts, and each tree sees 63 % of the rows."""
-    problem = Problem(90)
-    train, test = problem.table(400_000, seed=0), problem.table(200_000, seed=1)
+    n_features = train.num_columns - 1
 
-    def fit_ours(min_leaf: int) -> tuple[Encoding, Forest]:
-        encoding, data = as_blocks(train, folder)
-        forest = {"trees": N_TREES, "max_depth": DEPTH, "min_leaf": min_leaf, "rows_per_tree": train.num_rows}
+    def fit_ours() -> tuple[Encoding, Forest]:
+        encoding, data = as_blocks(train, folder, engine=engine)
+        forest = {"trees": N_TREES, "max_depth": DEPTH, "min_leaf": MIN_LEAF, "rows_per_tree": train.num_rows}
         return encoding, Forest.fit(data, TrainSettings(forest=forest), engine, 0)
 
     def score_ours(encoding: Encoding, forest: Forest) -> np.ndarray:
         parts = [test[start : start + 50_000] for start in range(0, test.num_rows, 50_000)]
         return np.concatenate(engine.map(lambda part: forest.shares(encoding.encode(part)[0])[:, 1], parts))
 
-    frame, test_frame = (table.drop_columns(LABEL).to_pandas(strings_to_categorical=True) for table in (train, test))
+    both = pa.concat_tables([train, test]).drop_columns(LABEL).to_pandas(strings_to_categorical=True)
+    frame, test_frame = both[: train.num_rows], both[train.num_rows :]
 
-    def fit_theirs(min_leaf: int) -> xgboost.Booster:
+    def fit_theirs() -> xgboost.Booster:
         # With squared error a row's Hessian is 1, so min_child_weight counts rows and a leaf holds a share.
-        settings = {"num_parallel_tree": N_TREES, "max_depth": DEPTH, "min_child_weight": min_leaf, "eta": 1}
-        settings |= {"subsample": 0.632, "colsample_bynode": 10 / 90, "lambda": 1e-5, "nthread": engine.n_slots}
+        settings = {"num_parallel_tree": N_TREES, "max_depth": DEPTH, "min_child_weight": MIN_LEAF, "eta": 1}
+        settings |= {
+            "subsample": 0.632,
+            "colsample_bynode": n_features**-0.5,
+            "lambda": 1e-5,
+            "nthread": engine.n_slots,
+        }
         return xgboost.train(settings, xgboost.QuantileDMatrix(frame, train[LABEL], enable_categorical=True), 1)
 
-    for min_leaf in (3, 50, 200):
-        fit_seconds, fitted = timed(partial(fit_ours, min_leaf), 3)
-        ours = ("rarebird", fit_seconds, *timed(partial(score_ours, *fitted), 3))
-        fit_seconds, booster = timed(partial(fit_theirs, min_leaf))
-        theirs = ("XGBoost", fit_seconds, *timed(partial(booster.inplace_predict, test_frame), 3))
-        for name, fit, score, scores in (ours, theirs):
-            yield [name, str(min_leaf), f"{fit:.2f}", f"{score:.2f}", f"{roc_auc_score(test[LABEL], scores):.4f}"]
+    (our_seconds, fitted), (their_seconds, booster) = timed(fit_ours), timed(fit_theirs)
+    scores = (score_ours(*fitted), booster.inplace_predict(test_frame))
+    return [f"{our_seconds:.1f}", f"{their_seconds:.1f}", *(f"{roc_auc_score(test[LABEL], own):.3f}" for own in scores)]
+
+
+def forests(folder: Location, engine: ThreadEngine) -> Iterator[list[str]]:
+    for name, (n_rows, batches) in TABLES.items():
+        train, test = pa.concat_tables(batches(n_rows, 0)), pa.concat_tables(batches(min(n_rows, 100_000), 1))
+        yield [name, *forest_results(train, test, folder, engine)]
 
 
 def counting_results(folder: Location) -> Iterator[list[str]]:
@@ -66,6 +82,6 @@ def counting_results(folder: Location) -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, ThreadEngine() as threads:
-        header = ["Forest", "Rows a leaf, at least", "Fit, s", "Score 200,000, s", "ROC AUC"]
-        print_table(header, forest_results(Location.of(scratch), threads))
+        header = ["Table", "rarebird, s", "XGBoost, s", "rarebird's ROC AUC", "XGBoost's"]
+        print_table(header, forests(Location.of(scratch), threads))
         print_table(["AODE levels", "Values", "Counting on one core, s"], counting_results(Location.of(scratch)))

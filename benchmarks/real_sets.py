@@ -36,7 +36,8 @@ def results(folder: Path) -> Iterator[list[str]]:
 if __name__ == "__main__":
     sets = Path(sys.argv[1]).resolve() if sys.argv[1:] else REAL_DATA / "quality"
     if not sets.exists():
-        sys.exit(f"Skipped: there are no data sets in {sets}.")
+        print(f"Skipped: there are no data sets in {sets}.")
+        sys.exit()
     print_table(
         ["Set", "TPR×TNR", "Average precision", "ROC AUC", "Calibration, in standard errors", "Seconds"], results(sets)
     )

@@ -51,7 +51,8 @@ def results(folders: list[Path], engine: ThreadEngine) -> Iterator[list[str]]:
 if __name__ == "__main__":
     sets = Path(sys.argv[1]).resolve() if sys.argv[1:] else REAL_DATA / "quality"
     if not (files := sorted(sets.glob("*/train.parquet"))):
-        sys.exit(f"Skipped: there are no data sets in {sets}.")
+        print(f"Skipped: there are no data sets in {sets}.")
+        sys.exit()
     with (
         tempfile.NamedTemporaryFile() as log,
         ThreadEngine(spark=SparkEngine(None, {}, Path(log.name), True)) as threads,

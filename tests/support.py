@@ -81,6 +81,14 @@ def family(pids):
     return [own for pid in pids for own in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True))]
 
 
+def command_lines(pids):
+    found = {}
+    for process in family(pids):
+        with suppress(psutil.NoSuchProcess):
+            found[process] = process.cmdline()
+    return found
+
+
 def listening_addresses(pids):
     addresses = set()
     for process in family(pids):

@@ -27,6 +27,10 @@ class GateError(InputError):
     exit_code = 3
 
 
+def newer_format(what: object, found: int, known: int) -> InputError:
+    return InputError(f"{what} has format {found}, but this rarebird reads up to format {known}. Upgrade rarebird.")
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Quote the first few names and count the rest."""
     names = list(names)

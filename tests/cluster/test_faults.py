@@ -12,7 +12,7 @@ from cluster import SERVICE
 from rarebird.model.champions import Champions, version_of
 from rarebird.model.folder import Model
 from rarebird.storage.location import Location
-from tests.support import family, make_table, required, settings, wait_for
+from tests.support import command_lines, family, make_table, required, settings, wait_for
 
 pytestmark = pytest.mark.slow
 SETTINGS = {"data.label": "label", "promote.method": "better", "select.keep": 4, "select.generations": 10}
@@ -63,11 +63,8 @@ def start(stack, *arguments):
     )
 
 
-def having(pids, *words):
-    found = []
-    with suppress(psutil.Error):
-        found = [own for own in family(pids) if all(word in " ".join(own.cmdline()) for word in words)]
-    return found
+def having(pids, words):
+    return [process for process, arguments in command_lines(pids).items() if words in " ".join(arguments)]
 
 
 def when_training(process):

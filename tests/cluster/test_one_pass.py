@@ -1,15 +1,13 @@
 """One training through the whole stack, driven from a browser."""
 
 import subprocess
-from contextlib import suppress
 from types import SimpleNamespace
 
-import psutil
 import pytest
 import yaml
 
 from tests.cluster.conftest import LEAN
-from tests.support import ROOT, family, listening_addresses, make_table, program, wait_for
+from tests.support import ROOT, command_lines, listening_addresses, make_table, program, wait_for
 
 HOSTILE = "<img src=x onerror=alert(1)> {{ ds }} $(id) '"
 
@@ -34,8 +32,7 @@ def trained(stack, browser):
     page.wait_for_url("**/runs/**")
 
     def has_ended():
-        with suppress(psutil.Error):
-            arguments.update(argument for process in family(stack.pids) for argument in process.cmdline())
+        arguments.update(*command_lines(stack.pids).values())
         return stack.api("/api/v2/dags/form/dagRuns")["dag_runs"][0]["state"] in ("success", "failed")
 
     wait_for(has_ended, 900)

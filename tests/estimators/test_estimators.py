@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from imblearn.pipeline import Pipeline
 from imblearn.utils.estimator_checks import estimator_checks_generator as imblearn_checks
@@ -73,3 +74,11 @@ def test_a_frame_with_text_and_gaps_is_taken_whichever_class_is_rare(model):
 def test_a_bad_parameter_is_named_with_its_setting():
     with pytest.raises(ValueError, match=r"AODEClassifier: train\.aode\.levels"):
         estimators.AODEClassifier(levels=1).fit([[0], [1]], [0, 1])
+
+
+def test_the_recipe_s_goal_and_positive_class_are_kept(tmp_path):
+    (recipe := tmp_path / "r.yaml").write_text("{data: {positive: 1}, decide: {goal: min_recall, recall: 0.99}}")
+    table = make_table().assign(band=lambda own: pd.cut(own["noise"], 3))
+    X, y = table.drop(columns="label"), np.where(table["label"] == "yes", 2, 1)
+    model = estimators.RareClassifier(str(recipe), settings=QUICK).fit(X, y)
+    assert (model.predict(X)[y == 1] == 1).mean() > 0.98

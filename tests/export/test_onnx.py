@@ -63,6 +63,15 @@ def test_the_command_exports_a_blend_with_whole_number_labels(train, table, rare
     assert_agrees("model.onnx", package.load(run))
 
 
+def test_categories_that_look_like_numbers_are_found_as_they_were_written(train, table):
+    table["colour"] = table["colour"].map({"red": "007", "green": "1.50", "blue": "A1"})
+    scorer = package.load(train(table[["colour", "noise", "label"]]))
+    inputs = {"colour": table[["colour"]].to_numpy(), "noise": table[["noise"]].to_numpy()}
+    assert onnxruntime.InferenceSession(as_onnx(scorer.model)).run(None, inputs)[0] == pytest.approx(
+        scorer.score(table)["probability"]
+    )
+
+
 def test_a_linear_learner_is_exported(train, table):
     rng, scorer = np.random.default_rng(0), package.load(train(table))
     columns = 3 * np.arange(5)[:, None] + rng.integers(3, size=(5, 256))

@@ -131,9 +131,16 @@ def test_no_learner_needs_a_library_or_java_to_score():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_every_block_feeds_a_tree_and_every_tree_sees_both_classes(tmp_path, engine):
-    codes, labels = make_rows(2000, 0)
-    data = training_set(tmp_path, codes, labels, n_blocks=7, homes=np.where(labels, 0, np.arange(2000) % 7))
-    forest = Forest.fit(data, TrainSettings(forest={"trees": 3, "rows_per_tree": 100, "min_leaf": 100}), engine, 0)
-    assert forest.leaves.shape == (7, 2)
+@pytest.mark.parametrize("n_trees", [3, 7])
+def test_every_block_feeds_a_tree_and_every_tree_sees_both_classes(n_trees, tmp_path, engine):
+    labels = (np.arange(7000) < 300).astype(np.uint8)
+    homes = np.where(labels, 0, np.arange(7000) % 7)
+    data = training_set(tmp_path, (1 + homes[:, None]).astype(np.uint8), labels, n_blocks=7, homes=homes)
+    gathered = [data.gather(home, [90, 10]) for home in data.homes(n_trees)]
+    assert sorted(code for codes, own, _ in gathered for code in np.unique(codes[own == 0])) == list(range(1, 8))
+    assert all(len(codes) < 1400 for codes, _, _ in gathered)
+    forest = Forest.fit(
+        data, TrainSettings(forest={"trees": n_trees, "rows_per_tree": 100, "min_leaf": 100}), engine, 0
+    )
+    assert forest.leaves.shape == (n_trees, 2)
     assert forest.leaves.all()

@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from rarebird.engine import libraries
 from rarebird.methods import registry
-from rarebird.methods.learners.boost import Boost, as_trees, fit_block
+from rarebird.methods.learners.boost import Boost, as_trees, fit_home
 from rarebird.methods.learners.mllib.base import Vectors
 from rarebird.methods.learners.mllib.gmm import SCALE
 from rarebird.methods.learners.mllib.linear import fourier_features
@@ -93,7 +93,7 @@ def as_doubles(spark, row):
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_boosted_trees_equal_xgboost_s_with_categories_and_missing_values(n_classes, tmp_path):
     data, fresh = make(tmp_path, n_classes)
-    saved = fit_block(data, BoostSettings(rounds=30), 0, 0)
+    saved = fit_home(data, BoostSettings(rounds=30), 0, range(1))
     margins = xgboost.Booster(model_file=bytearray(saved)).inplace_predict(fresh, missing=0, predict_type="margin")
     learner = Boost.of(as_trees(saved, n_classes))
     assert len(learner.rules) > 520

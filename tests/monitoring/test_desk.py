@@ -80,6 +80,9 @@ def test_quality_follows_the_labels_as_they_arrive(work):
     for name, n_rows in (("1.csv", 400), ("2.csv", 1000)):
         table[:n_rows][["label", "id"]][::-1].to_csv(f"labels/{name}", index=False, sep=";")
         assert f"On {n_rows:,} labelled rows" in work().out
+    table = table.assign(label=table["label"].to_numpy()[::-1])
+    table[["id", "label"]].to_csv("labels/0-corrected.csv", index=False)
+    work()
     expected = average_precision_score(table["label"] == "yes", pd.read_parquet("scores")["probability"])
     assert batches()["a.csv"].quality["average_precision"] == pytest.approx(expected)
 
@@ -89,3 +92,23 @@ def test_psi_equals_its_definition():
     shares[:4], counts[:4] = [0.1, 0.2, 0.3, 0.4], [40_000, 30_000, 20_000, 10_000]
     expected = ((counts[:4] / 1e5 - shares[:4]) * np.log(counts[:4] / 1e5 / shares[:4])).sum()
     assert stability_index(shares, counts, 10_000)[0] == pytest.approx(expected, rel=1e-3)
+
+
+def coarse(table):
+    return table[["colour", "region", "label"]].fillna("N")
+
+
+def thinned(table):
+    kept = table[(table["colour"] == "red") | (table.index % 10 == 0)]
+    return kept.assign(w=np.where(kept["colour"] == "red", 1, 10))
+
+
+@pytest.mark.parametrize(
+    ("prepare", "changes"), [(coarse, {}), (thinned, {"data.weight": "w"}), (pd.DataFrame, {"train.learners": "tree"})]
+)
+def test_rows_like_the_training_population_do_not_drift(prepare, changes, train, rarebird):
+    train(prepare(make_table(8000)), *AUTO, *settings({"promote.method": "better", "split.test": 0.4} | changes))
+    arrive("a.csv", 1, lambda table: table.fillna({"region": "N"}) if prepare is coarse else table, n_rows=3000)
+    Path("r.yaml").write_text("score: {path: new, settle: 0}")
+    assert rarebird("score-new", "r.yaml", ".").code == 0
+    assert not batches()["a.csv"].has_drift

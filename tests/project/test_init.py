@@ -28,12 +28,12 @@ def test_a_new_project_runs_as_it_is_and_is_never_overwritten(rarebird, tmp_path
 def test_a_fitted_recipe_names_what_it_found_and_each_comment_can_be_turned_on(rarebird, save, table):
     label = 'is: "it" #\nbad'
     data = save(
-        with_days(table, "2025-01-01", 50).assign(row_id=table.index, void=None).rename(columns={"label": label}),
+        with_days(table, "2025-01-01", 50).assign(void=None).rename(columns={"label": label}),
         ".parquet",
     )
     assert rarebird("init", "p", "--data", data, "--label", label).code == 0
     recipe, text = load_recipe(file := Path("p/include/recipes/p.yaml")), file.read_text()
-    assert (recipe.data.label, recipe.data.positive, set(recipe.data.ignore)) == (label, "yes", {"row_id", "void"})
+    assert (recipe.data.label, recipe.data.positive, set(recipe.data.ignore)) == (label, "yes", {"void"})
     assert 'dates in ["day"]' in text
     assert rarebird("run", "--recipe", file, "--out", "run", "--budget", 1).code == 0
     file.write_text(re.sub(r"(?m)^( *)# (\w+: )", r"\1\2", text))

@@ -79,3 +79,9 @@ def test_a_precision_out_of_reach_is_said(train, table):
 def test_a_goal_for_two_classes_is_refused_for_more_before_training(attempt, table):
     outcome, run = attempt(with_four_classes(table), *settings({"decide.goal": "f_beta"}))
     assert (outcome.code, "--positive" in outcome.err, learner_bytes(run)) == (2, True, {})
+
+
+def test_one_light_row_does_not_rescale_the_counts(train, table):
+    changes = {"data.weight": "w", "decide.goal": "alerts", "decide.alerts": 50}
+    test = read_json(train(table.assign(w=[0.01, *[1] * 2999]), *settings(changes)) / "metrics.json")["test"]
+    assert (test["rows"], test["alerts"]) == pytest.approx((600, 50), abs=2)

@@ -150,3 +150,20 @@ def test_pruning_keeps_the_latest_the_unfinished_and_every_champion(
     assert set(tmp_path.glob("run-*")) == {unfinished, last.folder}
     assert rarebird("models", "rollback", "models").code == 0
     assert rarebird("score", "models", save(table), "--out", "a.csv").code == 0
+
+
+def test_rows_that_are_edited_between_runs_do_not_pass_for_unseen(challenge, rarebird, table):
+    table, by_id = table.assign(customer_id=table.index), {"split.group": "customer_id"}
+    later = table.assign(count=table["count"] + 1)
+    challenge(table)
+    assert challenge(pd.concat([table, make_table(500, 1).assign(customer_id=range(5000, 5500))])).scores
+    assert "Name that column in split.group" in challenge(later).reason
+    assert rarebird("models", "promote", "models", (first := challenge(table, **by_id)).folder).code == 0
+    assert challenge(later, **by_id).scores["rows"] == read_json(first.folder / "metrics.json")["test"]["rows"]
+
+
+def test_a_new_goal_does_not_pass_for_promoted(challenge, rarebird, table):
+    run = challenge(table).folder
+    assert "The champion is unchanged" in rarebird("decide", run, "f_beta").out
+    assert not (run / "promotion.json").exists()
+    assert "Its f_beta is" in rarebird("stage", "promote", run).out

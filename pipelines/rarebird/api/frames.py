@@ -1,11 +1,13 @@
 """pandas, Polars, Arrow and Spark frames, as Arrow tables and back. None of those libraries is imported for it."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from rarebird.errors import InputError
+from rarebird.storage.cells import is_readable
 from rarebird.storage.names import positions_of
 
 
@@ -27,10 +29,12 @@ def column_names(frame: Any) -> list[str]:
 
 
 def _from_pandas(column: Any) -> pa.Array:
-    try:
-        return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError):  # Numbers among text, say. As text each keeps its meaning.
-        return pa.array(column.astype(str).where(column.notna(), None), pa.string())
+    """What Arrow has no plain type for, such as intervals or numbers among text, is taken as text."""
+    with contextlib.suppress(pa.ArrowException, TypeError, OverflowError):
+        converted = pa.array(column, from_pandas=True)
+        if is_readable(getattr(converted.type, "value_type", converted.type)) or pa.types.is_nested(converted.type):
+            return converted
+    return pa.array(column.astype(str).where(column.notna(), None), pa.string())
 
 
 def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

@@ -68,7 +68,7 @@ class Scorer:
 
         A Spark frame is scored lazily, on its executors.
         """
-        keep = [keep] if isinstance(keep, str) else list(keep)
+        keep = [keep] if isinstance(keep, str) else list(map(str, keep))
         if isinstance(data, Mapping):
             return self._by_row(data, keep, reasons)
         names = column_names(data)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rarebird import __version__
-from rarebird.cli import production, projects, tables, training
+from rarebird.cli import measuring, production, projects, tables, training
 from rarebird.errors import RarebirdError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -20,6 +20,7 @@ for command in (
     projects.init,
     projects.schema,
     projects.export,
+    measuring.bench,
     tables.structure,
     training.stage,
 ):

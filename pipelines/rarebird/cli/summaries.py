@@ -64,6 +64,15 @@ def print_comparison(comparison: dict[str, Any], folder: object) -> None:
     _say("", wording.comparison_method(comparison), f"Results: {folder}/comparison.html and comparison.json")
 
 
+def print_bench(bench: dict[str, Any], folder: object) -> None:
+    _say("")
+    _print_table(*wording.trial_rows(bench))
+    ends = [
+        f"{name.replace('_', '-')} {bench[name]['efficiency'][-1]:.2f}" for name in ("speed_up", "size_up", "scale_up")
+    ]
+    _say("", f"Efficiency, where 1 is perfect: {', '.join(ends)}.", f"Results: {folder}/bench.html and bench.json")
+
+
 def print_run(run: Run) -> None:
     features = (run.folder / "features.json").read_json()
     kept = f"Kept {len(features['kept']):,} of {len(features['weights'] or features['kept']):,} features."
@@ -98,6 +107,8 @@ def print_run(run: Run) -> None:
     if run.mark(Step("promote")):
         outcome = (run.folder / OUTCOME_FILE).read_json()
         _say(f"Models: {outcome['models']}", wording.promotion(outcome))
+    elif run.recipe.promote.method != "none":
+        _say(f"The champion is unchanged. To challenge it: rarebird stage promote {run.folder}")
 
 
 def print_history(history: Sequence["Event"]) -> None:

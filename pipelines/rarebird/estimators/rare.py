@@ -11,12 +11,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from rarebird import api
 from rarebird.arrays import Floats
+from rarebird.errors import InputError, listing
 from rarebird.estimators.base import n_cores, read_features, read_labels, recipe_of
 from rarebird.recipe import DEFAULT_RECIPE, load_recipe
 
 # The caller holds out test rows, and a fold of a search must not fail for being small or for an empty column.
 _AS_AN_ESTIMATOR = {
     "split.test": 0,
+    "data.test": None,
+    "promote.method": "none",
     "report.baseline": False,
     "gate": {"min_rows": 1, "min_class_rows": 2, "actions": {"missing": "warn"}},
 }
@@ -32,7 +35,7 @@ class RareClassifier(ClassifierMixin, BaseEstimator):
         self,
         recipe: str = DEFAULT_RECIPE,
         *,
-        goal: str = "tpr_x_tnr",
+        goal: str | None = None,
         settings: Mapping[str, object] | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -45,9 +48,16 @@ class RareClassifier(ClassifierMixin, BaseEstimator):
         return table.rename_columns(list(getattr(self, "feature_names_in_", table.column_names)))
 
     def fit(self, X: Any, y: Any) -> Self:
-        changes = {**_AS_AN_ESTIMATOR, "decide.goal": self.goal, **(self.settings or {})}
+        changes = {**_AS_AN_ESTIMATOR, **({"decide.goal": self.goal} if self.goal else {}), **(self.settings or {})}
         recipe, table = recipe_of(self, changes, load_recipe(self.recipe)), self._read(X, reset=True)
         self.classes_, labels = read_labels(y, table)
+        if (positive := recipe.data.positive) is not None:
+            names = list(map(str, self.classes_))
+            if len(names) != 2 or positive not in names:
+                raise InputError(
+                    f'data.positive is "{positive}". It must be one of two classes, and y has {listing(names)}.'
+                )
+            recipe = recipe.changed({"data.positive": names.index(positive)})
         label = max(table.column_names, key=len) + " label"
         with tempfile.TemporaryDirectory() as folder:
             result = api.run(

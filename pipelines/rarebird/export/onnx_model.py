@@ -1,6 +1,8 @@
 """The whole model as a graph: an input for each column, and the outputs of `rarebird score`."""
 
 import json
+import re
+from collections.abc import Iterator
 from functools import partial, reduce
 
 import numpy as np
@@ -18,9 +20,10 @@ from rarebird.methods.decision import Threshold, WeightedChoice
 from rarebird.methods.encoding import Bins, Categories
 from rarebird.model.folder import Model
 from rarebird.model.scoring import probability_columns
-from rarebird.storage.cells import Cells, blank_missing
+from rarebird.storage.cells import NUMBER, Cells, blank_missing
 
 _OPSETS = {"": 21, "ai.onnx.ml": 5}
+_LONGEST_CODE = 16  # Of digits. A longer one is a word, and keeps its zeros.
 _MOST_BYTES = 2_000_000_000  # Protocol Buffers' limit.
 
 
@@ -38,10 +41,17 @@ def _bin(features: list[Bins], missing: tuple[str, ...], g: Graph) -> str:
     return g("Where", reduce(partial(g, "Or"), marks, g("IsNaN", numbers)), MISSING, g("Sub", places, starts - 1))
 
 
+def _spellings(category: str) -> Iterator[str]:
+    """ONNX can neither fold case in every locale nor parse text, so the usual ways to write a category are listed."""
+    yield from (style(category) for style in (str, str.lower, str.upper, str.title, str.capitalize))
+    if re.match(NUMBER, category):
+        number = float(category)
+        fixed = [own for n_digits in range(7) if float(own := f"{number:.{n_digits}f}") == number]
+        yield from (*fixed, *(own.zfill(width) for own in fixed[:3] for width in range(_LONGEST_CODE + 1)))
+
+
 def _categorise(feature: Categories, missing: tuple[str, ...], g: Graph) -> str:
-    """ONNX cannot fold case in every locale, so the usual spellings are listed."""
-    styles = (str, str.lower, str.upper, str.title, str.capitalize, "{}.0".format)
-    spellings = sorted({"", *(style(name) for name in feature.categories for style in styles)})
+    spellings = sorted({"", *(own for category in feature.categories for own in _spellings(category))})
     codes = feature.encode(Cells.of(blank_missing(pa.array(spellings), missing)))[0].tolist()
     return g("LabelEncoder", feature.name, keys_strings=spellings, values_int64s=codes, default_int64=MISSING)
 

@@ -12,6 +12,7 @@ from rarebird.storage.profile import ColumnProfile, TableProfile
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index))$|[a-z](Id|ID)$|^(?i:unnamed|id[\W_])")
 _FEWEST_ROWS_TO_TELL = 30
 _SPACES_IN_TEXT = 3  # Per cell, on average.
+IDENTIFIER = "identifier"
 _MOST_NUMBERED_CATEGORIES = 50
 _NEARLY_ALL = 0.9  # Four standard errors of the distinct-value sketch below all.
 
@@ -65,7 +66,7 @@ def _describe(name: str, profile: ColumnProfile, n_rows: int, kind: Kind) -> Col
     elif has_one_number or has_one_word:
         left_out = "constant"
     elif kind in ("numeric", "nominal") and _is_identifier(name, profile, n_rows):
-        left_out = "identifier"
+        left_out = IDENTIFIER
     low, high = (profile.low, profile.high) if kind == "numeric" and profile.low <= profile.high else (None, None)
     shows_order = profile.n_dates_day_first or profile.n_dates_month_first
     day_first = profile.n_dates_day_first > profile.n_dates_month_first if shows_order else None

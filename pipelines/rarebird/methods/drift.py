@@ -11,7 +11,7 @@ _LEAST_SHARE = 1e-4
 _FALSE_ALARMS = 1e-4
 
 
-def stability_index(shares: Floats, counts: Ints, n_trained: int) -> tuple[float, float]:
+def stability_index(shares: Floats, counts: Ints, n_trained: float) -> tuple[float, float]:
     """PSI over the training rows' tenths and missing, and how much of it chance could give to so few rows.
 
     shares, counts: (256,) by code, of about n_trained training rows and of the batch.

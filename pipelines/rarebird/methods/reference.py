@@ -4,46 +4,41 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import expit
 
-from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints
+from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints, Words
 from rarebird.kernels.binning import bin_numbers, count_codes
 
-_SCORE_QUANTILES = np.linspace(0, 1, 101)[1:-1]
+_SCORE_EDGES = expit(np.linspace(-14, 6, N_CODES - 2))
 
 
-def _score_of(probabilities: Floats) -> Floats:
-    """The chance of any class but the first: of two, the positive one."""
-    return 1 - probabilities[:, 0]
+def score_codes(probabilities: Floats) -> Codes:
+    """Bins of the chance of any class but the first: of two, the positive one."""
+    return bin_numbers(1 - probabilities[:, 0], _SCORE_EDGES)
+
+
+def count_with_score(codes: Codes, probabilities: Floats) -> Ints:
+    """(n_features + 1, 256): the rows by each feature's code, and last by the score's."""
+    return count_codes(np.column_stack([codes, score_codes(probabilities)]), np.zeros(len(codes), np.uint8), 1)[:, 0]
+
+
+def n_independent(keys: Words, weights: Floats) -> float:
+    """Kish's effective number of rows, where copies count as one heavier row."""
+    merged = np.bincount(np.unique(keys, return_inverse=True)[1], weights)
+    return float(merged.sum() ** 2 / np.square(merged).sum())
 
 
 @dataclass(frozen=True)
 class Reference:
-    """The score counts as one more feature, after the others."""
-
-    shares: Floats  # (n_features + 1, 256): how often each code occurs, at the true class rates.
-    score_edges: Floats
+    shares: Floats  # (n_features, 256): how often each code occurs, at the true class rates.
 
     @classmethod
-    def of(cls, codes: Codes, labels: Codes, probabilities: Floats, counts: Floats) -> Self:
-        """codes, labels: a sample of each class. The others: the validation rows, which give the class rates."""
-        by_class, scores, weights = (
-            count_codes(codes, labels, counts.shape[1]),
-            _score_of(probabilities),
-            counts.sum(axis=1),
-        )
-        by_feature = (by_class * (counts.sum(axis=0) / np.bincount(labels))[:, None]).sum(axis=1)
-        edges = np.unique(np.quantile(scores, _SCORE_QUANTILES, method="inverted_cdf", weights=weights))
-        both = np.vstack([by_feature, np.bincount(bin_numbers(scores, edges), weights, N_CODES)])
-        return cls(both / both.sum(axis=1, keepdims=True), edges)
-
-    def count(self, codes: Codes, probabilities: Floats) -> Ints:
-        """Like `shares`, for other rows."""
-        with_score = np.column_stack([codes, bin_numbers(_score_of(probabilities), self.score_edges)])
-        return count_codes(with_score, np.zeros(len(codes), np.uint8), 1)[:, 0]
+    def of(cls, codes: Codes, weights: Floats) -> Self:
+        return cls(np.array([np.bincount(own, weights / weights.sum(), N_CODES) for own in codes.T], np.float64))
 
     def typical(self, is_nominal: Bools) -> Codes:
         """Each feature's commonest category or median number; missing, if most are."""
-        shares = self.shares[:-1]
+        shares = self.shares
         passed = np.cumsum(shares, axis=1) - shares[:, [MISSING]]
         medians = np.where(shares[:, MISSING] > 0.5, MISSING, (passed >= passed[:, -1:] / 2).argmax(axis=1))
         return np.where(is_nominal, shares.argmax(axis=1), medians).astype(np.uint8)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rarebird.arrays import Ints, Words
+from rarebird.arrays import Floats32, Ints, Words
 from rarebird.kernels.hashing import rehash
 
 _MOST_RARE_ROWS = 20_000
@@ -13,8 +13,8 @@ _FEWEST_COMMON_ROWS = 20_000
 _COMMON_PER_RARE = 4  # Past this, more rows of the common class sharpen a comparison very little.
 _MOST_CELLS = 50_000_000
 
-# A distinct row of one class: its rank in the draw, how often it occurs, and one place where.
-PICK = np.dtype([("rank", "u8"), ("n_copies", "i8"), ("part", "i4"), ("row", "i8")])
+# A distinct row of one class: its rank in the draw, how often it occurs and with what weight, and one place where.
+PICK = np.dtype([("rank", "u8"), ("n_copies", "i8"), ("weight", "f8"), ("part", "i4"), ("row", "i8")])
 Picks = NDArray[Any]
 
 
@@ -31,10 +31,11 @@ def sample_sizes(n_rows: Ints, n_features: int) -> list[int]:
     return list(map(int, sizes))
 
 
-def pick_rows(keys: Words, rows: Ints, part: int, size: int) -> Picks:
+def pick_rows(keys: Words, weights: Floats32, rows: Ints, part: int, size: int) -> Picks:
     picks = np.empty(rows.size, PICK)
     picks["rank"], picks["n_copies"] = rehash(keys[rows], np.uint64(0)), 1
     picks["part"], picks["row"] = part, rows
+    picks["weight"] = weights[rows]
     return lowest_ranks(picks, size)
 
 
@@ -42,7 +43,8 @@ def lowest_ranks(picks: Picks, size: int) -> Picks:
     """Merge copies, and keep the `size` distinct rows of lowest rank, in order."""
     _, first, copy_of = np.unique(picks["rank"], return_index=True, return_inverse=True)
     merged = picks[first[:size]]
-    merged["n_copies"] = np.bincount(copy_of, picks["n_copies"])[:size]
+    for total in ("n_copies", "weight"):
+        merged[total] = np.bincount(copy_of, picks[total])[:size]
     return merged
 
 

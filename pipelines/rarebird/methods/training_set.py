@@ -1,5 +1,7 @@
 """What samplers and learners are given."""
 
+import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +12,7 @@ from rarebird.methods.small_blocks import SmallBlocks, labelled
 from rarebird.storage.blocks import Blocks
 
 _PART_CELLS = 4_000_000
+_FEW_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -44,18 +47,32 @@ class TrainingSet:
     class_weights: Ints  # ...and their total weight.
     small_blocks: SmallBlocks | None = None  # In which the weights were chosen.
 
-    def gather(self, block: int, n_wanted: Sequence[int]) -> tuple[Codes, Codes, Ints]:
-        """A block's codes, labels and weights, with rows of the blocks after it for a class that has too few."""
+    def gather(self, home: range, n_wanted: Sequence[int]) -> tuple[Codes, Codes, Ints]:
+        """Codes, labels and weights from the home blocks, and from those after them for a class that has too few.
+
+        One block is read whole. Of several, each gives the same share: enough for n_wanted, and a block's worth in all.
+        """
         blocks, codes, weights = self.blocks, list[Codes](), list[Ints]()
         for label, least in enumerate(n_wanted):
-            lenders, n_rows = [], 0
-            for lender in np.roll(np.arange(blocks.n_blocks), -block).tolist():
-                if blocks.counts[lender, label] and n_rows < least:
-                    lenders.append(lender)
-                    weights.append(blocks.weights(lender, label))
+            # In a small class a share of each block might hold no row with a weight.
+            share = min(1, max(1, max(least, _FEW_ROWS) * blocks.n_blocks / self.class_rows[label]) / len(home))
+            pieces, n_rows = [], 0
+            for lender in np.roll(np.arange(blocks.n_blocks), -home.start).tolist():
+                if n_rows >= least and lender not in home:
+                    break
+                if n_read := math.ceil(share * blocks.counts[lender, label]):
+                    pieces.append(blocks.codes(lender, label, n_read))
+                    weights.append(blocks.weights(lender, label)[:n_read])
                     n_rows += int(np.count_nonzero(weights[-1]))
-            codes.append(np.concatenate([blocks.codes(lender, label) for lender in lenders]))
+            codes.append(np.concatenate(pieces))
         return *labelled(codes), np.concatenate(weights)
+
+    def homes(self, most: int) -> list[range]:
+        """The blocks, in at most so many runs."""
+        n_homes = min(most, self.blocks.n_blocks)
+        return [
+            range(*ends) for ends in itertools.pairwise(i * self.blocks.n_blocks // n_homes for i in range(n_homes + 1))
+        ]
 
     def in_parts(self, width: int, label: int | None = None) -> Parts:
         """width: the floats that a row will take. With a label, only that class."""

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from rarebird.errors import InputError, suggestion
+from rarebird.errors import InputError, newer_format, suggestion
 from rarebird.model.folder import MANIFEST, Model
 from rarebird.storage.lease import lease
 from rarebird.storage.location import Location
@@ -55,13 +55,11 @@ class Champions:
     def _read_event(file: Location) -> Event:
         try:
             saved: dict[str, Any] = file.read_json()
-            if saved["format"] > FORMAT:
-                raise InputError(
-                    f"{file} has format {saved['format']}, but this rarebird reads up to {FORMAT}. Upgrade rarebird."
-                )
-            return Event(**saved)
+            if saved["format"] <= FORMAT:
+                return Event(**saved)
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{file} is damaged, so the champion is not known. Restore it from a backup.") from None
+        raise newer_format(file, saved["format"], FORMAT)
 
     def place(self, version: str) -> Location:
         return self.folder / "versions" / version

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
 from rarebird.arrays import Codes, Floats
-from rarebird.errors import InputError
+from rarebird.errors import InputError, newer_format
 from rarebird.methods import registry
 from rarebird.methods.blend import Blend
 from rarebird.methods.classes import Classes
@@ -107,14 +107,12 @@ def _damaged(file: Location) -> InputError:
 def _check_files(folder: Location) -> None:
     try:
         manifest = (folder / MANIFEST).read_json()
-        if manifest["format"] > FORMAT:
-            raise InputError(
-                f"{folder} is a model of format {manifest['format']}, but this rarebird reads up to "
-                f"format {FORMAT}. Upgrade rarebird."
-            )
-        checksums = {_DESCRIPTION: None, **manifest["sha256"]}
+        is_newer = manifest["format"] > FORMAT
+        checksums = {} if is_newer else {_DESCRIPTION: None, **manifest["sha256"]}
     except (ValueError, KeyError, TypeError, FileNotFoundError):
         raise _damaged(folder / MANIFEST) from None
+    if is_newer:
+        raise newer_format(folder, manifest["format"], FORMAT)
     for name, checksum in checksums.items():
         if not (folder / name).exists() or (folder / name).checksum() != checksum:
             raise _damaged(folder / name)

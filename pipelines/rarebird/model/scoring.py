@@ -12,6 +12,7 @@ from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
 from rarebird.methods.classes import POSITIVE, Classes
 from rarebird.methods.encoding import Bins
+from rarebird.methods.reference import count_with_score
 from rarebird.model.folder import Model
 from rarebird.model.reasons import reasons
 from rarebird.storage.addresses import needs_spark
@@ -34,7 +35,7 @@ class Scored:
     guesses: Sequence[str]  # About how the table is written.
     n_infinite: dict[str, int]  # By feature; they are scored as its largest or smallest values.
     n_unknown: dict[str, int]  # By feature; categories with no code are scored as missing.
-    code_counts: Ints  # As the shares of the model's reference.
+    code_counts: Ints  # See `count_with_score`.
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def _score_piece(
         Output.write_part(parts, f"{number:06}-{i:06}", pa.table(columns | results))
         n_predicted += np.bincount(model.decision.predict(probabilities), minlength=n_predicted.size)
         n_odd += n_odd_here
-        code_counts += model.reference.count(codes, probabilities)
+        code_counts += count_with_score(codes, probabilities)
     return n_predicted, n_odd, code_counts
 
 

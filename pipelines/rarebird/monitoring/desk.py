@@ -38,7 +38,7 @@ def _gate(model: Model, scored: Scored) -> None:
     """A file that cannot be read, or lacks a feature, has been refused before this."""
     if not (n_rows := sum(scored.n_predicted)):
         raise GateError("It has no rows.")
-    is_lost = (scored.code_counts[:-1, MISSING] == n_rows) & (model.reference.shares[:-1, MISSING] < 0.5)
+    is_lost = (scored.code_counts[:-1, MISSING] == n_rows) & (model.reference.shares[:, MISSING] < 0.5)
     if n_rows >= _FEWEST_ROWS_TO_TELL and is_lost.any():
         names = [model.encoding.names[feature] for feature in np.flatnonzero(is_lost)]
         raise GateError(f"No row has a known value for {listing(names)}, as most training rows did.")
@@ -122,13 +122,16 @@ class Desk:
             return batch
         batch.output, batch.rows = output.path, sum(scored.n_predicted)
         batch.alerts = batch.rows - scored.n_predicted[0]
-        n_trained = load_provenance(champion)["n_reference_rows"]
-        *by_feature, (batch.score_psi, chance) = (
-            stability_index(shares, counts, n_trained)
-            for shares, counts in zip(model.reference.shares, scored.code_counts, strict=True)
-        )
-        batch.score_drifted = batch.score_psi > settings.max_psi + chance
-        for feature, (psi, chance) in zip(model.encoding.names, by_feature, strict=True):
+        usual = load_provenance(champion)["usual"]
+        if usual["scores"]:
+            batch.score_psi, chance = stability_index(
+                np.array(usual["scores"]), scored.code_counts[-1], usual["n_scores"]
+            )
+            batch.score_drifted = batch.score_psi > settings.max_psi + chance
+        for feature, shares, counts in zip(
+            model.encoding.names, model.reference.shares, scored.code_counts, strict=False
+        ):
+            psi, chance = stability_index(shares, counts, usual["n_rows"])
             batch.psi[feature] = psi
             # The calendar always moves on.
             if psi > settings.max_psi + chance and not model.encoding.is_from_date(feature):

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from rarebird.errors import InputError
+from rarebird.errors import newer_format
 from rarebird.storage.location import Location
 
 FORMAT = 1
@@ -49,9 +49,7 @@ class Ledger:
         saved = {file: file.read_json() for file in (self.folder / "batches").children() if not file.is_hidden}
         for file, own in saved.items():
             if own["format"] > FORMAT:
-                raise InputError(
-                    f"{file} has format {own['format']}, but this rarebird reads up to {FORMAT}. Upgrade rarebird."
-                )
+                raise newer_format(file, own["format"], FORMAT)
         return sorted((Batch(**own) for own in saved.values()), key=lambda batch: (batch.time, batch.file))
 
     def record(self, batch: Batch) -> None:

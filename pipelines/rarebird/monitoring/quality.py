@@ -42,14 +42,15 @@ class Labels:
 
     @classmethod
     def read(cls, recipe: Recipe, classes: Classes, engine: Engine) -> Self:
-        """Of two labels for one key, the later file's holds."""
+        """Of two labels for one key, that of the file written last holds."""
         path = recipe.score.labels
         assert path
         source = open_source(path, recipe.data, [*recipe.score.key, classes.label])
         *key, label = (
             find_column(name, source.names, "A key or the label", path) for name in (*recipe.score.key, classes.label)
         )
-        read = [own for piece in engine.map(partial(_read_labels, key, label, classes), source.pieces) for own in piece]
+        pieces = sorted(source.pieces, key=lambda piece: piece.rows.file.info().mtime_ns)
+        read = [own for piece in engine.map(partial(_read_labels, key, label, classes), pieces) for own in piece]
         keys, codes = map(np.concatenate, zip((np.empty(0, np.uint64), np.empty(0, np.int64)), *read, strict=True))
         is_known = (codes != UNLABELLED) & (keys != 0)
         distinct, latest = np.unique(keys[is_known][::-1], return_index=True)

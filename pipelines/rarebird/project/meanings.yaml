@@ -90,7 +90,7 @@ train: The learners.
 learners: With none, the run ends before training.
 combine: Blend the learners, or take the one with the lowest log-loss.
 mode: Fit on each block apart, or on all rows together.
-trees: In local mode, raised to the number of blocks.
+trees: In local mode they are dealt to the blocks.
 rows_per_tree: Rows that a local tree draws, at most.
 features_per_split: By default the square root of the features.
 balanced: Each tree draws as many rows of each class.

@@ -89,7 +89,7 @@ def _fitted(found: dict[str, Any]) -> tuple[dict[str, object], dict[str, str]]:
     if len(found["classes"]) == 2:
         # Written down, it cannot flip when the rates change.
         given["data.positive"] = str(min(reversed(found["classes"]), key=found["classes"].get))
-    if unused := [own["name"] for own in found["columns"] if own["left_out"] and own["left_out"] != "constant"]:
+    if unused := [own["name"] for own in found["columns"] if own["left_out"] == "empty"]:
         given["data.ignore"] = unused
     dates = [own["name"] for own in found["columns"] if own["kind"] == "date"]
     return given, {"split.time": f" This table has dates in {_as_yaml(dates)}."} if dates else {}

@@ -17,6 +17,10 @@ def _line(xs: Iterable[float], ys: Iterable[float]) -> str:
     return " ".join(f"{100 * x:.2f},{100 - 100 * y:.2f}" for x, y in zip(xs, ys, strict=True))
 
 
+def _dots(line: str) -> list[list[str]]:
+    return [dot.split(",") for dot in line.split()]
+
+
 def _ticks(low: float, high: float) -> list[str]:
     n_digits = 1 - math.floor(math.log10((high - low) / 4))
     return [f"{round(tick, n_digits):g}" for tick in np.linspace(low, high, 5)]
@@ -62,7 +66,7 @@ def lift(points: Points) -> dict[str, Any]:
 def calibration(bins: Points) -> dict[str, Any]:
     top = min(1, _round_up(max(*bins["predicted"], *bins["observed"])))
     line = _line(np.divide(bins["predicted"], top), np.divide(bins["observed"], top))
-    return {"line": line, "dots": [dot.split(",") for dot in line.split()], "ticks": _ticks(0, top)}
+    return {"line": line, "dots": _dots(line), "ticks": _ticks(0, top)}
 
 
 def convergence(history: Convergence) -> dict[str, Any]:
@@ -74,4 +78,17 @@ def convergence(history: Convergence) -> dict[str, Any]:
         "line": _line(xs, (np.array(history["mean"]) - low) / (high - low)),
         "band": _line([*xs, *xs[::-1]], (np.array(history["low"] + history["high"][::-1]) - low) / (high - low)),
         "ticks": _ticks(low, high),
+    }
+
+
+def efficiency(sizes: list[int], ratios: list[float]) -> dict[str, Any]:
+    top = _round_up(max(ratios) * 1.05)
+    line = _line(np.divide(sizes, sizes[-1]), np.divide(ratios, top))
+    x_ticks = [f"{size / 1e6:g} M" if sizes[-1] >= 1e6 else f"{size:g}" for size in np.linspace(0, sizes[-1], 5)]
+    return {
+        "line": line,
+        "dots": _dots(line),
+        "perfect": 100 - 100 / top,
+        "x_ticks": x_ticks,
+        "y_ticks": _ticks(0, top),
     }

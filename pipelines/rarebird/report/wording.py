@@ -154,3 +154,20 @@ def batch_summary(batch: dict[str, Any]) -> str:
             f"precision is {quality['precision']:.3f} and recall {quality['tpr']:.3f}."
         )
     return " ".join(words)
+
+
+def trial_rows(bench: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """A header, and a row for each figure; the trials are the columns."""
+    trials = bench["trials"]
+    figures = {
+        "seconds": "Whole run, s",
+        "prediction_seconds": "Scoring the test rows, s",
+        "peak_megabytes": "Peak memory, MB",
+        "run_megabytes": "Run folder, MB",
+        "model_megabytes": "Model, MB",
+    }
+    return ["Rows on cores", *(f"{own['rows']:,} on {own['cores']}" for own in trials)], [
+        *([f"{stage}, s", *(f"{own['stages'][stage]:,.1f}" for own in trials)] for stage in trials[0]["stages"]),
+        *([name, *(f"{own[key]:,.1f}" for own in trials)] for key, name in figures.items()),
+        ["TPR×TNR", *(f"{own['tpr_x_tnr']:.3f}" for own in trials)],
+    ]

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from rarebird import __version__
-from rarebird.arrays import Codes
+from rarebird.arrays import Floats
 from rarebird.engine import Engine
 from rarebird.methods.blend import Blend
 from rarebird.methods.classes import POSITIVE
 from rarebird.methods.decision import Threshold
 from rarebird.methods.goals import is_met
 from rarebird.methods.metrics import Scores, operating_points, reliability
-from rarebird.methods.reference import Reference
+from rarebird.methods.reference import Reference, n_independent, score_codes
 from rarebird.methods.selectors.base import Sample
 from rarebird.model.folder import Model, load_learner
 from rarebird.model.reasons import importance
@@ -28,7 +28,7 @@ from rarebird.stages.encode import load_encoding
 from rarebird.stages.ingest import load_tables
 from rarebird.stages.plan import STAGES, steps_up_to
 from rarebird.stages.predict import learners_of, load_prediction_summary
-from rarebird.stages.predictions import BASELINE, MODEL
+from rarebird.stages.predictions import BASELINE, MODEL, Predictions
 from rarebird.stages.rebalance import load_rebalancing
 from rarebird.stages.run_folder import Run
 from rarebird.stages.schema import Schema
@@ -44,12 +44,25 @@ def _versions() -> dict[str, str]:
     return {"rarebird": __version__, "python": platform.python_version(), **found}
 
 
-def _model(run: Run, result: Assessment, sample: Sample, codes: Codes) -> Model:
-    data, blend, held = (
-        load_tables(run)["data"],
-        Blend(**load_prediction_summary(run)["blend"]),
-        result.sides["validation"],
-    )
+def _true_weights(sample: Sample, held: Predictions) -> Floats:
+    """Under which the sample stands for the population. The validation rows give the class rates."""
+    assert sample.weights is not None
+    return sample.weights * (held.counts.sum(axis=0) / np.bincount(sample.labels, sample.weights))[sample.labels]
+
+
+def _usual_rows(run: Run, result: Assessment, sample: Sample, weights: Floats) -> dict[str, Any]:
+    """For telling drift. Scores count only if they are the finished model's, of rows that it did not learn from."""
+    shown, is_final = result.sides[result.side], "test" in result.sides or not run.recipe.split.is_out_of_fold
+    scores = Reference.of(score_codes(shown.by_name[MODEL])[:, None], shown.rows["weight"]).shares[0]
+    return {
+        "n_rows": n_independent(sample.ranks, weights),
+        "n_scores": n_independent(shown.rows["key"], shown.rows["weight"]),
+        "scores": scores.tolist() if is_final else None,
+    }
+
+
+def _model(run: Run, result: Assessment, reference: Reference) -> Model:
+    data, blend = load_tables(run)["data"], Blend(**load_prediction_summary(run)["blend"])
     return Model(
         classes=Schema.load(run).classes,
         encoding=load_encoding(run),
@@ -59,7 +72,7 @@ def _model(run: Run, result: Assessment, sample: Sample, codes: Codes) -> Model:
         learners={name: load_once(load_learner, learners_of(run)[name][1], name) for name in blend.slopes},
         blend=blend,
         decision=result.decision,
-        reference=Reference.of(codes, sample.labels, held.by_name[MODEL], held.counts),
+        reference=reference,
     )
 
 
@@ -99,6 +112,8 @@ def _curves(result: Assessment) -> dict[str, Any]:
 
 def evaluate(run: Run, engine: Engine) -> list[str]:
     started = time.perf_counter()
+    for name in (*STAGES["track"].publishes, *STAGES["promote"].publishes):
+        (run.folder / name).remove()  # They speak of an earlier model.
     if not run.recipe.train.learners:
         # An earlier model would pass for this recipe's.
         for name in STAGES["evaluate"].publishes:
@@ -107,8 +122,11 @@ def evaluate(run: Run, engine: Engine) -> list[str]:
     result, summary = Assessment.of(run, run.place("predict"), engine), load_split_summary(run)
     features = (run.folder / "features.json").read_json()
     sample = load_sample(run, features["kept"])
-    codes = load_encoding(run).encode_features(sample.table)[0]
-    model, (seconds, megabytes, notes) = _model(run, result, sample, codes), _history(run)
+    codes, weights = (
+        load_encoding(run).encode_features(sample.table)[0],
+        _true_weights(sample, result.sides["validation"]),
+    )
+    model, (seconds, megabytes, notes) = _model(run, result, Reference.of(codes, weights)), _history(run)
     scores = {side: result.scores(side, with_intervals=side == result.side) for side in result.sides}
     provenance = {
         "versions": _versions(),
@@ -139,12 +157,15 @@ def evaluate(run: Run, engine: Engine) -> list[str]:
         "megabytes": megabytes,
         "seconds": {**seconds, "evaluate": time.perf_counter() - started},
     }
-    n_reference = min(sample.labels.size, result.sides["validation"].rows.size)
     report = render_report(run.recipe, metrics, features, _curves(result))
     model.save(
         run.folder / "model",
         provenance
-        | {"recipe": run.recipe.model_dump(mode="json"), "seen": summary["seen"], "n_reference_rows": n_reference},
+        | {
+            "recipe": run.recipe.model_dump(mode="json"),
+            "seen": summary["seen"],
+            "usual": _usual_rows(run, result, sample, weights),
+        },
     )
     (run.folder / "report.html").write_text(report)
     (run.folder / "metrics.json").write_json(metrics)

@@ -106,8 +106,8 @@ class Placing:
             if name != table.label and (name not in features or features[name].kind == "date")
         }
         weights = schema.column_for("data.weight")
-        # No row stands for less than itself.
-        unit = min(1.0, weights.low or 1.0) if weights else 1.0
+        # Weights that are all below 1 were scaled to some total, and count no rows.
+        unit = min(1.0, weights.high or 1.0) if weights else 1.0
         return cls(schema.classes, derive_seed(seed, "key"), rehashed, weights.name if weights else None, unit)
 
     def by(self, group: Column | None, timeline: Timeline | None) -> Self:
@@ -142,5 +142,4 @@ class Placing:
     def _weights(self, table: pa.Table) -> Floats:
         if not self.weight:
             return np.ones(table.num_rows)
-        # In steps of 1/1024, whose sums are exact in any order.
-        return np.round(Cells.of(table[self.weight]).as_numbers(self.weight) / self.weight_unit * 1024) / 1024
+        return Cells.of(table[self.weight]).as_numbers(self.weight) / self.weight_unit

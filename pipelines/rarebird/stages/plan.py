@@ -47,7 +47,10 @@ STAGES = {
             lambda recipe: not (recipe.mlflow.experiment and recipe.train.learners),
         ),
         Stage(
-            "promote", (*_REBALANCED, "train", "decide", "promote"), (), lambda recipe: recipe.promote.method == NONE
+            "promote",
+            (*_REBALANCED, "train", "decide", "promote"),
+            ("promotion.json",),
+            lambda recipe: recipe.promote.method == NONE,
         ),
     )
 }

@@ -34,7 +34,8 @@ from rarebird.storage.location import Location
 from rarebird.storage.task_cache import load_once
 
 _BASELINE = TrainSettings(forest=ForestSettings(trees=40, min_leaf=10, rows_per_tree=50_000))
-_MOST_VALIDATED = 1_000_000  # Of a class. Past that, every so many rows stand for the rest.
+# Of each of two classes; of more, fewer. Past that, every so many rows stand for the rest, or the driver would fill.
+_MOST_ROWS = {Side.VALIDATION: 500_000, Side.TEST: 4_000_000}
 _ONE_TASK_CELLS = 50_000_000
 
 Learners = Mapping[str, tuple[str, Location]]  # By name: the kind, and its folder.
@@ -80,13 +81,18 @@ def _score_part(
     return pieces
 
 
+def _strides(run: Run, side: Side) -> Ints:
+    """By class, how many rows each scored one stands for."""
+    n_rows = np.array(load_split_summary(run)["rows"][side.name.lower()])
+    n_rows *= (run.recipe.split.inner_folds or 1) if side == Side.VALIDATION else 1
+    return n_rows // max(20_000, _MOST_ROWS[side] * 2 // n_rows.size) + 1
+
+
 def _score_side(
     run: Run, learners: Learners, side: Side, engine: Engine, finish: Callable[[ByLearner], ByLearner] = dict
 ) -> list[Predictions]:
     role = "test" if side == Side.TEST and run.recipe.data.test and run.fold is None else "data"
-    n_rows = np.array(load_split_summary(run)["rows"][side.name.lower()]) * (run.recipe.split.inner_folds or 1)
-    strides = np.ones_like(n_rows) if side == Side.TEST else n_rows // _MOST_VALIDATED + 1
-    task = partial(_score_part, learners, load_encoding(run), side, strides, finish)
+    task = partial(_score_part, learners, load_encoding(run), side, _strides(run, side), finish)
     return list(chain.from_iterable(engine.map(task, list(enumerate(split_parts(run, role, load_tables(run)[role]))))))
 
 
@@ -122,23 +128,25 @@ def predict(run: Run, engine: Engine) -> list[str]:
         return []
     folder, learners = run.place("predict"), _with_baseline(run, engine)
     held = _validate(run, learners, engine)
-    blends = {name: Blend.alone(name, scores, held.counts) for name, scores in held.by_name.items()}
+    blends = {name: Blend.alone(name, scores, held.evidence) for name, scores in held.by_name.items()}
     own = {name: blends[name] for name in run.recipe.train.learners}
     if run.recipe.train.combine == "blend":
-        blends[MODEL] = Blend.of(own, held.by_name, held.counts)
+        blends[MODEL] = Blend.of(own, held.by_name, held.evidence)
     else:
-        blends[MODEL] = min(own.values(), key=lambda blend: blend.log_loss(held.by_name, held.counts))
+        blends[MODEL] = min(own.values(), key=lambda blend: blend.log_loss(held.by_name, held.evidence))
     Predictions(held.rows, _probabilities(blends, held.by_name)).save(folder / "validation")
     weights = {name: slope / own[name].slopes[name] for name, slope in blends[MODEL].slopes.items()}
     shares = {name: weight / sum(weights.values()) for name, weight in weights.items()}
-    started = time.perf_counter()
+    started, notes = time.perf_counter(), []
     if "test" in load_split_summary(run)["rows"]:
         finish = partial(_probabilities, {name: blends[name] for name in (MODEL, BASELINE) if name in blends})
         tested = {name: learners[name] for name in (*shares, BASELINE) if name in learners}
         Predictions.joined(_score_side(run, tested, Side.TEST, engine, finish)).save(folder / "test")
+        if (stride := _strides(run, Side.TEST).max()) > 1:
+            notes.append(f"Scored one in {stride} of the largest class's test rows, so its counts are estimates.")
     summary = {"blend": asdict(blends[MODEL]), "shares": shares, "test_seconds": time.perf_counter() - started}
     (folder / "summary.json").write_json(summary)
-    return []
+    return notes
 
 
 def load_prediction_summary(run: Run) -> dict[str, Any]:

@@ -36,6 +36,12 @@ class Predictions:
         counts[np.arange(self.rows.size), self.rows["label"]] = self.rows["weight"]
         return counts
 
+    @cached_property
+    def evidence(self) -> Floats:
+        """The counts, scaled up until each class's rows weigh 1 on average, for priors that count rows."""
+        means = self.counts.sum(axis=0) / np.maximum(1, np.count_nonzero(self.counts, axis=0))
+        return self.counts / min(1, means[means > 0].min())
+
     def by_part(self, parts: Sequence[Part]) -> tuple[list[tuple[Part, Ints]], Ints]:
         """Where the rows lie in the table, and how to put what is read there into their order."""
         as_stored = np.lexsort((self.rows["row"], self.rows["part"]))

@@ -71,7 +71,7 @@ def _score_champion(run: Run, result: Assessment, champion: Location, engine: En
         raise InputError(f'it tells {listing(model.classes.names)} of "{model.classes.label}" apart')
     if absent := [name for name in model.encoding.columns if name not in table.names]:
         raise InputError(f"the table lacks its feature(s) {listing(absent)}")
-    unseen = Unseen.of(load_provenance(champion)["seen"], table, schema)
+    unseen = Unseen.of(load_provenance(champion)["seen"], table, schema, engine)
     wanted, order = result.sides["test"].by_part(table.parts)
     is_unseen, probabilities = map(
         np.concatenate, zip(*engine.map(partial(_score_part, champion, unseen), wanted), strict=True)

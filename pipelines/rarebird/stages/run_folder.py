@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from rarebird import __version__
-from rarebird.errors import InputError
+from rarebird.errors import InputError, newer_format
 from rarebird.recipe import Recipe, parse_recipe
 from rarebird.stages.plan import SHARED_STAGES, STAGES, Step
 from rarebird.storage.addresses import needs_spark
@@ -48,9 +48,7 @@ def new_folder(name: str) -> str:
 
 def _check_format(folder: Location) -> None:
     if (folder / _RUN_FILE).exists() and (found := (folder / _RUN_FILE).read_json()["format"]) > FORMAT:
-        raise InputError(
-            f"{folder} is a run of format {found}, but this rarebird reads up to format {FORMAT}. Upgrade rarebird."
-        )
+        raise newer_format(folder, found, FORMAT)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,13 @@ def _pick_in_part(sizes: list[int], numbered: tuple[int, SplitPart]) -> list[Pic
     number, part = numbered
     rows = part.rows()
     return [
-        pick_rows(rows["key"], np.flatnonzero((rows["side"] == Side.TRAIN) & (rows["label"] == label)), number, size)
+        pick_rows(
+            rows["key"],
+            rows["weight"],
+            np.flatnonzero((rows["side"] == Side.TRAIN) & (rows["label"] == label)),
+            number,
+            size,
+        )
         for label, size in enumerate(sizes)
     ]
 
@@ -75,4 +81,4 @@ def draw_sample(
     order = np.repeat(np.argsort(as_stored), copies)
     labels = np.repeat(labels, copies)
     table, views = draw_features(features, table.take(order), labels)
-    return Sample(table, labels, np.repeat(picks["rank"], copies), views)
+    return Sample(table, labels, np.repeat(picks["rank"], copies), views, np.repeat(picks["weight"] / copies, copies))

@@ -30,7 +30,7 @@ from rarebird.stages.placing import Placing, Timeline
 from rarebird.stages.run_folder import Run
 from rarebird.stages.sample import draw_sample
 from rarebird.stages.schema import Schema
-from rarebird.stages.seen_rows import describe_seen
+from rarebird.stages.seen_rows import describe_seen, mark_rows
 from rarebird.stages.split_rows import SplitPart, save_sample, split_parts
 from rarebird.storage.ingested import Part
 
@@ -122,7 +122,9 @@ def split(run: Run, engine: Engine) -> list[str]:
     }
     notes = []
     is_seen = buckets.any(axis=0) & np.isin(sides["data"], (Side.TRAIN, Side.VALIDATION))
-    summary["seen"] = describe_seen(is_seen, schema, recipe.seed, timeline)
+    is_promoted = recipe.promote.method != NONE and run.parent is None
+    marked = mark_rows(placings["data"], schema, tables["data"].parts, engine) if is_promoted else {}
+    summary["seen"] = describe_seen(is_seen, schema, recipe.seed, timeline) | marked
     if run.parent is None:
         repeats = count_repeats([part for own in parts.values() for part in own], counts, engine)
         notes, summary["overlap"] = enforce(key_rules(repeats, counts, recipe.gate), run, "split"), repeats["overlap"]

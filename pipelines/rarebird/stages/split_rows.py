@@ -44,6 +44,8 @@ def save_sample(run: Run, sample: Sample) -> None:
     (folder / "features.arrow").write_arrow(sample.table)
     (folder / "labels.npy").write_array(sample.labels)
     (folder / "ranks.npy").write_array(sample.ranks)
+    assert sample.weights is not None
+    (folder / "weights.npy").write_array(sample.weights)
     (folder / "views.json").write_json({name: vars(view) for name, view in sample.views.items()})
 
 
@@ -52,7 +54,9 @@ def load_sample(run: Run, names: Sequence[str] | None = None) -> Sample:
     table = (folder / "features.arrow").read_arrow()
     labels, ranks = (folder / "labels.npy").read_array(), (folder / "ranks.npy").read_array()
     views = {name: View(**view) for name, view in (folder / "views.json").read_json().items()}
-    return Sample(table if names is None else table.select(names), labels, ranks, views)
+    return Sample(
+        table if names is None else table.select(names), labels, ranks, views, (folder / "weights.npy").read_array()
+    )
 
 
 def load_split_summary(run: Run) -> dict[str, Any]:

@@ -36,9 +36,9 @@ class Blocks:
         totals: Ints = self.counts.sum(axis=0)
         return totals
 
-    def codes(self, block: int, label: int) -> Codes:
-        """Returns (n_rows, n_features)."""
-        return self._codes_file(block, label).read_array()
+    def codes(self, block: int, label: int, n_rows: int | None = None) -> Codes:
+        """Returns (n_rows, n_features), by default all. The first rows are a random share."""
+        return self._codes_file(block, label).read_array(0, n_rows)
 
     def weights(self, block: int, label: int) -> Ints:
         """How many times each row counts after rebalancing."""

@@ -104,7 +104,7 @@ def _draw_rows(data: TrainingSet) -> tuple[Codes, Codes, Floats]:
     most = _MOST_CELLS // data.n_codes.size // data.class_rows.size
     n_rare = min(most, int(data.class_rows.sum() - data.class_rows.max()))
     n_wanted = np.minimum(data.class_rows, min(most, max(_FEWEST_COMMON_ROWS, _COMMON_PER_RARE * n_rare)))
-    codes, labels, weights = data.gather(0, n_wanted.tolist())
+    codes, labels, weights = data.gather(range(1), n_wanted.tolist())
     rows = np.concatenate([np.flatnonzero((labels == y) & (weights > 0))[:n] for y, n in enumerate(n_wanted)])
     labels, weights = labels[rows], weights[rows]
     return codes[rows], labels, weights * (np.bincount(labels) / np.bincount(labels, weights))[labels]

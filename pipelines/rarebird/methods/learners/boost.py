@@ -40,20 +40,18 @@ def _feature_types(data: TrainingSet) -> list[str]:
     return ["c" if is_nominal else "q" for is_nominal in data.is_nominal]
 
 
-def _spread(data: TrainingSet) -> tuple[list[int], int]:
-    """The block at which each local model starts, and how many it reads."""
-    n_blocks = data.blocks.n_blocks
-    n_models, block_cells = min(n_blocks, _MOST_MODELS), data.blocks.totals.sum() * data.n_codes.size / n_blocks
-    n_read = min(math.ceil(n_blocks / n_models), max(1, int(_MOST_MODEL_CELLS / block_cells)))
-    return [model * n_blocks // n_models for model in range(n_models)], n_read
+def _rows_wanted(data: TrainingSet, home: range) -> list[int]:
+    """A little less than the home holds, so that a block which happens to be small does not bring in the next."""
+    most = _MOST_MODEL_CELLS / data.n_codes.size / data.blocks.totals.sum()
+    share = min(most, (len(home) - 0.1) / data.blocks.n_blocks)
+    return np.maximum(_FEWEST_CLASS_ROWS, share * data.class_rows).astype(int).tolist()
 
 
-def fit_block(data: TrainingSet, settings: BoostSettings, seed: int, block: int) -> bytes:
+def fit_home(data: TrainingSet, settings: BoostSettings, seed: int, home: range) -> bytes:
     import xgboost  # Slow to import, and scoring does not need it.
 
     n_classes = data.blocks.n_classes
-    own_rows = data.class_rows * (_spread(data)[1] - 0.5) / data.blocks.n_blocks  # Gathering rounds up to whole blocks.
-    codes, labels, stored = data.gather(block, np.maximum(_FEWEST_CLASS_ROWS, own_rows).astype(int).tolist())
+    codes, labels, stored = data.gather(home, _rows_wanted(data, home))
     # Borrowing must not change the classes' shares. The mean weight is 1, as XGBoost's settings assume.
     weights = stored * (data.class_weights / np.bincount(labels, stored))[labels]
     codes, labels, weights = codes[stored > 0], labels[stored > 0], weights[stored > 0]
@@ -62,7 +60,7 @@ def fit_block(data: TrainingSet, settings: BoostSettings, seed: int, block: int)
     goal = (
         {"objective": "binary:logistic"} if n_classes == 2 else {"objective": "multi:softprob", "num_class": n_classes}
     )
-    parameters = _parameters(settings, derive_seed(seed, "boost", block)) | goal | {"nthread": 1}
+    parameters = _parameters(settings, derive_seed(seed, "boost", home.start)) | goal | {"nthread": 1}
     return bytes(xgboost.train(parameters, rows, settings.rounds).save_raw("json"))
 
 
@@ -104,8 +102,8 @@ def as_trees(booster_json: bytes, n_classes: int) -> list[Tree]:
     return [(np.array([(0, LEAF_RULE, 0)], NODE), np.empty((0, 4), np.uint64), intercepts.astype(np.float32)), *trees]
 
 
-def _boost_block(data: TrainingSet, settings: BoostSettings, seed: int, block: int) -> list[Tree]:
-    return as_trees(fit_block(data, settings, seed, block), data.blocks.n_classes)
+def _boost_home(data: TrainingSet, settings: BoostSettings, seed: int, home: range) -> list[Tree]:
+    return as_trees(fit_home(data, settings, seed, home), data.blocks.n_classes)
 
 
 @dataclass(frozen=True)
@@ -114,7 +112,7 @@ class Boost(Forest):
     def fit(cls, data: TrainingSet, settings: TrainSettings, engine: Engine, seed: int) -> Self:
         own = settings.boost
         if own.mode == "local":
-            models = engine.map(partial(_boost_block, data, own, seed), _spread(data)[0])
+            models = engine.map(partial(_boost_home, data, own, seed), data.homes(_MOST_MODELS))
         else:
             parts = data.in_parts(data.n_codes.size)
             layout = {"missing": float(MISSING), "feature_types": _feature_types(data), "n_estimators": own.rounds}

@@ -48,11 +48,11 @@ def _global_min_leaf(data: TrainingSet, least: int) -> int:
 
 
 def grow_trees(
-    data: TrainingSet, settings: ExtraTreesSettings, cuts_at_random: bool, seed: int, share: tuple[int, list[int]]
+    data: TrainingSet, settings: ExtraTreesSettings, cuts_at_random: bool, seed: int, share: tuple[range, list[int]]
 ) -> list[Tree]:
-    block, numbers = share
+    home, numbers = share
     n_draws = _draws_per_class(data, settings)
-    codes, labels, weights = data.gather(block, n_draws)
+    codes, labels, weights = data.gather(home, n_draws)
     by_class = [weights[labels == label] for label in range(len(n_draws))]
     rules, table = shared_rules(), entropy_table(sum(n_draws))
 
@@ -101,13 +101,12 @@ class Forest(Learner):
     def grown_locally(
         cls, data: TrainingSet, own: ExtraTreesSettings, cuts_at_random: bool, engine: Engine, seed: int
     ) -> Self:
-        n_blocks = data.blocks.n_blocks
-        by_block = np.array_split(np.arange(max(own.trees, n_blocks)), n_blocks)
-        # A tree depends on its number alone, so a block's trees can be shared among tasks.
-        n_tasks = math.ceil(_TASKS_PER_SLOT * engine.n_slots / n_blocks)
+        homes = data.homes(own.trees)
+        # A tree depends on its number alone, so a home's trees can be shared among tasks.
+        n_tasks = math.ceil(_TASKS_PER_SLOT * engine.n_slots / len(homes))
         shares = [
-            (block, some.tolist())
-            for block, numbers in enumerate(by_block)
+            (home, some.tolist())
+            for home, numbers in zip(homes, np.array_split(np.arange(own.trees), len(homes)), strict=True)
             for some in np.array_split(numbers, min(n_tasks, numbers.size))
         ]
         grown = engine.map(partial(grow_trees, data, own, cuts_at_random, seed), shares)

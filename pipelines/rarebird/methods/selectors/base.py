@@ -43,6 +43,7 @@ class Sample:
     labels: Codes
     ranks: Words  # Equal for rows with equal features.
     views: Mapping[str, View] = field(default_factory=dict)
+    weights: Floats | None = None  # What each row stands for within its class, by copies and sampling weights.
 
     @cached_property
     def encoding(self) -> Encoding:

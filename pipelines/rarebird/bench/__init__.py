@@ -1,0 +1,1 @@
+"""Measure how a run scales, on synthetic tables."""
