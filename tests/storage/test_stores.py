@@ -6,9 +6,12 @@ import json
 import pandas as pd
 import pytest
 
+from rarebird.errors import InputError
 from rarebird.storage.location import Location
+from rarebird.storage.reading_options import ReadingOptions
+from rarebird.storage.source import open_source
 from tests.servers import DATABASE_PASSWORD, S3_SECRET
-from tests.support import QUICK, model_bytes, rarebird_process, settings
+from tests.support import QUICK, free_port, model_bytes, rarebird_process, settings
 
 
 def upload(address, frame):
@@ -106,3 +109,17 @@ def test_a_delta_table_without_its_package_says_what_to_load(tmp_path):
     outcome = rarebird_process("inspect", f"delta:{tmp_path}")
     assert (outcome.code, "Traceback" in outcome.err) == (2, False)
     assert "Delta Lake's package" in outcome.err
+
+
+def test_a_store_that_goes_away_mid_read_is_a_passing_fault_and_a_broken_file_is_not(s3, table, monkeypatch):
+    files = [Location.of(f"{s3}/passing{suffix}") for suffix in (".csv", ".parquet")]
+    files[0].write_text(table.to_csv())
+    files[1].write_bytes(table.to_parquet())
+    pieces = [open_source(file.path, ReadingOptions()).pieces[0] for file in files]
+    files[1].write_bytes(table.to_parquet()[:-100])
+    with pytest.raises(InputError, match="cannot be read as Parquet"):
+        open_source(files[1].path, ReadingOptions())
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
+    for piece in pieces:
+        with pytest.raises(OSError, match="AWS Error"):
+            next(piece.read(["amount"]))

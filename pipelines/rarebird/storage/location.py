@@ -4,11 +4,13 @@ A file appears whole or not at all. So does a folder here; a store can only move
 """
 
 import contextlib
+import errno
 import functools
 import hashlib
 import json
 import math
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,6 +26,7 @@ from rarebird.errors import InputError
 
 _LOCAL = fs.LocalFileSystem()
 _STORES = ("s3", "gs")
+_PASSING = (errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EMFILE, errno.ENOMEM)
 _S3_SETTINGS = ("AWS_ENDPOINT_URL", "AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 
 
@@ -210,6 +213,12 @@ class Location:
     def write_arrow(self, table: pa.Table) -> None:
         with self.create() as stream, pa.ipc.new_stream(stream, table.schema) as writer:
             writer.write_table(table)
+
+
+def blame(error: Exception, complaint: str) -> Exception:
+    """What to raise when a file cannot be read. Arrow's OSError also stands for a store's fault, which may pass."""
+    is_the_store_s = re.search("AWS Error|google::cloud", str(error)) and "ACCESS_DENIED" not in str(error)
+    return error if is_the_store_s or getattr(error, "errno", None) in _PASSING else InputError(complaint)
 
 
 def read_into(array: NDArray[Any], file: pa.NativeFile) -> None:

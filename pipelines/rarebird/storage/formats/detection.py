@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from rarebird.errors import InputError
 from rarebird.storage.formats import parquet, workbook
 from rarebird.storage.formats.arff import looks_like_arff, plan_arff
 from rarebird.storage.formats.base import Expected, FilePlan
@@ -10,7 +9,7 @@ from rarebird.storage.formats.delimited import plan_delimited
 from rarebird.storage.formats.json_lines import looks_like_json, plan_json_lines
 from rarebird.storage.formats.libsvm import looks_like_libsvm, plan_libsvm
 from rarebird.storage.formats.text import TextFile
-from rarebird.storage.location import Location
+from rarebird.storage.location import Location, blame
 from rarebird.storage.reading_options import ReadingOptions
 
 _SIGNS = {"arff": looks_like_arff, "jsonl": looks_like_json, "libsvm": looks_like_libsvm}
@@ -37,7 +36,7 @@ def plan_file(file: Location, options: ReadingOptions, expected: Expected) -> Fi
         with file.open() as handle:
             magic = handle.read(4)
     except OSError as error:
-        raise InputError(f"{file} cannot be opened: {error}") from None
+        raise blame(error, f"{file} cannot be opened: {error}") from None
     if magic == parquet.MAGIC:
         return parquet.plan_parquet(file)
     if magic in workbook.MAGICS:

@@ -35,9 +35,9 @@ def _parse_line_by_line(chunk: Chunk, file: Location, reject: Reject) -> tuple[i
         try:
             rows.append(dict(_leaves(json.loads(line))))
             names |= dict.fromkeys(rows[-1])
-            check_width(len(names), file)
         except (ValueError, AttributeError, RecursionError):
             reject(Malformed(str(file), number, "the line is not one JSON object", line))
+        check_width(len(names), file)
     return len(rows), {name: pa.array([row.get(name) for row in rows], pa.string()) for name in names}
 
 

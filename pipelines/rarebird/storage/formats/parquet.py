@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from rarebird.errors import InputError, listing
 from rarebird.storage.cells import is_readable
 from rarebird.storage.formats.base import BATCH_CELLS, FilePlan, Reject
-from rarebird.storage.location import Location
+from rarebird.storage.location import Location, blame
 from rarebird.storage.names import positions_of
 
 MAGIC = b"PAR1"
@@ -25,7 +25,7 @@ def _opened(file: Location, **options: object) -> Iterator[pq.ParquetFile]:
         with file.open() as handle:
             yield pq.ParquetFile(handle, pre_buffer=False, **options)
     except (pa.ArrowInvalid, OSError) as error:
-        raise InputError(f"{file} cannot be read as Parquet: {error}. Write or copy it again.") from None
+        raise blame(error, f"{file} cannot be read as Parquet: {error}. Write or copy it again.") from None
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from rarebird.errors import InputError
 from rarebird.storage.formats.workbook import sheet_as_csv
-from rarebird.storage.location import Location
+from rarebird.storage.location import Location, blame
 
 CHUNK_BYTES = 32 << 20
 MAX_RECORD_BYTES = 16 << 20
@@ -60,7 +60,7 @@ class TextFile:
         except UnicodeError:
             raise self.not_in_encoding() from None
         except OSError as error:
-            raise InputError(f"{self.file} cannot be read: {error}. Write or copy it again.") from None
+            raise blame(error, f"{self.file} cannot be read: {error}. Write or copy it again.") from None
 
     def not_in_encoding(self) -> InputError:
         return InputError(
