@@ -29,7 +29,7 @@ from rarebird import cli, estimators
 from rarebird.errors import InputError
 from rarebird.methods import registry
 
-LIMIT = int(os.environ.get("LIMIT", 20))
+LIMIT = int(os.environ.get("LIMIT", 15))
 PLAIN = {"select.method": "none", "rebalance.method": "none", "train.learners": "none", "report.baseline": False}
 
 

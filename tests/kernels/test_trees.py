@@ -131,3 +131,18 @@ def test_rows_are_drawn_in_proportion_to_their_weights():
     assert times.sum() == 50_000
     assert not times[weights == 0].any()
     assert chisquare(times[weights > 0], weights[weights > 0] * 2500).pvalue > 0.01
+
+
+@pytest.mark.parametrize("max_depth", [1, 5, 30])
+def test_small_trees_swept_by_column_give_what_walking_gives(max_depth):
+    rng = np.random.default_rng(max_depth)
+    codes = rng.integers([256, 9, 70, 3], size=(5000, 4)).astype(np.uint8)
+    labels, is_nominal = (rng.random(5000) < 0.3).astype(np.uint8), [False, True, True, False]
+    forest = Forest.of(
+        [
+            grow(codes, labels, np.ones(5000, np.int64), is_nominal, max_depth=max_depth, n_tries=1, seed=seed)
+            for seed in range(12)
+        ]
+    )
+    fresh = np.vstack([codes, rng.integers(256, size=(500, 4), dtype=np.uint8)])
+    assert (forest.shares(fresh) == np.vstack([forest.shares(few) for few in np.split(fresh, 100)])).all()

@@ -1,29 +1,36 @@
 """Watch how much memory this process and its children, such as a local Spark, hold."""
 
 import contextlib
+import itertools
 import threading
 from typing import Self
 
 import psutil
 
 _SECONDS_BETWEEN_LOOKS = 0.2
+_LOOKS_PER_SEARCH = 10  # Finding the children reads every process of the machine.
 
 
 class PeakMemory:
     def __init__(self) -> None:
         self.megabytes = 0.0
+        self._processes = [psutil.Process()]
         self._is_over = threading.Event()
         self._watcher = threading.Thread(target=self._watch, daemon=True)
 
     def _look(self) -> None:
-        own, n_bytes = psutil.Process(), 0
-        for process in (own, *own.children(recursive=True)):
+        n_bytes = 0
+        for process in self._processes:
             with contextlib.suppress(psutil.Error):
                 n_bytes += process.memory_info().rss
         self.megabytes = max(self.megabytes, n_bytes / 1e6)
 
     def _watch(self) -> None:
-        while not self._is_over.wait(_SECONDS_BETWEEN_LOOKS):
+        for n_looks in itertools.count():
+            if self._is_over.wait(_SECONDS_BETWEEN_LOOKS):
+                return
+            if n_looks % _LOOKS_PER_SEARCH == 0:
+                self._processes[1:] = self._processes[0].children(recursive=True)
             self._look()
 
     def __enter__(self) -> Self:

@@ -11,6 +11,7 @@ WIDE = 250  # Up to here the learners shrug off useless features in less time th
 _FEW_RARE_ROWS = 5000  # A fifth of these would pin a recall to no better than 0.02.
 _INNER_FOLDS = 4
 _COMMON_PER_RARE, _FEWEST_COMMON_ROWS, _HURRIED_COMMON_ROWS = 20, 100_000, 20_000
+_AMPLE_ROWS = 500_000
 _USUAL_KEPT = 120
 _START_SECONDS = 4.0
 
@@ -43,7 +44,7 @@ class Plan:
             "additive": n_outputs * train.additive.sweeps * width * (6 * min(n_rows, 11 * shape.n_rare) + 1e5),
             "extra_trees": train.extra_trees.trees * n_balanced * 70 * math.sqrt(width),
         }
-        scoring = {"boost": 12 * n_outputs * train.boost.rounds, "extra_trees": 25 * train.extra_trees.trees}
+        scoring = {"boost": 3 * n_outputs * train.boost.rounds, "extra_trees": 25 * train.extra_trees.trees}
         one_fit = sum(fitting.get(name, 0) for name in self.learners) + shape.n_rows * (40 * width + 500) + 5e8
         n_scored = shape.n_rows * (1.25 if self.inner_folds > 1 else 0.45)
         shared = 40 * shape.n_rows * shape.n_features + n_scored * sum(scoring.get(name, 0) for name in self.learners)
@@ -53,7 +54,7 @@ class Plan:
 
 def plans(shape: Shape) -> Iterator[Plan]:
     """The best plan, then ever quicker ones."""
-    n_common = max(_FEWEST_COMMON_ROWS, _COMMON_PER_RARE * shape.n_rare)
+    n_common = max(_FEWEST_COMMON_ROWS, min(_COMMON_PER_RARE * shape.n_rare, _AMPLE_ROWS), 4 * shape.n_rare)
     plan = Plan(_INNER_FOLDS if 2 <= shape.n_rare < _FEW_RARE_ROWS else 1, n_common, LEARNERS)
     yield plan
     yield (plan := replace(plan, n_common=max(_HURRIED_COMMON_ROWS, 4 * shape.n_rare)))

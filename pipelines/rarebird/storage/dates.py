@@ -17,6 +17,7 @@ _DATE = (
     r"(?:(?:t|,? +)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>am|pm)?"
     r" ?(?:z|utc|gmt|(?P<zone_hours>[+-]\d\d):?(?P<zone_minutes>\d\d)?)?)?$"
 )
+_SHORTEST_DATE = 6  # As in 1/2/24.
 _NEWEST_SHORT_YEAR = 68  # As in POSIX: 68 is 2068, and 69 is 1969.
 
 
@@ -55,6 +56,8 @@ def parse_dates(words: pa.Array) -> Floats:
     NaN where a word is no date in that reading. The two agree where its spelling leaves no doubt.
     """
     seconds = np.full((2, len(words)), np.nan)
+    if not pc.any(pc.greater_equal(pc.binary_length(words), _SHORTEST_DATE)).as_py():
+        return seconds  # Compiling the pattern takes longer than the rest of a small column's profile.
     found = pc.extract_regex(pc.ascii_lower(words), _DATE)
     if found.null_count == len(found):
         return seconds

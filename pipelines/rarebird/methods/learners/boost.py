@@ -19,6 +19,7 @@ from rarebird.methods.training_set import TrainingSet
 
 _FEWEST_CLASS_ROWS = 20_000  # A model with fewer borrows from the next blocks.
 _MOST_MODELS = 8  # Each adds its trees to the scoring time, and past a few they add little else.
+_MODEL_ROWS = 1_000_000
 _MOST_MODEL_CELLS = 400_000_000
 
 
@@ -38,6 +39,11 @@ def _parameters(settings: BoostSettings, seed: np.uint64) -> dict[str, Any]:
 
 def _feature_types(data: TrainingSet) -> list[str]:
     return ["c" if is_nominal else "q" for is_nominal in data.is_nominal]
+
+
+def _n_models(data: TrainingSet) -> int:
+    """As few as hold the rows that rebalancing kept, but two to share the work."""
+    return min(_MOST_MODELS, max(2, math.ceil(data.class_rows.sum() / _MODEL_ROWS)))
 
 
 def _rows_wanted(data: TrainingSet, home: range) -> list[int]:
@@ -112,7 +118,7 @@ class Boost(Forest):
     def fit(cls, data: TrainingSet, settings: TrainSettings, engine: Engine, seed: int) -> Self:
         own = settings.boost
         if own.mode == "local":
-            models = engine.map(partial(_boost_home, data, own, seed), data.homes(_MOST_MODELS))
+            models = engine.map(partial(_boost_home, data, own, seed), data.homes(_n_models(data)))
         else:
             parts = data.in_parts(data.n_codes.size)
             layout = {"missing": float(MISSING), "feature_types": _feature_types(data), "n_estimators": own.rounds}
