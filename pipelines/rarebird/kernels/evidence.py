@@ -6,21 +6,23 @@ import numpy as np
 
 from rarebird.arrays import Floats, Floats32, Ints, Ints32
 from rarebird.kernels.jit import inline_kernel, kernel, vector_kernel
+from rarebird.kernels.tree_splits import entropy_table
 
 _TELLING_CORRELATION = 0.15  # Taking out less would mostly add the other term's noise.
+_XLOGX = entropy_table(2**15)
 
 
 @inline_kernel
 def _xlogx(count: int) -> float:
-    return count * np.log(count) if count else 0.0
+    return _XLOGX[np.uint64(count)] if count < _XLOGX.size else count * np.log(count)
 
 
-@kernel
-def g_statistic(counts: Ints) -> tuple[float, int]:
-    """The G-test of class against cell, and its degrees of freedom. counts: (n_classes, n, m)."""
+@inline_kernel
+def _g_within(counts: Ints, rows: tuple[int, int], columns: tuple[int, int]) -> tuple[float, int]:
+    """`g_statistic` of a part of the table, without the cost of a view."""
     information, n_rows, n_cells, n_classes = 0.0, 0, 0, 0
-    for i in range(counts.shape[1]):
-        for j in range(counts.shape[2]):
+    for i in range(np.uint64(rows[0]), np.uint64(rows[1])):
+        for j in range(np.uint64(columns[0]), np.uint64(columns[1])):
             in_cell = 0
             for label in range(len(counts)):
                 in_cell += counts[label, i, j]
@@ -29,13 +31,19 @@ def g_statistic(counts: Ints) -> tuple[float, int]:
             n_cells += in_cell > 0
     for label in range(len(counts)):
         in_class = 0
-        for i in range(counts.shape[1]):
-            for j in range(counts.shape[2]):
+        for i in range(np.uint64(rows[0]), np.uint64(rows[1])):
+            for j in range(np.uint64(columns[0]), np.uint64(columns[1])):
                 in_class += counts[label, i, j]
         information -= _xlogx(in_class)
         n_rows += in_class
         n_classes += in_class > 0
     return 2 * (information + _xlogx(n_rows)), (n_cells - 1) * (n_classes - 1)
+
+
+@kernel
+def g_statistic(counts: Ints) -> tuple[float, int]:
+    """The G-test of class against cell, and its degrees of freedom. counts: (n_classes, n, m)."""
+    return _g_within(counts, (0, counts.shape[1]), (0, counts.shape[2]))
 
 
 @kernel
@@ -61,7 +69,7 @@ def pair_surprises(counts: Ints, starts: Ints, first: int, alone: Floats, freedo
     for a in range(first, stop):
         low, high = starts[a] - starts[first], starts[a + 1] - starts[first]
         for b in range(a):
-            statistic, n_free = g_statistic(counts[:, low:high, starts[b] : starts[b + 1]])
+            statistic, n_free = _g_within(counts, (low, high), (starts[b], starts[b + 1]))
             surprises[a - first, b] = surprise(statistic - alone[a] - alone[b], n_free - freedom[a] - freedom[b])
     return surprises
 

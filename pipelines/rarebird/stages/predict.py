@@ -33,7 +33,7 @@ from rarebird.stages.split_rows import SplitPart, load_split_summary, split_part
 from rarebird.storage.location import Location
 from rarebird.storage.task_cache import load_once
 
-_BASELINE = TrainSettings(forest=ForestSettings(trees=40, min_leaf=10, rows_per_tree=50_000))
+_BASELINE = TrainSettings(forest=ForestSettings(trees=40, max_depth=12, min_leaf=10, rows_per_tree=50_000))
 # Of each of two classes; of more, fewer. Past that, every so many rows stand for the rest, or the driver would fill.
 _MOST_ROWS = {Side.VALIDATION: 500_000, Side.TEST: 4_000_000}
 _ONE_TASK_CELLS = 50_000_000
