@@ -146,3 +146,14 @@ by_hand = Run(data_interval_start=None, data_interval_end=None, run_after=now)
 assert window_of(recipe, by_hand) == {"data.until": now.isoformat()}
 """
     subprocess.run([sys.executable, "-c", program], env={"AIRFLOW_HOME": tmp_path}, check=True)
+
+
+@pytest.mark.slow
+def test_the_auto_dag_deals_the_learners_that_it_chose_and_trains_the_command_line_s_model(
+    airflow, table, save, rarebird
+):
+    form = {"data": str(save(table)), "label": "label"}
+    done = airflow("dags", "test", "auto", "--conf", json.dumps(form), RAREBIRD_DAGS=str(ROOT / "dags"))
+    assert (done.returncode, submits(done.stdout)) == (0, 8), done.stdout
+    assert rarebird("run", form["data"], "--label", "label", "--out", "run").code == 0
+    assert model_bytes(airflow.runs("auto")[0]) == model_bytes("run")

@@ -41,8 +41,8 @@ def test_a_row_that_is_most_of_the_table_does_not_swamp_a_held_out_side():
 
 def test_the_sample_is_the_same_however_the_rows_are_parted():
     keys = np.random.default_rng(0).choice(random_keys(300), 2000)
-    whole = pick_rows(keys, np.arange(2000), 0, 50)
-    parts = [pick_rows(keys, rows, 0, 50) for rows in np.array_split(np.arange(2000), 7)]
+    whole = pick_rows(keys, np.ones(10**5, np.float32), np.arange(2000), 0, 50)
+    parts = [pick_rows(keys, np.ones(10**5, np.float32), rows, 0, 50) for rows in np.array_split(np.arange(2000), 7)]
     merged = lowest_ranks(np.concatenate(parts[::-1]), 50)
     assert merged[["rank", "n_copies"]].tolist() == whole[["rank", "n_copies"]].tolist()
     assert 50 <= copies_in_sample(merged, 50).sum() <= 100

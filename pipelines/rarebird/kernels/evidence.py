@@ -57,12 +57,12 @@ def surprise(statistic: float, freedom: int) -> float:
 
 
 @kernel
-def pair_surprises(counts: Ints, starts: Ints, first: int, alone: Floats, freedom: Ints) -> Floats:
+def pair_surprises(counts: Ints, starts: Ints, first: int, alone: Floats, freedom: Ints, least: float) -> Floats:
     """The surprise of what each pair tells beyond its two features alone.
 
     counts: (n_classes, n, m), a stripe of pair counts whose rows are the values of features `first` on.
     starts: each feature's first value, up to the stripe's end. alone, freedom: per feature, from
-    `g_statistic`. Returns [a - first, b] for features b < a, and 0 elsewhere.
+    `g_statistic`. Returns [a - first, b] for features b < a, and 0 elsewhere or where it is plainly below `least`.
     """
     stop = starts.size - 1
     surprises = np.zeros((stop - first, stop))
@@ -70,7 +70,9 @@ def pair_surprises(counts: Ints, starts: Ints, first: int, alone: Floats, freedo
         low, high = starts[a] - starts[first], starts[a + 1] - starts[first]
         for b in range(a):
             statistic, n_free = _g_within(counts, (low, high), (starts[b], starts[b + 1]))
-            surprises[a - first, b] = surprise(statistic - alone[a] - alone[b], n_free - freedom[a] - freedom[b])
+            statistic, n_free = statistic - alone[a] - alone[b], n_free - freedom[a] - freedom[b]
+            if statistic > n_free - 1 + least:
+                surprises[a - first, b] = surprise(statistic, n_free)
     return surprises
 
 

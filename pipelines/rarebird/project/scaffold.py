@@ -28,13 +28,12 @@ _DAG = '''"""Train on the recipe, and score new files once it has a score.path."
 
 from pathlib import Path
 
-from airflow.sdk import DAG
-
 from rarebird.dag import build_dag, build_scoring_dag
 from rarebird.recipe import load_recipe
 
 recipe = load_recipe(Path(__file__).parents[1] / "include" / "recipes" / "{name}.yaml")
-training: DAG = build_dag(recipe)
+# Airflow looks for DAGs only in files that mention "airflow".
+training = build_dag(recipe)
 scoring = build_scoring_dag(recipe) if recipe.score.path else None
 '''
 _PLUGIN = '''"""Shows rarebird's runs, champions and reports in Airflow's UI."""

@@ -73,7 +73,8 @@ def _screen_stripe(
     counts = np.zeros((len(bitsets), starts[stop] - starts[first], starts[stop]), np.int64)
     for own, class_counts in zip(bitsets, counts, strict=True):
         add_pair_counts(own, starts[first], 1, class_counts)
-    surprises = pair_surprises(counts, starts[: stop + 1], first, *tests)
+    # A pair counts only for what exceeds the best of so many tries by chance.
+    surprises = pair_surprises(counts, starts[: stop + 1], first, *tests, math.log(max(1, starts.size - 2)))
     surprises[:, first:] += surprises[:, first:].T.copy()
     best, partners = np.zeros(starts.size - 1), np.zeros(starts.size - 1, np.int64)
     best[:first], partners[:first] = (
