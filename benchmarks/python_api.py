@@ -16,7 +16,7 @@ from benchmarks.synthetic import LABEL, Problem
 from benchmarks.timing import print_table, python_module, timed
 from rarebird.estimators import BalancedForestClassifier
 
-N_TREES, DEPTH = 100, 12
+N_TREES = 100
 
 
 def as_arrays(table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
@@ -42,20 +42,18 @@ def fitting() -> Iterator[list[str]]:
 def scoring() -> Iterator[list[str]]:
     problem = Problem(90, number=3)
     (X, y), fresh = as_arrays(problem.table(200_000, 0)), as_arrays(problem.table(500_000, 1))[0]
-    ours = BalancedForestClassifier(N_TREES, max_depth=DEPTH, n_jobs=2).fit(X, y)
-    n_leaves = len(ours.learner_.leaves) // N_TREES
-    theirs = xgboost.XGBRFClassifier(
-        n_estimators=N_TREES,
-        max_depth=DEPTH,
-        max_leaves=n_leaves,
-        grow_policy="lossguide",
-        colsample_bynode=0.1,
-        min_child_weight=0,
-        n_jobs=2,
-    ).fit(X, y)
-    their_leaves = sum(tree.count("leaf") for tree in theirs.get_booster().get_dump()) // N_TREES
-    for name, model, size in (("rarebird", ours, n_leaves), ("XGBoost", theirs, their_leaves)):
-        yield [name, f"{size:,}", f"{timed(partial(model.predict_proba, fresh), 5)[0]:.2f}"]
+    # Balanced rows, so that XGBoost's trees take the same shape as a balanced forest's.
+    rows = np.concatenate([np.flatnonzero(y), np.flatnonzero(y == 0)[: y.sum()]])
+    for depth in (6, 12, 30):
+        ours = BalancedForestClassifier(N_TREES, max_depth=depth, n_jobs=2).fit(X, y)
+        n_leaves = len(ours.learner_.leaves) // N_TREES
+        growth = {"max_leaves": n_leaves, "grow_policy": "lossguide", "colsample_bynode": 0.1, "min_child_weight": 0}
+        theirs = xgboost.XGBRFClassifier(n_estimators=N_TREES, max_depth=depth, n_jobs=2, **growth).fit(
+            X[rows], y[rows]
+        )
+        their_leaves = sum(tree.count("leaf") for tree in theirs.get_booster().get_dump()) // N_TREES
+        seconds = (timed(partial(model.predict_proba, fresh), 5)[0] for model in (ours, theirs))
+        yield [f"Depth {depth}", f"{n_leaves:,} and {their_leaves:,}", *(f"{own:.2f}" for own in seconds)]
 
 
 def latencies() -> Iterator[list[str]]:
@@ -74,7 +72,7 @@ def latencies() -> Iterator[list[str]]:
 def main() -> None:
     header = ["Balanced forest", "rarebird, s", "imbalanced-learn, s", "rarebird's ROC AUC", "imbalanced-learn's"]
     print_table(header, fitting())
-    print_table(["Scoring 500,000 × 90 floats", "Leaves a tree", "Seconds"], scoring())
+    print_table(["Scoring 500,000 × 90 floats", "Leaves a tree", "rarebird, s", "XGBoost, s"], scoring())
     print_table(["Median of", "Milliseconds"], latencies())
 
 

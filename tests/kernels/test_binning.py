@@ -1,9 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from rarebird.kernels.binning import bin_numbers, group_by_mass
+from rarebird.kernels.binning import bin_numbers, bin_rows, group_by_mass
 from rarebird.kernels.summary import summarise_numbers
 
 
@@ -39,3 +40,12 @@ def test_summary_equals_numpy(numbers):
         finite.min(initial=np.inf),
         finite.max(initial=-np.inf),
     )
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_an_array_is_binned_as_a_sorted_search_would_for_any_number_of_edges(kind):
+    rng, sizes = np.random.default_rng(0), [0, 1, 2, 3, 4, 31, 32, 128, 254]
+    rows = rng.choice([*range(-300, 300), np.nan, np.inf, -np.inf], (2500, len(sizes))).astype(kind)
+    edges = [np.sort(rng.choice(500, size, replace=False)) - 250.0 for size in sizes]
+    expected = np.column_stack([np.searchsorted(own, column) + 1 for own, column in zip(edges, rows.T, strict=True)])
+    assert (bin_rows(rows, np.concatenate(edges), np.cumsum([0, *sizes])) == expected * ~np.isnan(rows)).all()

@@ -27,15 +27,19 @@ from rarebird.recipe import Recipe
 from rarebird.storage.location import Location
 
 
+def check_features(estimator: Any, X: Any, *, reset: bool) -> pa.Table | np.ndarray:
+    """A frame keeps its categories and text. Anything else becomes floats."""
+    if not hasattr(X, "columns"):
+        return validate_data(estimator, X, reset=reset, dtype=(np.float64, np.float32), ensure_all_finite=False)
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    check_array(np.broadcast_to(0.0, X.shape), estimator=estimator)
+    return as_table(X)
+
+
 def read_features(estimator: Any, X: Any, *, reset: bool) -> pa.Table:
-    """A frame keeps its categories and text. Columns go by position, once scikit-learn has checked their names."""
-    if hasattr(X, "columns"):
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
-        columns = as_table(X).columns
-        check_array(np.broadcast_to(0.0, X.shape), estimator=estimator)
-    else:
-        X = validate_data(estimator, X, reset=reset, dtype=(np.float64, np.float32), ensure_all_finite=False)
-        columns = list(map(pa.array, _by_column(X)))
+    """Columns go by position, once scikit-learn has checked their names."""
+    X = check_features(estimator, X, reset=reset)
+    columns = list(map(pa.array, _by_column(X))) if isinstance(X, np.ndarray) else X.columns
     return pa.table(columns, [f"x{i}" for i in range(len(columns))])
 
 

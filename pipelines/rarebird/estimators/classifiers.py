@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rarebird.arrays import Codes, Floats
 from rarebird.engine import ThreadEngine
-from rarebird.estimators.base import n_cores, read_features, read_labels, recipe_of, workbench
+from rarebird.estimators.base import check_features, n_cores, read_features, read_labels, recipe_of, workbench
 from rarebird.methods import registry
 from rarebird.methods.in_memory import in_batches
 
@@ -37,12 +37,14 @@ class _LearnerClassifier(ClassifierMixin, BaseEstimator):
         return softmax(self.learner_.score(codes), axis=1)
 
     def predict_proba(self, X: Any) -> Floats:
-        def of_batch(batch: pa.Table) -> Floats:
+        def of_batch(batch: pa.Table | np.ndarray) -> Floats:
+            if isinstance(batch, np.ndarray):
+                return self._probabilities(self.encoding_.encode_array(batch))
             return self._probabilities(self.encoding_.encode_features(batch)[0])
 
         check_is_fitted(self)
         with ThreadEngine(n_cores(self.n_jobs)) as engine:
-            return np.vstack(in_batches(of_batch, read_features(self, X, reset=False), engine))
+            return np.vstack(in_batches(of_batch, check_features(self, X, reset=False), engine))
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)

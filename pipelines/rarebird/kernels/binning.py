@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarebird.arrays import MISSING, N_CODES, Codes, Floats, Ints
-from rarebird.kernels.jit import kernel
+from rarebird.kernels.jit import inline_kernel, kernel
 
+_STRIP = 1024
 _PADDED = N_CODES + 4  # Or the features' tables would all compete for the same cache lines.
 
 
@@ -31,18 +32,45 @@ def group_by_mass(mass: Floats, n_groups: int) -> Ints:
     return groups
 
 
+@inline_kernel
+def _count_below(numbers: NDArray[Any], edges: Floats, below: NDArray[np.uint32]) -> None:
+    """A binary search in which all numbers take each step together, so that none waits for its last comparison."""
+    step = 1
+    while 2 * step <= edges.size:
+        step *= 2
+    padded = np.full(2 * step, np.inf)
+    padded[: edges.size], below[:] = edges, 0
+    while step:
+        reach, stride = padded[step - 1 :], np.uint32(step)
+        for i in range(numbers.size):
+            below[i] += stride * np.uint32(reach[below[i]] < numbers[i])
+        step //= 2
+
+
 @kernel
 def bin_numbers(numbers: Floats, edges: Floats) -> Codes:
     """Give each number 1 + the count of edges below it. edges: ascending, at most 254."""
-    padded = np.full(N_CODES, np.inf)
-    padded[: edges.size] = edges
-    codes = np.empty(numbers.size, np.uint8)
-    for i in range(numbers.size):
-        below = np.uint64(0)
-        for shift in range(7, -1, -1):
-            step = np.uint64(1 << shift)
-            below += step * np.uint64(padded[below + step - np.uint64(1)] < numbers[i])
-        codes[i] = MISSING if np.isnan(numbers[i]) else np.uint8(below) + 1
+    codes, below = np.empty(numbers.size, np.uint8), np.empty(_STRIP, np.uint32)
+    for start in range(0, numbers.size, _STRIP):
+        strip, own = numbers[start : start + _STRIP], codes[start : start + _STRIP]
+        _count_below(strip, edges, below)
+        for i in range(strip.size):
+            own[i] = MISSING if np.isnan(strip[i]) else np.uint8(below[i] + 1)
+    return codes
+
+
+@kernel
+def bin_rows(rows: NDArray[Any], edges: Floats, starts: Ints) -> Codes:
+    """`bin_numbers` for each column of an array. Column j's edges are edges[starts[j]:starts[j + 1]]."""
+    codes, column = np.empty(rows.shape, np.uint8), np.empty(_STRIP)
+    for start in range(0, len(rows), _STRIP):
+        strip, own = rows[start : start + _STRIP], codes[start : start + _STRIP]
+        for feature in range(rows.shape[1]):
+            for i in range(len(strip)):
+                column[i] = strip[i, feature]
+            binned = bin_numbers(column[: len(strip)], edges[starts[feature] : starts[feature + 1]])
+            for i in range(len(strip)):
+                own[i, feature] = binned[i]
     return codes
 
 

@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints
-from rarebird.kernels.binning import bin_numbers, group_by_mass
+from rarebird.kernels.binning import bin_numbers, bin_rows, group_by_mass
 from rarebird.methods.views import View, apply_views, column_of
 from rarebird.storage.cells import Cells, without_case
 
@@ -157,6 +158,13 @@ class Encoding:
         for i, feature in enumerate(self.features):
             by_feature[i], n_odd[i] = feature.encode(Cells.of(table.column(i)))
         return np.ascontiguousarray(by_feature.T), n_odd
+
+    def encode_array(self, rows: NDArray[Any]) -> Codes:
+        """For floats, with a column for each feature."""
+        edges = [feature.edges for feature in self.features if isinstance(feature, Bins)]
+        if len(edges) < len(self.features):
+            return self.encode_features(pa.table(list(rows.T), self.names))[0]
+        return bin_rows(rows, np.concatenate(edges), np.cumsum([0, *map(len, edges)]))
 
     def to_json(self) -> list[dict[str, Any]]:
         saved: list[dict[str, Any]] = [

@@ -1,7 +1,7 @@
 """Hand a table that is in memory to the methods, without the stages around them."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,10 +21,8 @@ Result = TypeVar("Result")
 _BATCH_ROWS = 32_768
 
 
-def in_batches(task: Callable[[pa.Table], Result], table: pa.Table, engine: Engine) -> list[Result]:
-    return engine.map(
-        task, [table.slice(start, _BATCH_ROWS) for start in range(0, max(1, table.num_rows), _BATCH_ROWS)]
-    )
+def in_batches(task: Callable[[Any], Result], rows: pa.Table | np.ndarray, engine: Engine) -> list[Result]:
+    return engine.map(task, [rows[start : start + _BATCH_ROWS] for start in range(0, max(1, len(rows)), _BATCH_ROWS)])
 
 
 def _hash_rows(table: pa.Table) -> Words:
