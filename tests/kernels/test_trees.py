@@ -9,7 +9,6 @@ from scipy.stats import chisquare
 from rarebird.kernels.tree_growing import draw_rows, grow_tree
 from rarebird.kernels.tree_rules import LEAF_RULE, shared_rules
 from rarebird.kernels.tree_splits import entropy_table
-from rarebird.kernels.tree_walking import mean_leaves
 from rarebird.methods.learners.forest import Forest
 
 
@@ -111,9 +110,7 @@ def test_walking_a_forest_equals_walking_each_tree_row_by_row():
 
     alone, forest = [Forest.of([tree]) for tree in trees], Forest.of(trees)
     expected = [np.mean([walk(tree, row) for tree in alone], axis=0) for row in codes[-300:]]
-    assert_allclose(
-        mean_leaves(codes, forest.nodes, forest.rules, forest.leaves, forest.roots)[-300:], expected, rtol=1e-6
-    )
+    assert_allclose(forest.shares(codes)[-300:], expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -134,10 +131,11 @@ def test_rows_are_drawn_in_proportion_to_their_weights():
 
 
 @pytest.mark.parametrize("max_depth", [1, 5, 30])
-def test_small_trees_swept_by_column_give_what_walking_gives(max_depth):
+@pytest.mark.parametrize("has_categories", [False, True])
+def test_a_row_gets_the_same_leaves_in_any_batch_and_as_its_rules_say(max_depth, has_categories):
     rng = np.random.default_rng(max_depth)
     codes = rng.integers([256, 9, 70, 3], size=(5000, 4)).astype(np.uint8)
-    labels, is_nominal = (rng.random(5000) < 0.3).astype(np.uint8), [False, True, True, False]
+    labels, is_nominal = (rng.random(5000) < 0.3).astype(np.uint8), [False, has_categories, has_categories, False]
     forest = Forest.of(
         [
             grow(codes, labels, np.ones(5000, np.int64), is_nominal, max_depth=max_depth, n_tries=1, seed=seed)
@@ -146,3 +144,11 @@ def test_small_trees_swept_by_column_give_what_walking_gives(max_depth):
     )
     fresh = np.vstack([codes, rng.integers(256, size=(500, 4), dtype=np.uint8)])
     assert (forest.shares(fresh) == np.vstack([forest.shares(few) for few in np.split(fresh, 100)])).all()
+    for row in fresh[-30:]:
+        ends = []
+        for root in forest.roots:
+            node = forest.nodes[root]
+            while node["rule"] != LEAF_RULE:
+                node = forest.nodes[node["left"] + right_codes(forest, node)[row[node["feature"]]]]
+            ends.append(forest.leaves[node["left"]])
+        assert_allclose(forest.shares(row[None])[0], np.mean(ends, axis=0), rtol=1e-6)

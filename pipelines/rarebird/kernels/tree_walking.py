@@ -6,32 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarebird.arrays import Codes, Floats, Floats32, Ints, Words
-from rarebird.kernels.jit import count_ones, inline_kernel, kernel, lowest_one, signed
+from rarebird.kernels.jit import count_ones, inline_kernel, kernel, lowest_one
 from rarebird.kernels.tree_rows import Rows
 from rarebird.kernels.tree_rules import LEAF_RULE, goes_right
 
+# A node laid out for speed. A leaf leads to itself. If the codes that go right are one run, `width` is not 0.
+STEP = np.dtype([("left", "u4"), ("feature", "u4"), ("rule", "u4"), ("first", "u1"), ("width", "u1")], align=True)
 _TILE_ROWS = 4096
 _MOST_SWEPT_NODES, _FEWEST_SWEPT_ROWS = 256, 128
-
-
-@kernel
-def _walk(
-    tile: Codes, nodes: NDArray[Any], rules: Words, root: int, walking: Rows, places: Rows, reached: Rows
-) -> None:
-    """Find each row's leaf. All rows descend a level at a time: their loads overlap, and nothing branches."""
-    n_walking = tile.shape[0]
-    for row in range(n_walking):
-        walking[row], places[row] = row, root
-    while n_walking:
-        n_kept = np.uint64(0)
-        for i in range(n_walking):
-            row, node = walking[i], nodes[places[i]]
-            rule = node.rule
-            reached[row] = node.left
-            walking[n_kept] = row
-            places[n_kept] = node.left + goes_right(rules, rule, tile[row, node.feature])
-            n_kept += np.uint64(rule != LEAF_RULE)
-        n_walking = signed(n_kept)
 
 
 @inline_kernel
@@ -47,6 +29,52 @@ def _as_run(rules: Words, rule: np.uint32) -> tuple[int, int]:
 
 
 @kernel
+def as_steps(nodes: NDArray[Any], rules: Words) -> NDArray[Any]:
+    steps = np.zeros(len(nodes), STEP)
+    for index in range(len(nodes)):
+        node, step = nodes[index], steps[index]
+        step.left = index if node.rule == LEAF_RULE else node.left
+        step.feature, step.rule = node.feature, node.rule
+        step.first, step.width = _as_run(rules, node.rule)
+    return steps
+
+
+@inline_kernel
+def _step(
+    cells: Codes, start: np.uint64, steps: NDArray[Any], rules: Words, by_runs: bool, place: np.uint64
+) -> np.uint64:
+    """The next node of the row whose cells begin at `start`."""
+    step = steps[place]
+    code = cells[start + step.feature]
+    right = np.uint64(np.uint8(code - step.first) < step.width) if by_runs else goes_right(rules, step.rule, code)
+    return np.uint64(step.left) + right
+
+
+@inline_kernel
+def _walk(tile: Codes, steps: NDArray[Any], rules: Words, by_runs: bool, root: int, reached: Rows) -> None:
+    """Find each row's last node. Eight rows descend together in registers, so that their loads overlap."""
+    cells, width = tile.ravel(), np.uint64(tile.shape[1])
+    last = np.uint64(cells.size) - width
+    for row in range(0, len(tile), 8):
+        r0 = np.uint64(row) * width
+        r1, r2 = min(last, r0 + width), min(last, r0 + width + width)
+        r3, r4 = min(last, r2 + width), min(last, r2 + width + width)
+        r5, r6 = min(last, r4 + width), min(last, r4 + width + width)
+        r7 = min(last, r6 + width)
+        a = b = c = d = e = f = g = h = np.uint64(root)
+        while True:
+            before = a + b + c + d + e + f + g + h
+            a, b = _step(cells, r0, steps, rules, by_runs, a), _step(cells, r1, steps, rules, by_runs, b)
+            c, d = _step(cells, r2, steps, rules, by_runs, c), _step(cells, r3, steps, rules, by_runs, d)
+            e, f = _step(cells, r4, steps, rules, by_runs, e), _step(cells, r5, steps, rules, by_runs, f)
+            g, h = _step(cells, r6, steps, rules, by_runs, g), _step(cells, r7, steps, rules, by_runs, h)
+            if a + b + c + d + e + f + g + h == before:  # Children come after their parents.
+                break
+        for lane, place in enumerate((a, b, c, d, e, f, g, h)):
+            reached[np.uint64(row + lane)] = place
+
+
+@kernel
 def _sweep(columns: Codes, tree: NDArray[Any], rules: Words, root: int, places: Codes) -> None:
     """Find each row's node in a small tree. Every node looks at every row, but a vector of them at a time."""
     places[:] = 0
@@ -54,9 +82,8 @@ def _sweep(columns: Codes, tree: NDArray[Any], rules: Words, root: int, places: 
         node = tree[index]
         if node.rule != LEAF_RULE:
             codes, here, left = columns[node.feature], np.uint8(index), np.uint8(node.left - root)
-            first, n_codes = _as_run(rules, node.rule)
-            start, width = np.uint8(first), np.uint8(n_codes)
-            if n_codes:
+            start, width = node.first, node.width
+            if width:
                 for row in range(places.size):
                     child = np.uint8(left + np.uint8(np.uint8(codes[row] - start) < width))
                     places[row] = child if places[row] == here else places[row]
@@ -67,11 +94,15 @@ def _sweep(columns: Codes, tree: NDArray[Any], rules: Words, root: int, places: 
 
 
 @kernel
-def mean_leaves(codes: Codes, nodes: NDArray[Any], rules: Words, leaves: Floats32, roots: Ints) -> Floats:
-    """Average each row's leaves over the trees that start at `roots`. leaves: (n_leaves, n_classes)."""
+def mean_leaves(
+    codes: Codes, nodes: NDArray[Any], steps: NDArray[Any], by_runs: bool, rules: Words, leaves: Floats32, roots: Ints
+) -> Floats:
+    """Average each row's leaves over the trees that start at `roots`. leaves: (n_leaves, n_classes).
+
+    by_runs: whether every step but a leaf has a run.
+    """
     sums, ends = np.zeros((leaves.shape[1], codes.shape[0])), np.append(roots[1:], len(nodes))
-    spare = np.empty((3, min(len(codes), _TILE_ROWS)), np.uint32)
-    walking, places, reached = spare[0], spare[1], spare[2]
+    reached = np.empty(min(len(codes), _TILE_ROWS) + 8, np.uint32)
     values, may_sweep = np.zeros(_MOST_SWEPT_NODES), (ends - roots <= _MOST_SWEPT_NODES).sum() > codes.shape[1] // 16
     for start in range(0, codes.shape[0], _TILE_ROWS):
         tile = codes[start : start + _TILE_ROWS]
@@ -81,14 +112,16 @@ def mean_leaves(codes: Codes, nodes: NDArray[Any], rules: Words, leaves: Floats3
             root, end = roots[tree], ends[tree]
             is_swept = sweeps and end - root <= _MOST_SWEPT_NODES
             if is_swept:
-                _sweep(columns, nodes[root:end], rules, root, small_places)
+                _sweep(columns, steps[root:end], rules, root, small_places)
+            elif by_runs:  # A constant in each call, so that each is compiled without the test.
+                _walk(tile, steps, rules, True, root, reached)
             else:
-                _walk(tile, nodes, rules, root, walking, places, reached)
+                _walk(tile, steps, rules, False, root, reached)
             for label in range(leaves.shape[1]):
                 own = sums[label, start:]
                 if not is_swept:
                     for row in range(len(tile)):
-                        own[row] += leaves[reached[row], label]
+                        own[row] += leaves[nodes[reached[row]].left, label]
                     continue
                 for index in range(end - root):
                     node = nodes[root + index]

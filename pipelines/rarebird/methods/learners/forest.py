@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from rarebird.engine import Engine
 from rarebird.kernels.tree_growing import draw_rows, grow_tree
 from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, shared_rules
 from rarebird.kernels.tree_splits import entropy_table
-from rarebird.kernels.tree_walking import mean_leaf_changes, mean_leaves
+from rarebird.kernels.tree_walking import as_steps, mean_leaf_changes, mean_leaves
 from rarebird.methods.learners.base import Learner
 from rarebird.methods.learners.level_growth import Growth, Tree, grow_on_all_rows
 from rarebird.methods.samplers.base import rare_class
@@ -122,8 +122,13 @@ class Forest(Learner):
             own["rule"][own["rule"] >= N_SHARED_RULES] += first_rule
         return cls(nodes, np.concatenate([shared_rules(), rules]), leaves, starts[:, 0].copy())
 
+    @cached_property
+    def _steps(self) -> tuple[NDArray[Any], bool]:
+        steps = as_steps(self.nodes, self.rules)
+        return steps, bool(steps["width"][steps["rule"] != LEAF_RULE].all())
+
     def shares(self, codes: Codes) -> Floats:
-        return mean_leaves(codes, self.nodes, self.rules, self.leaves, self.roots)
+        return mean_leaves(np.ascontiguousarray(codes), self.nodes, *self._steps, self.rules, self.leaves, self.roots)
 
     def score(self, codes: Codes) -> Floats:
         return self._from_shares(self.shares(codes))
