@@ -21,12 +21,13 @@ from rarebird.storage.location import Location
 
 WEKA = Path("/usr/share/java/weka.jar")
 NARROW = Problem(90)
+PLAIN = {"select.method": "none", "report.baseline": False}
 
 
 def _on_narrow(settings: dict[str, object], *arguments: str) -> dict:
     """400,000 training rows, once a fifth is held out."""
     files = (NARROW.file(500_000, 0, ".parquet"), "--test", NARROW.file(200_000, 1, ".parquet"))
-    return rarebird_run(*files, "--label", LABEL, *changes({"select.method": "none"} | settings), *arguments)
+    return rarebird_run(*files, "--label", LABEL, *changes(PLAIN | settings), *arguments)
 
 
 def global_forest() -> None:
@@ -57,7 +58,7 @@ def every_learner() -> None:
         return [
             name,
             f"{run['test']['tpr_x_tnr']:.3f}",
-            *(f"{run['seconds'][stage]:.1f}" for stage in ("train", "evaluate")),
+            *(f"{run['seconds'][stage]:.1f}" for stage in ("train", "predict")),
         ]
 
     print_table(
