@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from abc import abstractmethod
 from pathlib import Path
 from typing import Any
 
@@ -50,9 +51,9 @@ class SubmitOperator(SparkSubmitOperator):
         super().__init__(application=_APPLICATION, **kwargs)
         self.recipe_yaml = recipe_yaml
 
+    @abstractmethod
     def prepare(self, recipe: Recipe, context: Any) -> str:
         """Call `submit_as`, or skip. Returns the folder that the task works in."""
-        raise NotImplementedError
 
     def submit_as(self, arguments: list[str], recipe: Recipe, computes: bool = False) -> None:
         self._conn_id = recipe.spark.connection

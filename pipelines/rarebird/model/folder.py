@@ -17,24 +17,18 @@ from rarebird.storage.location import Location
 
 FORMAT = 1
 MANIFEST, _DESCRIPTION, _PROVENANCE = "manifest.json", "model.json", "provenance.json"
-_REFERENCE = "reference"
-
-
-def _save_arrays(holder: Learner | Reference, folder: Location) -> None:
-    for field in fields(holder):
-        (folder / f"{field.name}.npy").write_array(getattr(holder, field.name))
-
-
-def _load_arrays(kind: Any, folder: Location) -> Any:
-    return kind(*((folder / f"{field.name}.npy").read_array() for field in fields(kind)))
+_REFERENCE = "reference/shares.npy"
 
 
 def save_learner(learner: Learner, folder: Location) -> None:
-    _save_arrays(learner, folder)
+    for name, array in learner.arrays().items():
+        (folder / f"{name}.npy").write_array(array)
 
 
 def load_learner(name: str, folder: Location) -> Learner:
-    return _load_arrays(registry.load(registry.LEARNERS, name), folder)
+    kind = registry.load(registry.LEARNERS, name)
+    learner: Learner = kind(*((folder / f"{field.name}.npy").read_array() for field in fields(kind)))
+    return learner
 
 
 def load_provenance(folder: Location) -> dict[str, Any]:
@@ -62,10 +56,10 @@ class Model:
         return self.blend({name: learner.score(codes) for name, learner in self.learners.items()})
 
     def save(self, folder: Location, provenance: dict[str, Any]) -> None:
-        holders: dict[str, Learner | Reference] = {**self.learners, _REFERENCE: self.reference}
         with folder.create_folder() as draft:
-            for name, holder in holders.items():
-                _save_arrays(holder, draft / name)
+            for name, learner in self.learners.items():
+                save_learner(learner, draft / name)
+            (draft / _REFERENCE).write_array(self.reference.shares)
             (draft / _DESCRIPTION).write_json(
                 {
                     "classes": asdict(self.classes),
@@ -77,8 +71,8 @@ class Model:
                     "features": self.encoding.to_json(),
                 }
             )
-            arrays = [f"{name}/{field.name}.npy" for name, holder in holders.items() for field in fields(holder)]
-            checksums = {name: (draft / name).checksum() for name in (_DESCRIPTION, *arrays)}
+            arrays = [f"{name}/{key}.npy" for name, learner in self.learners.items() for key in learner.arrays()]
+            checksums = {name: (draft / name).checksum() for name in (_DESCRIPTION, *arrays, _REFERENCE)}
             (draft / MANIFEST).write_json({"format": FORMAT, "sha256": checksums})
             (draft / _PROVENANCE).write_json(provenance)
 
@@ -96,7 +90,7 @@ class Model:
             learners={name: load_learner(name, folder / name) for name in blend.slopes},
             blend=blend,
             decision=decision_from_json(described["decision"]),
-            reference=_load_arrays(Reference, folder / _REFERENCE),
+            reference=Reference((folder / _REFERENCE).read_array()),
         )
 
 
