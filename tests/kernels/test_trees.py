@@ -3,28 +3,26 @@ import itertools
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import xlogy
+from scipy.special import expit, xlogy
 from scipy.stats import chisquare
+from sklearn.metrics import roc_auc_score
 
+from rarebird.kernels.binning import count_codes
+from rarebird.kernels.sparse_columns import find_sparse_columns
 from rarebird.kernels.tree_growing import draw_rows, grow_tree
 from rarebird.kernels.tree_rules import LEAF_RULE, shared_rules
-from rarebird.kernels.tree_splits import entropy_table
+from rarebird.kernels.tree_splits import category_leanings, entropy_table
 from rarebird.methods.learners.forest import Forest
 
 
-def grow(codes, labels, weights, is_nominal, *, max_depth=-1, min_leaf=1, n_tries=None, seed=0):
-    n_codes = codes.max(axis=0).astype(np.int64) + 1
-    table, n_tries = entropy_table(weights.sum()), n_tries or codes.shape[1]
-    arguments = (n_tries, max_depth, min_leaf, shared_rules(), table, np.uint64(seed))
+def grow(codes, labels, weights, is_nominal, *, max_depth=-1, min_leaf=1, n_tries=None, seed=0, sparse=None):
+    n_classes, n_codes = int(labels.max()) + 1, codes.max(axis=0).astype(np.int64) + 1
+    rows = (codes, sparse or find_sparse_columns(codes), labels, n_classes, weights)
+    leanings = category_leanings(count_codes(codes, labels, n_classes))
+    features = (n_codes, np.array(is_nominal), leanings, np.empty((0, 256), np.float32))
+    limits = (n_tries or codes.shape[1], max_depth, min_leaf)
     nodes, rules, leaves = grow_tree(
-        codes,
-        labels,
-        int(labels.max()) + 1,
-        weights,
-        n_codes,
-        np.array(is_nominal),
-        np.empty((0, 256), np.float32),
-        *arguments,
+        *rows, *features, *limits, shared_rules(), entropy_table(weights.sum()), np.uint64(seed)
     )
     return nodes, rules, leaves / leaves.sum(axis=1, keepdims=True)
 
@@ -80,6 +78,46 @@ def test_one_split_finds_a_scattered_set_of_categories_and_missing():
     forest = Forest.of([grow(codes, labels, np.ones(4000, np.int64), [True], max_depth=1)])
     assert_allclose(forest.shares(codes)[:, 1], labels)
     assert forest.score(np.array([[230]], np.uint8)).argmax() == 0  # An unseen category follows most rows.
+
+
+def test_columns_of_many_meaningless_categories_do_not_drown_one_that_matters():
+    rng = np.random.default_rng(0)
+    codes, effects = rng.integers(1, 200, size=(40_000, 8), dtype=np.uint8), rng.normal(0, 1, 200)
+    labels = (rng.random(40_000) < expit(effects[codes[:, 0]] - 3)).astype(np.uint8)
+    trees = [
+        grow(
+            codes[::2].copy(), labels[::2].copy(), rng.poisson(1, 20_000), [True] * 8, min_leaf=50, n_tries=3, seed=seed
+        )
+        for seed in range(20)
+    ]
+    reached = roc_auc_score(labels[1::2], Forest.of(trees).shares(codes[1::2])[:, 1])
+    assert reached > roc_auc_score(labels[1::2], effects[codes[1::2, 0]]) - 0.1
+
+
+@pytest.mark.parametrize("min_leaf", [1, 8])
+def test_a_sparse_tree_stops_only_where_no_feature_can_split(min_leaf):
+    rng = np.random.default_rng(min_leaf)
+    codes = np.where(rng.random((400, 40)) < 0.04, rng.integers(4, size=(400, 40)), 1).astype(np.uint8)
+    labels, weights = rng.integers(2, size=400, dtype=np.uint8), np.ones(400, np.int64)
+    nodes, rules, leaves = grow(codes, labels, weights, [False] * 40, min_leaf=min_leaf, n_tries=2)
+    numbered = Forest.of([(nodes, rules, np.eye(len(leaves), dtype=np.float32))])
+    for is_in in numbered.shares(codes).T == 1:
+        best = naive_best_entropy(codes[is_in], labels[is_in], weights[is_in], min_leaf)
+        assert best > naive_entropy(labels[is_in], weights[is_in]) - 1e-3
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("seed", range(4))
+def test_lists_of_a_sparse_column_s_exceptions_change_no_tree(n_classes, seed):
+    rng = np.random.default_rng(seed)
+    filled, usual = rng.choice([0, 0.002, 0.03, 0.08, 0.6], 30), rng.integers(5, size=30)
+    codes = np.where(rng.random((3000, 30)) < filled, rng.integers(20, size=(3000, 30)), usual).astype(np.uint8)
+    sparse = find_sparse_columns(codes)
+    assert sparse.rows.size == (codes != usual)[:, filled < 0.1].sum()
+    rows = (codes, rng.integers(n_classes, size=3000, dtype=np.uint8), rng.poisson(1, 3000), rng.random(30) < 0.3)
+    unlisted = sparse._replace(starts=0 * sparse.starts, rows=sparse.rows[:0])
+    listed, plain = (grow(*rows, n_tries=6, seed=seed, sparse=own) for own in (sparse, unlisted))
+    assert [array.tobytes() for array in listed] == [array.tobytes() for array in plain]
 
 
 def test_a_missing_value_never_met_in_training_follows_most_rows():

@@ -5,12 +5,10 @@ from scipy.stats import chisquare, poisson
 from sklearn.tree import DecisionTreeClassifier
 
 from rarebird.engine import ThreadEngine
-from rarebird.kernels.tree_growing import grow_tree
 from rarebird.kernels.tree_histograms import bootstrap
-from rarebird.kernels.tree_rules import shared_rules
-from rarebird.kernels.tree_splits import entropy_table
 from rarebird.methods.learners import level_growth
 from rarebird.methods.learners.forest import DecisionTree, Forest
+from rarebird.methods.learners.local_growth import Nursery
 from rarebird.methods.settings import TrainSettings
 from tests.support import training_set
 
@@ -50,10 +48,8 @@ def test_a_tree_grown_by_levels_equals_one_grown_depth_first(scale, tmp_path):
     codes, labels, weights = make_rows()
     data = training_set(tmp_path, codes, labels, weights=weights * scale, n_blocks=4, is_nominal=IS_NOMINAL)
     by_levels = fit(DecisionTree, data, tree={"max_depth": 4, "min_leaf": 30 if scale == 1 else 1})
-    limits, tables = (5, 4, 30 if scale == 1 else 1), (shared_rules(), entropy_table(weights.sum()))
-    nodes, rules, leaves = grow_tree(
-        codes, labels, 2, weights, data.n_codes, IS_NOMINAL, data.positions[:0], *limits, *tables, np.uint64(0)
-    )
+    nursery = Nursery(data, codes, labels, weights, weights.sum())
+    nodes, rules, leaves = nursery.grow(weights, 5, 4, 30 if scale == 1 else 1, False, np.uint64(0))
     depth_first = Forest.of([(nodes, rules, leaves / leaves.sum(axis=1, keepdims=True))])
     fresh = np.random.default_rng(1).integers(200, size=(500, 5), dtype=np.uint8) if scale == 1 else codes[weights > 0]
     assert np.isclose(by_levels.shares(fresh), depth_first.shares(fresh)).mean() > (0.9999 if scale == 1 else 0.98)

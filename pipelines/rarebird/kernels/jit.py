@@ -6,6 +6,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -50,3 +52,18 @@ def lowest_one(_: Any, word: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
 
     return numba.int64(numba.uint64), emit
+
+
+@intrinsic
+def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
+    """Start to bring table[row, column] into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = context.make_array(table)(context, builder, arguments[0])
+        cell = cgutils.get_item_pointer(context, builder, table, array, arguments[1:])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        for_reading, to_keep, as_data = map(cgutils.int32_t, (0, 3, 1))
+        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(call, [builder.bitcast(cell, cgutils.voidptr_t), for_reading, to_keep, as_data])
+
+    return numba.void(table, numba.intp, numba.intp), emit

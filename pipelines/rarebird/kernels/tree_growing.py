@@ -1,15 +1,13 @@
 """Grow one randomised tree, depth first, on a weighted sample of a block's rows."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Floats32, Ints, Words
 from rarebird.kernels.hashing import mix
 from rarebird.kernels.jit import kernel, signed
-from rarebird.kernels.tree_rows import Rows, drain_histogram, fill_histograms, partition
-from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, NODE, threshold_rule
+from rarebird.kernels.sparse_columns import SparseColumns, count_exceptions, fill_from_exceptions, is_shorter, spell_out
+from rarebird.kernels.tree_rows import SMALL_NODE, Rows, drain_histogram, fill_histograms, partition
+from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, NODE, Tree, threshold_rule
 from rarebird.kernels.tree_splits import MIN_GAIN, best_split, entropy, random_split, tally_of, unpack
 
 
@@ -52,13 +50,57 @@ def _deal_camps(labels: Codes, weights: Ints, rows: Rows, tallies: Ints, seed: n
 
 
 @kernel
+def _fill_sparsely(
+    codes: Codes,
+    sparse: SparseColumns,
+    rows: Rows,
+    tallies: Ints,
+    features: Rows,
+    by_row: Ints,
+    histograms: Ints,
+    seen: Words,
+) -> None:
+    """As `fill_histograms`, for a node that is not small. by_row: zeros, and left so."""
+    is_listed = np.array([is_shorter(sparse, feature, rows.size) for feature in features])
+    dense = np.flatnonzero(~is_listed)
+    if dense.size:
+        fill_histograms(codes, rows, tallies, features[dense], histograms, seen)
+    if dense.size == features.size:
+        return
+    for i in range(dense.size - 1, -1, -1):
+        if dense[i] != i:
+            histograms[dense[i]], histograms[i] = histograms[i], 0
+    total = 0
+    for i in range(rows.size):
+        by_row[rows[i]] = tallies[i]
+        total += tallies[i]
+    for slot in np.flatnonzero(is_listed):
+        fill_from_exceptions(sparse, features[slot], by_row, total, histograms[slot])
+    for row in rows:
+        by_row[row] = 0
+
+
+@kernel
+def _put_varied_first(codes: Codes, usual: Codes, rows: Rows, min_leaf: int, features: Rows) -> int:
+    """Those that differ from their usual code in enough of the rows to fill a leaf. Returns their number."""
+    n_exceptions, n_varied = count_exceptions(codes, usual, rows), 0
+    for i in range(features.size):
+        if n_exceptions[features[i]] >= min_leaf:
+            features[i], features[n_varied] = features[n_varied], features[i]
+            n_varied += 1
+    return n_varied
+
+
+@kernel
 def grow_tree(
     codes: Codes,
+    sparse: SparseColumns,
     labels: Codes,
     n_classes: int,
     weights: Ints,
     n_codes: Ints,
     is_nominal: Bools,
+    leanings: Floats,
     positions: Floats32,
     n_tries: int,
     max_depth: int,
@@ -66,11 +108,12 @@ def grow_tree(
     shared_rules: Words,
     table: Floats,
     seed: np.uint64,
-) -> tuple[NDArray[Any], Words, Floats32]:
+) -> Tree:
     """Split by information gain on n_tries random features a node.
 
     Returns the nodes, the new rules, and each leaf's weight of each class.
     codes: (n_rows, n_features), each below its feature's n_codes.
+    leanings: see `category_leanings`.
     positions: (n_features, 256) to cut numbers at random, or empty to take their best cuts.
     weights: (n_rows,), their sum positive, at most MAX_TREE_WEIGHT and below table.size.
     """
@@ -89,27 +132,35 @@ def grow_tree(
     histograms, seen = np.zeros((n_tries, N_CODES), np.int64), np.zeros((n_tries, 4), np.uint64)
     met, met_tallies = np.empty(N_CODES + 1, np.int64), np.empty(N_CODES + 1, np.int64)
     shares, spare = np.empty(N_CODES), np.empty((rows.size, 2), np.int64)
+    n_scratch_rows = len(codes) if sparse.rows.size else 0
+    by_row, column = np.zeros(n_scratch_rows, np.int64), np.empty((n_scratch_rows, 1), np.uint8)
     random = mix(seed)
 
     pending = [(0, 0, rows.size, tallies.sum(), 0)]
     while pending:
         index, start, stop, total, depth = pending.pop()
+        own_rows, own_tallies = rows[start:stop], tallies[start:stop]
         if n_classes > 2:
             random = mix(random)
-            total = _deal_camps(labels, weights, rows[start:stop], tallies[start:stop], random)
+            total = _deal_camps(labels, weights, own_rows, own_tallies, random)
         negative, positive, n_rows = unpack(total)
         may_split = negative > 0 and positive > 0 and depth != max_depth and n_rows >= 2 * min_leaf
 
         lowest = entropy(total, table) - MIN_GAIN * (negative + positive)
-        best_feature, best_rule, best_has_missing, n_drawn = -1, 0, False, 0
+        best_feature, best_rule, best_has_missing, n_drawn, n_open = -1, 0, False, 0, features.size
         # Where the drawn features offer no split, as in sparse tables, more are drawn.
-        while may_split and best_feature < 0 and n_drawn < features.size:
-            first, n_drawn = n_drawn, min(n_drawn + n_tries, features.size)
+        while may_split and best_feature < 0 and n_drawn < n_open:
+            if n_drawn == n_tries:
+                n_open = n_drawn + _put_varied_first(codes, sparse.usual, own_rows, min_leaf, features[n_drawn:])
+            first, n_drawn = n_drawn, min(n_drawn + n_tries, n_open)
             for i in range(first, n_drawn):
                 random = mix(random)
-                j = i + signed((random >> np.uint64(32)) * np.uint64(features.size - i) >> np.uint64(32))
+                j = i + signed((random >> np.uint64(32)) * np.uint64(n_open - i) >> np.uint64(32))
                 features[i], features[j] = features[j], features[i]
-            fill_histograms(codes, rows[start:stop], tallies[start:stop], features[first:n_drawn], histograms, seen)
+            if sparse.rows.size and n_rows >= SMALL_NODE:
+                _fill_sparsely(codes, sparse, own_rows, own_tallies, features[first:n_drawn], by_row, histograms, seen)
+            else:
+                fill_histograms(codes, own_rows, own_tallies, features[first:n_drawn], histograms, seen)
             for slot in range(n_drawn - first):
                 feature = signed(features[first + slot])
                 n = drain_histogram(histograms, seen, slot, n_rows, n_codes[feature], met, met_tallies)
@@ -120,7 +171,18 @@ def grow_tree(
                     )
                 else:
                     remaining, rule = best_split(
-                        met, met_tallies, n, total, is_nominal[feature], min_leaf, table, lowest, shares, rules[n_rules]
+                        met,
+                        met_tallies,
+                        n,
+                        total,
+                        feature,
+                        is_nominal[feature],
+                        leanings,
+                        min_leaf,
+                        table,
+                        lowest,
+                        shares,
+                        rules[n_rules],
                     )
                 if remaining < lowest:
                     lowest, best_feature, best_rule = remaining, feature, n_rules if is_nominal[feature] else rule
@@ -131,12 +193,16 @@ def grow_tree(
             if n_classes == 2:
                 leaves[n_leaves, 0], leaves[n_leaves, 1] = negative, positive
             else:
-                for row in rows[start:stop]:
+                for row in own_rows:
                     leaves[n_leaves, labels[row]] += weights[row]
             n_leaves += 1
             continue
 
-        n_left, left = partition(codes, best_feature, rules, best_rule, rows[start:stop], tallies[start:stop], spare)
+        if is_shorter(sparse, best_feature, n_rows):
+            spell_out(sparse, best_feature, column)
+            n_left, left = partition(column, 0, rules, best_rule, own_rows, own_tallies, spare)
+        else:
+            n_left, left = partition(codes, best_feature, rules, best_rule, own_rows, own_tallies, spare)
         if is_nominal[best_feature]:
             n_rules += 1
         elif not best_has_missing:

@@ -111,7 +111,7 @@ def _scale_for(total: int) -> int:
 
 @kernel
 def choose_splits(
-    histograms: Histograms, features: Rows, is_nominal: Bools, min_leaf: int, table: Floats
+    histograms: Histograms, features: Rows, is_nominal: Bools, leanings: Floats, min_leaf: int, table: Floats
 ) -> tuple[Ints, Ints, Words, Ints]:
     """Returns, per node: the feature or NO_SPLIT; the shared rule, or for categories a new one; and
     (2, 3) the tallies of its two children.
@@ -149,7 +149,9 @@ def choose_splits(
                 tallies,
                 n,
                 total,
+                feature,
                 is_nominal[feature],
+                leanings,
                 least_rows,
                 table,
                 whole - most_gain,

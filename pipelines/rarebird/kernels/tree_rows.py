@@ -4,17 +4,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarebird.arrays import N_CODES, Codes, Ints, Words
-from rarebird.kernels.jit import inline_kernel, kernel, lowest_one, signed
+from rarebird.kernels.jit import inline_kernel, kernel, lowest_one, prefetch, signed
 from rarebird.kernels.tree_rules import goes_right
 
-_SMALL_NODE = 96  # Below this many rows, noting the codes met is cheaper than scanning all.
+SMALL_NODE = 96  # Below this many rows, noting the codes met is cheaper than scanning all.
+_ROWS_AHEAD = 16
+_CACHE_LINE, _MOST_FETCHED = 64, 256  # In bytes.
 
 Rows = NDArray[np.uint32]
 
 
 @kernel
 def fill_histograms(codes: Codes, rows: Rows, tallies: Ints, features: Rows, histograms: Ints, seen: Words) -> None:
-    if rows.size < _SMALL_NODE:
+    if rows.size < SMALL_NODE:
         for i in range(rows.size):
             row, tally = rows[i], tallies[i]
             for slot in range(features.size):
@@ -22,8 +24,12 @@ def fill_histograms(codes: Codes, rows: Rows, tallies: Ints, features: Rows, his
                 histograms[slot, code] += tally
                 seen[slot, code >> np.uint64(6)] |= np.uint64(1) << (code & np.uint64(63))
     else:
+        last = min(codes.shape[1], _MOST_FETCHED) - 1
         for i in range(rows.size):
-            row, tally = rows[i], tallies[i]
+            row, tally, coming = rows[i], tallies[i], rows[np.uint64(min(i + _ROWS_AHEAD, rows.size - 1))]
+            prefetch(codes, coming, last)
+            for column in range(0, last, _CACHE_LINE):
+                prefetch(codes, coming, column)
             for slot in range(features.size):
                 histograms[slot, codes[row, features[slot]]] += tally
 
@@ -34,7 +40,7 @@ def drain_histogram(
 ) -> int:
     """List a histogram's codes and tallies in order, leaving it empty. Returns how many."""
     n = np.uint64(0)
-    if n_rows < _SMALL_NODE:
+    if n_rows < SMALL_NODE:
         for word in range(N_CODES // 64):
             bits, seen[slot, word] = seen[slot, word], 0
             while bits:
@@ -59,6 +65,7 @@ def partition(
     n_left, n_right, left = np.uint64(0), np.uint64(0), 0
     for i in range(rows.size):
         row, tally = rows[i], tallies[i]
+        prefetch(codes, rows[np.uint64(min(i + 2 * _ROWS_AHEAD, rows.size - 1))], feature)
         right = goes_right(rules, np.uint32(rule), codes[row, np.uint64(feature)])
         # Writing to both sides costs less than a branch that cannot be predicted.
         rows[n_left], tallies[n_left] = row, tally

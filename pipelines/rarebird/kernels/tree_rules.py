@@ -4,15 +4,20 @@ A rule is a 256-bit set of the codes that go right, so thresholds, categories an
 are all one test. The first N_SHARED_RULES rules serve every tree; splits on categories add more.
 """
 
-import numpy as np
+from typing import Any
 
-from rarebird.arrays import MISSING, N_CODES, Words
+import numpy as np
+from numpy.typing import NDArray
+
+from rarebird.arrays import MISSING, N_CODES, Floats32, Words
 from rarebird.kernels.jit import inline_kernel
 
 # A right child follows its left sibling. A leaf has the empty rule, and as `left` its number among the leaves.
 NODE = np.dtype([("feature", "<u4"), ("rule", "<u4"), ("left", "<u4")])
 LEAF_RULE = N_CODES - 1
 N_SHARED_RULES = 2 * N_CODES
+
+Tree = tuple[NDArray[Any], Words, Floats32]  # Nodes, its own rules, and what each leaf adds to each class.
 
 
 @inline_kernel

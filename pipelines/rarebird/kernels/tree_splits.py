@@ -13,6 +13,7 @@ from rarebird.kernels.tree_rules import threshold_rule
 
 _FIELD = 21
 MAX_TREE_WEIGHT = (1 << _FIELD) - 1
+_FEW_CATEGORIES = 8
 MIN_GAIN = 1e-6  # In nats per unit of weight.
 
 
@@ -112,15 +113,35 @@ def random_split(
     return entropy(left, table) + entropy(total - left, table), threshold_rule(low, missing_goes_right)
 
 
+def category_leanings(counts: Ints) -> Floats:
+    """(n_features, 256): each code's share of positives, with one positive's worth of average rows added.
+
+    counts: (n_features, n_classes, 256) rows. More than two classes have no one order, and get (0, 256).
+    """
+    if counts.shape[1] != 2:
+        return np.empty((0, N_CODES))
+    rows_per_positive = counts.sum(axis=(1, 2)) / np.maximum(1, counts[:, 1].sum(axis=1))
+    leanings: Floats = (counts[:, 1] + 1) / (counts.sum(axis=1) + np.maximum(1, rows_per_positive[:, None]))
+    return leanings
+
+
 @kernel
-def _order_categories(codes: Ints, tallies: Ints, n: int, total: int, shares: Floats) -> None:
-    """Sort categories by their share of positives; the best subset is then a prefix (Breiman)."""
+def _order_categories(
+    codes: Ints, tallies: Ints, n: int, total: int, leanings: Floats, feature: int, shares: Floats
+) -> None:
+    """Sort categories by their share of positives; the best subset is then a prefix (Breiman).
+
+    Sorted anew in every node, many categories would always fit its noise, so those go by their leanings.
+    """
     all_negative, all_positive, n_rows = unpack(total)
     for i in range(n):
         code, tally = codes[i], tallies[i]
         negative, positive, _ = unpack(tally)
-        # One average row is added, so that the rarest categories do not crowd the two ends.
-        share = (positive * n_rows + all_positive) / ((negative + positive) * n_rows + all_negative + all_positive)
+        if n > _FEW_CATEGORIES and leanings.size:
+            share = leanings[feature, code]
+        else:
+            # One average row is added, so that the rarest categories do not crowd the two ends.
+            share = (positive * n_rows + all_positive) / ((negative + positive) * n_rows + all_negative + all_positive)
         place = i
         while place > 0 and shares[place - 1] > share:
             shares[place], codes[place] = shares[place - 1], codes[place - 1]
@@ -147,7 +168,9 @@ def best_split(
     tallies: Ints,
     n: int,
     total: int,
+    feature: int,
     is_nominal: bool,
+    leanings: Floats,
     min_leaf: int,
     table: Floats,
     to_beat: float,
@@ -160,7 +183,7 @@ def best_split(
     """
     remaining, shared = np.inf, 0
     if n > 1 and is_nominal:
-        _order_categories(codes, tallies, n, total, shares)
+        _order_categories(codes, tallies, n, total, leanings, feature, shares)
         remaining, cut = _best_cut(tallies, 0, n - 1, 0, total, min_leaf, table)
         if remaining < to_beat:
             _write_category_rule(codes, tallies, n, cut, rule)

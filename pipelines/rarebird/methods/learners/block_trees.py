@@ -9,11 +9,10 @@ from scipy.special import betaincinv
 
 from rarebird.arrays import Codes, Floats, Ints
 from rarebird.engine import Engine
-from rarebird.kernels.tree_growing import grow_tree
-from rarebird.kernels.tree_rules import LEAF_RULE, shared_rules
-from rarebird.kernels.tree_splits import MAX_TREE_WEIGHT, entropy_table
+from rarebird.kernels.tree_rules import LEAF_RULE, Tree
+from rarebird.kernels.tree_splits import MAX_TREE_WEIGHT
 from rarebird.methods.learners.forest import Forest
-from rarebird.methods.learners.level_growth import Tree
+from rarebird.methods.learners.local_growth import Nursery
 from rarebird.methods.seeds import derive_seed
 from rarebird.methods.settings import BlockTreesSettings, TrainSettings
 from rarebird.methods.small_blocks import SmallBlocks
@@ -72,12 +71,9 @@ def _grow(
     (codes, labels), weights = small.read(data.blocks, block), _weights(data, small, block)
     if not weights.any():
         return None
-    features = (data.n_codes, data.is_nominal, data.positions[:0], codes.shape[1])
-    tables = (shared_rules(), entropy_table(weights.sum()))
     n_classes, tree_seed = data.blocks.n_classes, derive_seed(seed, "block tree", block)
-    nodes, rules, leaves = grow_tree(
-        codes, labels, n_classes, weights, *features, -1, settings.min_leaf, *tables, tree_seed
-    )
+    nursery = Nursery(data, codes, labels, weights, weights.sum())
+    nodes, rules, leaves = nursery.grow(weights, codes.shape[1], None, settings.min_leaf, False, tree_seed)
     # Copies are no new evidence, so the leaves are scaled to the number of different rows.
     nodes, rules, rows = prune((nodes, rules, leaves / np.float32(weights[weights > 0].mean())), settings.confidence)
     tree = (nodes, rules, (rows + 1) / (rows.sum(axis=1, keepdims=True) + n_classes))

@@ -10,9 +10,8 @@ import numpy as np
 
 from rarebird.arrays import MISSING, N_CODES, Floats
 from rarebird.engine import Engine, LibraryJob
-from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, NODE, threshold_rule
+from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, NODE, Tree, threshold_rule
 from rarebird.methods.learners.forest import Forest
-from rarebird.methods.learners.level_growth import Tree
 from rarebird.methods.seeds import derive_seed
 from rarebird.methods.settings import BoostSettings, TrainSettings
 from rarebird.methods.training_set import TrainingSet

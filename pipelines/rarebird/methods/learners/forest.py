@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from rarebird.arrays import Codes, Floats, Floats32, Ints, Words
 from rarebird.engine import Engine
-from rarebird.kernels.tree_growing import draw_rows, grow_tree
-from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, shared_rules
-from rarebird.kernels.tree_splits import entropy_table
+from rarebird.kernels.tree_growing import draw_rows
+from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, Tree, shared_rules
 from rarebird.kernels.tree_walking import as_steps, mean_leaf_changes, mean_leaves
 from rarebird.methods.learners.base import Learner
-from rarebird.methods.learners.level_growth import Growth, Tree, grow_on_all_rows
+from rarebird.methods.learners.level_growth import Growth, grow_on_all_rows
+from rarebird.methods.learners.local_growth import Nursery
 from rarebird.methods.samplers.base import rare_class
 from rarebird.methods.seeds import derive_seed
 from rarebird.methods.settings import ExtraTreesSettings, TrainSettings
@@ -54,28 +54,20 @@ def grow_trees(
     n_draws = _draws_per_class(data, settings)
     codes, labels, weights = data.gather(home, n_draws)
     by_class = [weights[labels == label] for label in range(len(n_draws))]
-    rules, table = shared_rules(), entropy_table(sum(n_draws))
+    nursery = Nursery(data, codes, labels, weights, sum(n_draws))
+    limits = (
+        _n_tries(data, settings),
+        settings.max_depth,
+        settings.min_leaf or (1 if settings.balanced else _MIN_LEAF),
+    )
 
     def grow(number: int) -> Tree:
         times_drawn = [
             draw_rows(own, n_draws[label], derive_seed(seed, "bootstrap", number, label))
             for label, own in enumerate(by_class)
         ]
-        nodes, own_rules, leaves = grow_tree(
-            codes,
-            labels,
-            len(by_class),
-            np.concatenate(times_drawn),
-            data.n_codes,
-            data.is_nominal,
-            data.positions if cuts_at_random else data.positions[:0],
-            _n_tries(data, settings),
-            settings.max_depth or -1,
-            settings.min_leaf or (1 if settings.balanced else _MIN_LEAF),
-            rules,
-            table,
-            derive_seed(seed, "tree", number),
-        )
+        tree_seed = derive_seed(seed, "tree", number)
+        nodes, own_rules, leaves = nursery.grow(np.concatenate(times_drawn), *limits, cuts_at_random, tree_seed)
         return nodes, own_rules, leaves / leaves.sum(axis=1, keepdims=True)
 
     return [grow(number) for number in numbers]

@@ -10,15 +10,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rarebird.arrays import N_CODES, Codes, Floats, Floats32, Ints, Words
+from rarebird.arrays import N_CODES, Codes, Floats, Ints, Words
 from rarebird.engine import Engine
 from rarebird.kernels.hashing import rehash
 from rarebird.kernels.tree_histograms import NO_SPLIT, Histograms, add_rows, bootstrap, choose_splits, draw_features
-from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, NODE, shared_rules
-from rarebird.kernels.tree_splits import MAX_TREE_WEIGHT, entropy_table
+from rarebird.kernels.tree_rules import LEAF_RULE, N_SHARED_RULES, NODE, Tree, shared_rules
+from rarebird.kernels.tree_splits import MAX_TREE_WEIGHT, category_leanings, entropy_table
+from rarebird.methods.learners.code_counts import count_training_codes
 from rarebird.methods.training_set import TrainingSet
 
-Tree = tuple[NDArray[Any], Words, Floats32]  # Nodes, its own rules, and what each leaf adds to each class.
 Counts = tuple[Histograms, Ints]  # Of the opened nodes; the second is (n_classes, n_nodes) weights.
 
 _MOST_HISTOGRAMS = 40_000  # In one pass: 120 MB.
@@ -104,12 +104,12 @@ class _Sapling:
         np.put_along_axis(camps, heaviest, np.array([[0], [1]], np.uint8), axis=0)
         return self._request(waiting["node"].copy(), features, camps)
 
-    def split(self, request: _Request, counts: Counts, table: Floats) -> None:
+    def split(self, request: _Request, counts: Counts, leanings: Floats, table: Floats) -> None:
         (histograms, weights), growth, is_nominal = counts, self._growth, self._data.is_nominal
         counted, self.queue = self.queue[: request.opened.size].copy(), self.queue[request.opened.size :]
         counted["weights"] = weights.T
         features, rules, own_rules, sides = choose_splits(
-            histograms, request.features, is_nominal, growth.min_leaf, table
+            histograms, request.features, is_nominal, leanings, growth.min_leaf, table
         )
         splits = np.flatnonzero(features != NO_SPLIT)
         by_category, lefts = splits[is_nominal[features[splits]]], len(self._nodes) + 2 * np.arange(splits.size)
@@ -143,14 +143,14 @@ class _Sapling:
 
 
 def _grow(
-    data: TrainingSet, growth: Growth, count: Callable[[list[_Request]], list[Counts]], seeds: Words
+    data: TrainingSet, growth: Growth, leanings: Floats, count: Callable[[list[_Request]], list[Counts]], seeds: Words
 ) -> list[Tree]:
     saplings = [_Sapling(data, growth, seed) for seed in seeds]
     table = entropy_table(min(MAX_TREE_WEIGHT, 9 * int(data.class_weights.sum())))  # A row is drawn 8 times at most.
     while growing := [sapling for sapling in saplings if sapling.queue.size]:
         requests = [each.request_level(max(1, _MOST_HISTOGRAMS // growth.n_tries // len(growing))) for each in growing]
         for sapling, request, counts in zip(growing, requests, count(requests), strict=True):
-            sapling.split(request, counts, table)
+            sapling.split(request, counts, leanings, table)
     requests = [sapling.request_leaves() for sapling in saplings]
     return list(map(_Sapling.finish, saplings, requests, count(requests)))
 
@@ -158,12 +158,11 @@ def _grow(
 def grow_on_all_rows(data: TrainingSet, growth: Growth, seeds: Words, engine: Engine) -> list[Tree]:
     """A tree for each seed. They are the same for any blocks, and whichever way the work is shared."""
     blocks = np.arange(data.blocks.n_blocks)
+    grow = partial(_grow, data, growth, category_leanings(count_training_codes(data.blocks, engine)[0]))
     if seeds.size >= min(engine.n_slots, blocks.size):
         # Each task grows some trees and reads all blocks, so no histogram travels.
         n_tasks = -(-seeds.size // (_TREES_AT_ONCE * engine.n_slots)) * engine.n_slots
-        task = partial(_grow, data, growth, partial(_count, data, blocks=blocks.tolist()))
+        task = partial(grow, partial(_count, data, blocks=blocks.tolist()))
         return [tree for trees in engine.map(task, np.array_split(seeds, min(n_tasks, seeds.size))) for tree in trees]
     shares = [share.tolist() for share in np.array_split(blocks, min(engine.n_slots, blocks.size))]
-    return _grow(
-        data, growth, lambda requests: engine.reduce(partial(_count, data, requests), shares, _add_counts), seeds
-    )
+    return grow(lambda requests: engine.reduce(partial(_count, data, requests), shares, _add_counts), seeds)
