@@ -4,18 +4,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from rarebird.kernels.binning import bin_numbers, bin_rows, group_by_mass
+from rarebird.kernels.binning import bin_numbers, bin_rows, group_by_mass, transposed
 from rarebird.kernels.summary import summarise_numbers
 
 
 @given(st.lists(st.floats()), st.lists(st.floats(allow_nan=False, allow_infinity=False), max_size=254, unique=True))
 def test_bins_equal_searchsorted(numbers, edges):
     numbers, edges = np.array(numbers + edges, float), np.sort(np.array(edges, float))
-    assert_array_equal(bin_numbers(numbers, edges), np.where(np.isnan(numbers), 0, np.searchsorted(edges, numbers) + 1))
+    assert_array_equal(
+        bin_numbers(numbers, edges)[0], np.where(np.isnan(numbers), 0, np.searchsorted(edges, numbers) + 1)
+    )
 
 
 def test_the_highest_bin_is_code_255():
-    assert_array_equal(bin_numbers(np.array([253.0, 254.0, np.inf]), np.arange(254.0)), [254, 255, 255])
+    assert_array_equal(bin_numbers(np.array([253.0, 254.0, np.inf]), np.arange(254.0))[0], [254, 255, 255])
 
 
 @given(st.lists(st.floats(0.001, 100), min_size=1), st.integers(1, 20))
@@ -49,3 +51,9 @@ def test_an_array_is_binned_as_a_sorted_search_would_for_any_number_of_edges(kin
     edges = [np.sort(rng.choice(500, size, replace=False)) - 250.0 for size in sizes]
     expected = np.column_stack([np.searchsorted(own, column) + 1 for own, column in zip(edges, rows.T, strict=True)])
     assert (bin_rows(rows, np.concatenate(edges), np.cumsum([0, *sizes])) == expected * ~np.isnan(rows)).all()
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (1, 1), (70, 1500), (1100, 65)])
+def test_transposing_in_strips_equals_numpy_s(shape):
+    table = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+    assert_array_equal(transposed(table), table.T)

@@ -1,9 +1,11 @@
+from functools import partial, reduce
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rarebird.methods.sampling import copies_in_sample, lowest_ranks, pick_rows, sample_sizes
+from rarebird.methods.sampling import copies_in_sample, merge_picks, pick_rows, sample_sizes
 from rarebird.methods.splitting import Side, bucket_of, count_buckets, deal_buckets
 
 
@@ -43,7 +45,7 @@ def test_the_sample_is_the_same_however_the_rows_are_parted():
     keys = np.random.default_rng(0).choice(random_keys(300), 2000)
     whole = pick_rows(keys, np.ones(10**5, np.float32), np.arange(2000), 0, 50)
     parts = [pick_rows(keys, np.ones(10**5, np.float32), rows, 0, 50) for rows in np.array_split(np.arange(2000), 7)]
-    merged = lowest_ranks(np.concatenate(parts[::-1]), 50)
+    merged = reduce(partial(merge_picks, size=50), parts[::-1])
     assert merged[["rank", "n_copies"]].tolist() == whole[["rank", "n_copies"]].tolist()
     assert 50 <= copies_in_sample(merged, 50).sum() <= 100
 

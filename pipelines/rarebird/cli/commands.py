@@ -1,5 +1,7 @@
 """The list of commands. Each imports what it needs when called, so help is instant."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -42,6 +44,9 @@ def _root(
 
 
 def main() -> None:
+    # Searching the libraries' objects for garbage would take a third of their import, and most of the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="rarebird")
     except (RarebirdError, OSError) as error:

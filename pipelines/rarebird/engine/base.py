@@ -1,5 +1,7 @@
 """The interface that stages and methods see."""
 
+import itertools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -35,6 +37,7 @@ class Engine(ABC):
 
     def __init__(self) -> None:
         self.on_progress: Progress = lambda n_done, n_tasks: None
+        self.starting_seconds = 0.0  # An engine may start late, in the middle of a stage that is being timed.
 
     @property
     @abstractmethod
@@ -57,6 +60,13 @@ class Engine(ABC):
         `combine` must give the same result in any order and grouping, and may change its
         first argument. There must be at least one item.
         """
+
+    def in_runs(self, items: Sequence[Item], least: float = 0) -> list[Sequence[Item]]:
+        """Cut items into at least so many runs if they suffice, and into a number that keeps every slot busy."""
+        if len(items) == 1:
+            return [items]
+        n_runs = min(len(items), self.n_slots * max(2, math.ceil(least / self.n_slots)))
+        return [items[a:b] for a, b in itertools.pairwise(i * len(items) // n_runs for i in range(n_runs + 1))]
 
     def export_table(self, address: str, write: PartitionWriter) -> None:
         """Read a table with the engine's own reader, and hand each partition to `write` in a task."""

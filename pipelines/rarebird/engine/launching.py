@@ -38,6 +38,11 @@ _SCHEDULING = {
 }
 
 
+def has_executors(master: str) -> bool:
+    """False where tasks run in the driver's own JVM."""
+    return master.partition("[")[0] != "local"
+
+
 def spark_settings(master: str, chosen: Mapping[str, str], computes: bool) -> dict[str, str]:
     """computes: whether a library will work in the JVM, which otherwise only schedules."""
     on_one_machine = _ONE_MACHINE | (_COMPUTING if computes else _SCHEDULING)

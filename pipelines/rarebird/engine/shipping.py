@@ -1,7 +1,6 @@
 """Send this package to a cluster's executors."""
 
 import json
-import re
 import shutil
 import tempfile
 import zipfile
@@ -11,6 +10,7 @@ from pathlib import Path
 from pyspark import SparkContext
 
 from rarebird.engine import executor_start
+from rarebird.engine.launching import has_executors
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -34,7 +34,7 @@ def _parcels() -> tempfile.TemporaryDirectory[str]:
 
 def ship_package(context: SparkContext) -> None:
     is_shipped = any(file.endswith(executor_start.PARCEL) for file in context.listFiles)
-    if not (is_shipped or re.fullmatch(r"local(\[.*\])?", str(context.master))):
+    if has_executors(str(context.master)) and not is_shipped:
         for name in (executor_start.PARCEL, executor_start.DRIVER):
             context.addFile(str(Path(_parcels().name, name)))
         context.addPyFile(str(Path(_parcels().name, "rarebird.py")))

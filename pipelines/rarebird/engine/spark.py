@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import time
 import zipimport
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -20,7 +21,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from rarebird.engine.base import Engine, Fitted, Item, LibraryJob, PartitionWriter, Result
 from rarebird.engine.executor_start import COMPLAINT
-from rarebird.engine.launching import LOCAL_MASTER, spark_environment, spark_settings
+from rarebird.engine.launching import LOCAL_MASTER, has_executors, spark_environment, spark_settings
 from rarebird.engine.shipping import ship_package
 from rarebird.engine.spark_tables import export_frame, export_table
 from rarebird.errors import InputError, RarebirdError
@@ -83,14 +84,28 @@ class SparkEngine(Engine):
 
     @cached_property
     def _context(self) -> SparkContext:
-        self._is_guest = SparkContext._active_spark_context is not None
+        started, self._is_guest = time.perf_counter(), SparkContext._active_spark_context is not None
         ship_package(context := SparkContext.getOrCreate() if self._is_guest else self._start())
+        self.starting_seconds = time.perf_counter() - started
         return context
 
+    @cached_property
+    def _submitted(self) -> Any:
+        """The gateway to spark-submit's JVM, if that started this process."""
+        return launch_gateway() if "PYSPARK_GATEWAY_PORT" in os.environ else None
+
+    def _stays_here(self, items: Sequence[Any]) -> bool:
+        """On one machine, a lone task would gain nothing from a worker but the time that it takes to start."""
+        if len(items) != 1:
+            return False
+        return not has_executors(
+            SparkConf(_jvm=self._submitted.jvm).get("spark.master", "") if self._submitted else self._master
+        )
+
     def _start(self) -> SparkContext:
-        if "PYSPARK_GATEWAY_PORT" in os.environ:
+        if self._submitted:
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-            return SparkContext()
+            return SparkContext(gateway=self._submitted)
         os.environ.update(spark_environment(self._master))
         conf = SparkConf(loadDefaults=False).setMaster(self._master).setAppName("rarebird")
         conf.setAll(list(self._settings.items()))
@@ -111,8 +126,8 @@ class SparkEngine(Engine):
         return self._context.defaultParallelism
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        if not items:
-            return []
+        if not items or self._stays_here(items):
+            return list(map(task, items))
         results = self._context.parallelize(items, len(items)).map(partial(_guarded, task))
         return [_unguarded(result) for result in self._watch(results.collect, len(items))]
 
@@ -122,6 +137,8 @@ class SparkEngine(Engine):
         items: Sequence[Item],
         combine: Callable[[Result, Result], Result],
     ) -> Result:
+        if self._stays_here(items):
+            return task(items[0])
         # Several items a partition, so that most results are combined where they are made.
         n_partitions = min(len(items), 2 * self.n_slots)
         results = self._context.parallelize(items, n_partitions).map(partial(_guarded, task))

@@ -19,6 +19,7 @@ from rarebird.arrays import Codes
 from rarebird.engine import Engine, ThreadEngine
 from rarebird.engine.threads import usable_cores
 from rarebird.errors import InputError
+from rarebird.kernels.binning import transposed
 from rarebird.methods import in_memory
 from rarebird.methods.classes import MOST_TRAINED_CLASSES
 from rarebird.methods.selectors.base import Sample
@@ -39,18 +40,10 @@ def check_features(estimator: Any, X: Any, *, reset: bool) -> pa.Table | np.ndar
 def read_features(estimator: Any, X: Any, *, reset: bool) -> pa.Table:
     """Columns go by position, once scikit-learn has checked their names."""
     X = check_features(estimator, X, reset=reset)
-    columns = list(map(pa.array, _by_column(X))) if isinstance(X, np.ndarray) else X.columns
+    columns = (
+        list(map(pa.array, X.T if X.flags.f_contiguous else transposed(X))) if isinstance(X, np.ndarray) else X.columns
+    )
     return pa.table(columns, [f"x{i}" for i in range(len(columns))])
-
-
-def _by_column(X: np.ndarray) -> np.ndarray:
-    """NumPy's own transposing copy misses the cache on every cell of a long table."""
-    if X.flags.f_contiguous:
-        return X.T
-    turned, step = np.empty(X.shape[::-1], X.dtype), max(64, 32_768 // X.shape[1])
-    for start in range(0, len(X), step):
-        turned[:, start : start + step] = X[start : start + step].T
-    return turned
 
 
 def read_labels(y: Any, X: pa.Table) -> tuple[np.ndarray, Codes]:

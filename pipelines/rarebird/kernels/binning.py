@@ -9,6 +9,7 @@ from rarebird.arrays import MISSING, N_CODES, Codes, Floats, Ints
 from rarebird.kernels.jit import inline_kernel, kernel
 
 _STRIP = 1024
+_FEW_EDGES = 24  # Comparing with so many in vectors is faster than searching.
 _PADDED = N_CODES + 4  # Or the features' tables would all compete for the same cache lines.
 
 
@@ -35,6 +36,12 @@ def group_by_mass(mass: Floats, n_groups: int) -> Ints:
 @inline_kernel
 def _count_below(numbers: NDArray[Any], edges: Floats, below: NDArray[np.uint32]) -> None:
     """A binary search in which all numbers take each step together, so that none waits for its last comparison."""
+    if edges.size <= _FEW_EDGES:
+        below[:] = 0
+        for edge in edges:
+            for i in range(numbers.size):
+                below[i] += np.uint32(edge < numbers[i])
+        return
     step = 1
     while 2 * step <= edges.size:
         step *= 2
@@ -48,15 +55,16 @@ def _count_below(numbers: NDArray[Any], edges: Floats, below: NDArray[np.uint32]
 
 
 @kernel
-def bin_numbers(numbers: Floats, edges: Floats) -> Codes:
-    """Give each number 1 + the count of edges below it. edges: ascending, at most 254."""
-    codes, below = np.empty(numbers.size, np.uint8), np.empty(_STRIP, np.uint32)
+def bin_numbers(numbers: Floats, edges: Floats) -> tuple[Codes, int]:
+    """Give each number 1 + the count of edges below it, and count the infinite. edges: ascending, at most 254."""
+    codes, below, n_infinite = np.empty(numbers.size, np.uint8), np.empty(_STRIP, np.uint32), 0
     for start in range(0, numbers.size, _STRIP):
         strip, own = numbers[start : start + _STRIP], codes[start : start + _STRIP]
         _count_below(strip, edges, below)
         for i in range(strip.size):
             own[i] = MISSING if np.isnan(strip[i]) else np.uint8(below[i] + 1)
-    return codes
+            n_infinite += abs(strip[i]) == np.inf
+    return codes, n_infinite
 
 
 @kernel
@@ -68,10 +76,22 @@ def bin_rows(rows: NDArray[Any], edges: Floats, starts: Ints) -> Codes:
         for feature in range(rows.shape[1]):
             for i in range(len(strip)):
                 column[i] = strip[i, feature]
-            binned = bin_numbers(column[: len(strip)], edges[starts[feature] : starts[feature + 1]])
+            binned = bin_numbers(column[: len(strip)], edges[starts[feature] : starts[feature + 1]])[0]
             for i in range(len(strip)):
                 own[i, feature] = binned[i]
     return codes
+
+
+@kernel
+def transposed(table: NDArray[Any]) -> NDArray[Any]:
+    """In strips, since NumPy's own copy misses the cache on every cell of a large table."""
+    turned = np.empty(table.shape[::-1], table.dtype)
+    for left in range(0, table.shape[1], _STRIP):
+        for top in range(0, table.shape[0], 64):
+            for column in range(np.uint64(left), np.uint64(min(left + _STRIP, table.shape[1]))):
+                for row in range(np.uint64(top), np.uint64(min(top + 64, table.shape[0]))):
+                    turned[column, row] = table[row, column]
+    return turned
 
 
 @kernel

@@ -10,6 +10,9 @@ from rarebird.kernels.tree_splits import entropy_table
 
 _TELLING_CORRELATION = 0.15  # Taking out less would mostly add the other term's noise.
 _XLOGX = entropy_table(2**15)
+_GLANCE_ROWS = 4096
+_STEPS, _FAR = 256, 16  # Of the table of log(1 + exp(-x)): its entries for each unit of x, and where it ends.
+_SOFTPLUS = np.log1p(np.exp(-np.arange(_STEPS * _FAR + 2) / _STEPS)).astype(np.float32)
 
 
 @inline_kernel
@@ -44,6 +47,16 @@ def _g_within(counts: Ints, rows: tuple[int, int], columns: tuple[int, int]) -> 
 def g_statistic(counts: Ints) -> tuple[float, int]:
     """The G-test of class against cell, and its degrees of freedom. counts: (n_classes, n, m)."""
     return _g_within(counts, (0, counts.shape[1]), (0, counts.shape[2]))
+
+
+@kernel
+def single_tests(counts: Ints, starts: Ints) -> tuple[Floats, Ints]:
+    """`g_statistic` of each feature. counts: (n_classes, n_values). starts: each feature's first value."""
+    statistics, freedoms = np.empty(starts.size - 1), np.empty(starts.size - 1, np.int64)
+    table = counts.reshape(len(counts), 1, -1)
+    for feature in range(starts.size - 1):
+        statistics[feature], freedoms[feature] = _g_within(table, (0, 1), (starts[feature], starts[feature + 1]))
+    return statistics, freedoms
 
 
 @kernel
@@ -94,16 +107,25 @@ def take_out_repeats(terms: Floats32, row_weights: Floats32) -> None:
     means = np.array([_mean_product(term, row_weights) for term in terms])
     variances = np.array([_mean_product(term, term * row_weights) for term in terms]) - means**2
     explained, is_open = np.zeros(len(terms)), np.ones(len(terms), np.bool_)
+    step = max(1, row_weights.size // _GLANCE_ROWS)
+    glance = terms[:, ::step].copy()  # It stays in the cache, and shows that most pairs share nothing.
     for _ in range(len(terms)):
         scales = np.where(explained > 0, np.minimum(1, np.maximum(0, 2 * means / (variances + 1e-9))), 1)
         strongest = np.argmax(np.where(is_open, scales * means, -np.inf))
         is_open[strongest] = False
         centred = (terms[strongest] - np.float32(means[strongest])) * row_weights
+        glanced = centred[::step] * np.float32(step)
         for other in np.flatnonzero(is_open & (scales[strongest] * means[strongest] > 0)):
+            if (
+                _mean_product(glance[other], glanced) ** 2
+                < (_TELLING_CORRELATION / 3) ** 2 * variances[other] * variances[strongest]
+            ):
+                continue
             covariance = _mean_product(terms[other], centred)
             slope = covariance / (variances[strongest] + 1e-9)
             if slope * covariance > _TELLING_CORRELATION**2 * variances[other] > 0:
                 terms[other] -= np.float32(slope) * terms[strongest]
+                glance[other] = terms[other, ::step]
                 means[other] -= slope * means[strongest]
                 variances[other] -= slope * covariance
                 explained[other] += slope * covariance
@@ -126,6 +148,10 @@ def weighted_log_loss(weights: Floats, terms: Floats32, owners: Ints32, row_weig
                 margins[row] += weight * terms[term, row]
     loss = 0.0
     for row in range(margins.size):
-        margin = margins[row]
-        loss += row_weights[row] * (np.log(np.float32(1) + np.exp(-abs(margin))) - min(margin, 0))
+        place = min(abs(margins[row]), np.float32(_FAR)) * np.float32(_STEPS)
+        below = np.uint32(place)
+        near, far = _SOFTPLUS[below], _SOFTPLUS[below + np.uint32(1)]
+        loss += row_weights[row] * (
+            near + (far - near) * (place - np.float32(below)) - min(margins[row], np.float32(0))
+        )
     return loss

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rarebird.arrays import Codes, Floats, Ints, Words
+from rarebird.arrays import Bools, Codes, Floats, Ints, Words
 from rarebird.kernels.jit import inline_kernel, kernel, lowest_one
 
 SKETCH_BITS = 11  # 2,048 registers: a standard error of 2.3 %.
@@ -56,6 +56,17 @@ def add_column(row_hashes: Words, cell_hashes: Words, column_hash: np.uint64) ->
     """
     for i in range(row_hashes.size):
         row_hashes[i] += mix(cell_hashes[i] ^ column_hash)
+
+
+@kernel
+def may_repeat(hashes: Words) -> Bools:
+    """True for every hash that occurs twice, and for about an eighth of the others. It spares sorting them all."""
+    n_met = np.zeros(8 * hashes.size + 1, np.uint8)
+    places = (hashes >> np.uint64(32)) * np.uint64(n_met.size) >> np.uint64(32)
+    for place in places:
+        n_met[place] = min(2, n_met[place] + 1)
+    is_shared: Bools = n_met[places] == 2
+    return is_shared
 
 
 @kernel

@@ -5,13 +5,31 @@ positions: (n_features, 256). From code 1 on they never fall, and the last repea
 
 import numpy as np
 
-from rarebird.arrays import MISSING, Bools, Codes, Floats32, Ints
+from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Floats32, Ints
 from rarebird.kernels.binning import look_up
 from rarebird.kernels.hashing import mix
 from rarebird.kernels.jit import inline_kernel, kernel
+from rarebird.kernels.summary import summarise_numbers
 
 _N_MARKS = 4096
 _STRIPE_ROWS = 4096
+
+
+@kernel
+def place_codes(values: Floats, codes: Codes) -> Floats32:
+    """One feature's positions. A code lies at the mean of its values, scaled to their range; missing, at the median."""
+    _, _, _, low, high = summarise_numbers(values)
+    low, high = (low / 2, high / 2) if low <= high else (0.0, 0.0)  # Halved, so that the range cannot overflow.
+    sizes, sums = np.zeros(N_CODES, np.int64), np.zeros(N_CODES)
+    for row in range(codes.size):
+        if codes[row] != MISSING:
+            sizes[codes[row]] += 1
+            sums[codes[row]] += (min(max(values[row] / 2, low), high) - low) / (high - low or 1.0)
+    positions = np.zeros(N_CODES, np.float32)
+    for code in range(MISSING + 1, N_CODES):
+        positions[code] = max(positions[code - 1], sums[code] / max(1, sizes[code]))
+    positions[MISSING] = positions[np.searchsorted(np.cumsum(sizes), sizes.sum() / 2)]
+    return positions
 
 
 @kernel

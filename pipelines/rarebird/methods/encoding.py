@@ -12,17 +12,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints
-from rarebird.kernels.binning import bin_numbers, bin_rows, group_by_mass
-from rarebird.methods.views import View, apply_views, column_of
-from rarebird.storage.cells import Cells, without_case
+from rarebird.kernels.binning import bin_numbers, bin_rows, group_by_mass, transposed
+from rarebird.methods.views import View, as_features, columns_of
+from rarebird.storage.cells import Cells, tell_apart, without_case
 
 _MOST_VALUES = N_CODES - 1
 _LARGEST = np.finfo(np.float64).max
-
-
-def balanced_weights(labels: Codes) -> Floats:
-    """Row weights under which every class has a mass of 1."""
-    return 1 / np.bincount(labels)[labels]
 
 
 @dataclass(frozen=True)
@@ -33,19 +28,18 @@ class Bins:
     edges: Floats
 
     @classmethod
-    def fit(cls, name: str, cells: Cells, labels: Codes) -> Self:
-        numbers = np.clip(cells.as_numbers(name), -_LARGEST, _LARGEST)
-        is_known = ~np.isnan(numbers)
-        values = np.unique(numbers[is_known])
+    def fit(cls, name: str, cells: Cells, weights: Floats, rare_rows: Ints) -> Self:
+        numbers = np.clip(cells.as_numbers(name), -_LARGEST, _LARGEST) + 0.0
+        distinct, places = tell_apart(numbers)
+        order = np.argsort(distinct)[: np.count_nonzero(~np.isnan(distinct))]
+        values = distinct[order]
         is_cut = np.ones(max(0, values.size - 1), bool)
         if values.size > _MOST_VALUES:
-            # Classes weigh the same, so the rare one gets fine bins wherever it lies...
-            places = np.unique(numbers[is_known], return_inverse=True)[1]
-            mass = np.bincount(places, balanced_weights(labels)[is_known]).astype(np.float64)
-            is_cut = np.diff(group_by_mass(mass, _MOST_VALUES - 2)) > 0
+            # By weight, so the rare class gets fine bins wherever it lies...
+            is_cut = np.diff(group_by_mass(np.bincount(places, weights).astype(float)[order], _MOST_VALUES - 2)) > 0
             # ...and the ends of its range are edges.
-            rare = places[labels[is_known] == np.bincount(labels).argmin()]
-            for cut in (rare.min() - 1, rare.max()) if rare.size else ():
+            rare = numbers[rare_rows][~np.isnan(numbers[rare_rows])]
+            for cut in np.searchsorted(values, [rare.min(), rare.max()]) - [1, 0] if rare.size else ():
                 is_cut[np.clip(cut, 0, is_cut.size - 1)] = True
         below, above = values[:-1][is_cut], values[1:][is_cut]
         middles = below / 2 + above / 2
@@ -57,8 +51,7 @@ class Bins:
 
     def encode(self, cells: Cells) -> tuple[Codes, int]:
         """Also counts the infinite values."""
-        numbers = cells.as_numbers(self.name)
-        return bin_numbers(numbers, self.edges), int(np.count_nonzero(np.isinf(numbers)))
+        return bin_numbers(cells.as_numbers(self.name), self.edges)
 
 
 @dataclass(frozen=True)
@@ -69,10 +62,10 @@ class Categories:
     categories: tuple[str, ...]
 
     @classmethod
-    def fit(cls, name: str, cells: Cells, labels: Codes) -> Self:
+    def fit(cls, name: str, cells: Cells, weights: Floats) -> Self:
         spellings, places = cells.as_categories()
         mass = dict[str, float]()
-        masses = np.bincount(places, balanced_weights(labels), len(spellings))
+        masses = np.bincount(places, weights, len(spellings))
         for spelling, own in zip(without_case(spellings).to_pylist(), masses.tolist(), strict=True):
             if spelling is not None and own:
                 mass[spelling] = mass.get(spelling, 0) + own
@@ -113,9 +106,13 @@ class Encoding:
     @classmethod
     def fit(cls, sample: pa.Table, labels: Codes, views: Mapping[str, View]) -> Self:
         """The sample holds a numeric feature as floats and a nominal one as text."""
+        sizes = np.bincount(labels)
+        weights, rare_rows = 1 / sizes[labels], np.flatnonzero(labels == sizes.argmin())  # Classes weigh the same.
         return cls(
             [
-                (Bins if column.type == pa.float64() else Categories).fit(name, Cells.of(column), labels)
+                Bins.fit(name, Cells.of(column), weights, rare_rows)
+                if column.type == pa.float64()
+                else Categories.fit(name, Cells.of(column), weights)
                 for name, column in zip(sample.column_names, sample.columns, strict=True)
             ],
             {name: views[name] for name in sample.column_names if name in views},
@@ -128,7 +125,7 @@ class Encoding:
     @property
     def columns(self) -> list[str]:
         """Those that the features come from."""
-        return list(dict.fromkeys(column_of(name, self.views) for name in self.names))
+        return columns_of(self.names, self.views)
 
     @property
     def is_nominal(self) -> Bools:
@@ -147,9 +144,7 @@ class Encoding:
     def encode(self, table: pa.Table, rows: Bools | None = None) -> tuple[Codes, Ints]:
         """Return (n_rows, n_features) codes, and per feature its infinite or unknown values."""
         table = table.select(self.columns)
-        table = table if rows is None else table.filter(rows)
-        columns = dict(zip(table.column_names, table.columns, strict=True)) | apply_views(self.views, table)
-        return self.encode_features(pa.table({name: columns[name] for name in self.names}))
+        return self.encode_features(as_features(self.names, self.views, table if rows is None else table.filter(rows)))
 
     def encode_features(self, table: pa.Table) -> tuple[Codes, Ints]:
         """As `encode`, for a table whose columns are the features themselves, in order."""
@@ -157,7 +152,7 @@ class Encoding:
         n_odd = np.zeros(len(self.features), np.int64)
         for i, feature in enumerate(self.features):
             by_feature[i], n_odd[i] = feature.encode(Cells.of(table.column(i)))
-        return np.ascontiguousarray(by_feature.T), n_odd
+        return transposed(by_feature), n_odd
 
     def encode_array(self, rows: NDArray[Any]) -> Codes:
         """For floats, with a column for each feature."""

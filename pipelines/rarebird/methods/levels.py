@@ -93,9 +93,14 @@ class Levels:
     def n_values(self) -> int:
         return int(self.starts[-1])
 
-    def levels_of(self, codes: Codes, feature: int) -> Ints:
-        """One feature's level in each row, from 0."""
-        levels: Ints = self.value_of[feature][codes[:, feature]] - self.starts[feature]
+    def counts_of(self, code_counts: Ints) -> Ints:
+        """(n_classes, n_values), from (n_features, n_classes, 256)."""
+        values, by_class = self.value_of.ravel() + 1, code_counts.transpose(1, 0, 2).reshape(-1, self.value_of.size)
+        return np.array([np.bincount(values, own, self.n_values + 1)[1:] for own in by_class], np.int64)
+
+    def levels_of(self, by_feature: Codes, feature: int) -> Ints:
+        """One feature's level in each row, from 0. by_feature: (n_features, n_rows)."""
+        levels: Ints = (self.value_of[feature] - self.starts[feature]).take(by_feature[feature])
         return levels
 
     def pack(self, codes: Codes, rows: Ints) -> np.ndarray:

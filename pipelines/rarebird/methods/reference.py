@@ -7,14 +7,14 @@ import numpy as np
 from scipy.special import expit
 
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints, Words
-from rarebird.kernels.binning import bin_numbers, count_codes
+from rarebird.kernels.binning import bin_numbers, count_codes, transposed
 
 _SCORE_EDGES = expit(np.linspace(-14, 6, N_CODES - 2))
 
 
 def score_codes(probabilities: Floats) -> Codes:
     """Bins of the chance of any class but the first: of two, the positive one."""
-    return bin_numbers(1 - probabilities[:, 0], _SCORE_EDGES)
+    return bin_numbers(1 - probabilities[:, 0], _SCORE_EDGES)[0]
 
 
 def count_with_score(codes: Codes, probabilities: Floats) -> Ints:
@@ -34,7 +34,9 @@ class Reference:
 
     @classmethod
     def of(cls, codes: Codes, weights: Floats) -> Self:
-        return cls(np.array([np.bincount(own, weights / weights.sum(), N_CODES) for own in codes.T], np.float64))
+        return cls(
+            np.array([np.bincount(own, weights / weights.sum(), N_CODES) for own in transposed(codes)], np.float64)
+        )
 
     def typical(self, is_nominal: Bools) -> Codes:
         """Each feature's commonest category or median number; missing, if most are."""

@@ -10,7 +10,7 @@ from rarebird.kernels.hashing import rehash
 
 _MOST_RARE_ROWS = 20_000
 _FEWEST_COMMON_ROWS = 20_000
-_COMMON_PER_RARE = 4  # Past this, more rows of the common class sharpen a comparison very little.
+COMMON_PER_RARE = 4  # Past this, more rows of the common class sharpen a comparison very little.
 _MOST_CELLS = 50_000_000
 
 # A distinct row of one class: its rank in the draw, how often it occurs and with what weight, and one place where.
@@ -24,7 +24,7 @@ def sample_sizes(n_rows: Ints, n_features: int) -> list[int]:
     most_rows = _MOST_CELLS // n_features
     sizes = np.minimum(n_rows, _MOST_RARE_ROWS // n_rare_classes)
     sizes[common] = 0
-    n_common = min(n_rows[common], max(_FEWEST_COMMON_ROWS, _COMMON_PER_RARE * sizes.sum()))
+    n_common = min(n_rows[common], max(_FEWEST_COMMON_ROWS, COMMON_PER_RARE * sizes.sum()))
     if sizes.sum() + n_common > most_rows:
         sizes = np.minimum(sizes, max(1, most_rows // 3 // n_rare_classes))
     sizes[common] = min(n_common, most_rows - sizes.sum())
@@ -36,10 +36,15 @@ def pick_rows(keys: Words, weights: Floats32, rows: Ints, part: int, size: int) 
     picks["rank"], picks["n_copies"] = rehash(keys[rows], np.uint64(0)), 1
     picks["part"], picks["row"] = part, rows
     picks["weight"] = weights[rows]
-    return lowest_ranks(picks, size)
+    return _lowest_ranks(picks, size)
 
 
-def lowest_ranks(picks: Picks, size: int) -> Picks:
+def merge_picks(a: Picks, b: Picks, size: int) -> Picks:
+    """Once `a` is full, nearly all of `b` ranks too high to matter."""
+    return _lowest_ranks(np.concatenate([a, b[b["rank"] <= a["rank"][-1]] if a.size == size > 0 else b]), size)
+
+
+def _lowest_ranks(picks: Picks, size: int) -> Picks:
     """Merge copies, and keep the `size` distinct rows of lowest rank, in order."""
     _, first, copy_of = np.unique(picks["rank"], return_index=True, return_inverse=True)
     merged = picks[first[:size]]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rarebird.arrays import Bools, Codes, Floats, Floats32, Ints
-from rarebird.methods.small_blocks import SmallBlocks, labelled
+from rarebird.methods.small_blocks import SmallBlocks
 from rarebird.storage.blocks import Blocks
 
 _PART_CELLS = 4_000_000
@@ -52,20 +52,23 @@ class TrainingSet:
 
         One block is read whole. Of several, each gives the same share: enough for n_wanted, and a block's worth in all.
         """
-        blocks, codes, weights = self.blocks, list[Codes](), list[Ints]()
+        blocks, pieces, weights = self.blocks, list[tuple[int, int, int]](), list[Ints]()
         for label, least in enumerate(n_wanted):
             # In a small class a share of each block might hold no row with a weight.
             share = min(1, max(1, max(least, _FEW_ROWS) * blocks.n_blocks / self.class_rows[label]) / len(home))
-            pieces, n_rows = [], 0
+            n_rows = 0
             for lender in np.roll(np.arange(blocks.n_blocks), -home.start).tolist():
                 if n_rows >= least and lender not in home:
                     break
                 if n_read := math.ceil(share * blocks.counts[lender, label]):
-                    pieces.append(blocks.codes(lender, label, n_read))
+                    pieces.append((lender, label, n_read))
                     weights.append(blocks.weights(lender, label)[:n_read])
                     n_rows += int(np.count_nonzero(weights[-1]))
-            codes.append(np.concatenate(pieces))
-        return *labelled(codes), np.concatenate(weights)
+        _, labels, sizes = np.array(pieces).T
+        codes = np.empty((sizes.sum(), self.n_codes.size), np.uint8)
+        for (lender, label, _), own in zip(pieces, np.split(codes, np.cumsum(sizes)[:-1]), strict=True):
+            blocks.read_first(lender, label, own)
+        return codes, np.repeat(labels.astype(np.uint8), sizes), np.concatenate(weights)
 
     def homes(self, most: int) -> list[range]:
         """The blocks, in at most so many runs."""

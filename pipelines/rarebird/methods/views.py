@@ -1,6 +1,6 @@
 """Numeric features drawn from dates and free text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
 
@@ -30,11 +30,15 @@ def column_of(feature: str, views: Mapping[str, View]) -> str:
     return views[feature].column if feature in views else feature
 
 
+def columns_of(features: Sequence[str], views: Mapping[str, View]) -> list[str]:
+    return list(dict.fromkeys(column_of(name, views) for name in features))
+
+
 def as_timestamps(seconds: Floats) -> pa.Array:
     return pa.array(np.round(seconds * 1000), from_pandas=True).cast(pa.int64(), safe=False).cast(pa.timestamp("ms"))
 
 
-def apply_views(views: Mapping[str, View], table: pa.Table) -> dict[str, pa.Array]:
+def _apply_views(views: Mapping[str, View], table: pa.Table) -> dict[str, pa.Array]:
     """Each view's values as floats."""
 
     @cache
@@ -54,6 +58,11 @@ def apply_views(views: Mapping[str, View], table: pa.Table) -> dict[str, pa.Arra
         return when.cast(pa.int64()) if view.part == "time" else _DATE_PARTS[view.part](when)
 
     return {name: values(view).cast(pa.float64(), safe=False) for name, view in views.items()}
+
+
+def as_features(features: Sequence[str], views: Mapping[str, View], table: pa.Table) -> pa.Table:
+    columns = dict(zip(table.column_names, table.columns, strict=True)) | _apply_views(views, table)
+    return pa.table({name: columns[name] for name in features})
 
 
 def _telling_words(texts: pa.ChunkedArray, labels: Codes) -> list[str]:
@@ -79,15 +88,14 @@ def _views_of(column: Column, sample: pa.Table, labels: Codes) -> dict[str, View
     return {f"{name}: length": View(name, "length")} | words
 
 
-def draw_features(columns: Sequence[Column], sample: pa.Table, labels: Codes) -> tuple[pa.Table, dict[str, View]]:
-    """Put views in the place of the sample's date and text columns."""
-    viewed = [column for column in columns if column.kind in ("date", "text")]
-    plain = sample.drop_columns([column.name for column in viewed])
-    features, views = dict(zip(plain.column_names, plain.columns, strict=True)), {}
-    for column in viewed:
-        own = {name: view for name, view in _views_of(column, sample, labels).items() if name not in features}
-        for name, values in apply_views(own, sample).items():
+def choose_views(columns: Sequence[Column], sample: pa.Table, labels: Codes, taken: Set[str]) -> dict[str, View]:
+    """The features that stand for date and text columns. taken: the names of the others."""
+    views = dict[str, View]()
+    for column in columns:
+        offered = _views_of(column, sample, labels)
+        own = {name: view for name, view in offered.items() if name not in taken and name not in views}
+        for name, values in _apply_views(own, sample).items():
             # A part that never varies, such as the hour of plain dates, is no feature.
             if name == column.name or len(values.unique()) > 1:
-                features[name], views[name] = values, own[name]
-    return pa.table(features), views
+                views[name] = own[name]
+    return views

@@ -1,6 +1,6 @@
 """Tune the decision for the goal on the validation rows, and measure it beside the baseline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -38,6 +38,7 @@ class Assessment:
     tables: dict[str, Table]  # By side.
     stakes: dict[str, Floats | None]
     details: Details
+    _scored: dict[tuple[str, str, int], ScoreCounts] = field(default_factory=dict)
 
     @classmethod
     def of(cls, run: Run, predictions: Location, engine: Engine) -> Self:
@@ -66,17 +67,22 @@ class Assessment:
 
     def scores(self, side: str, name: str = MODEL, *, with_intervals: bool = False) -> Scores:
         decision, own = self.decision if name == MODEL else self.decide(name), self.sides[side]
-        scores, stakes = decision.measure(own.by_name[name], own.counts), self.stakes[side]
-        if isinstance(decision, Threshold) and stakes is not None:
+        if not isinstance(decision, Threshold):
+            return decision.measure(own.by_name[name], own.counts)
+        scored = self.scored(side, name)
+        scores = measure(scored, *scored.at(decision.threshold))
+        if (stakes := self.stakes[side]) is not None:
             scores["cost"] = total_cost(own.by_name[name], stakes, decision.threshold)
             scores["cost_with_no_alerts"] = float(stakes[:, POSITIVE].sum())
-        if isinstance(decision, Threshold) and with_intervals:
+        if with_intervals:
             row_weights = np.square(own.counts).sum(axis=0) / own.counts.sum(axis=0)  # Kish's effective size.
-            scores["intervals"] = intervals(self.scored(side, name), decision.threshold, row_weights)
+            scores["intervals"] = intervals(scored, decision.threshold, row_weights)
         return scores
 
     def scored(self, side: str, name: str = MODEL, label: int = POSITIVE) -> ScoreCounts:
-        return ScoreCounts.of(self.sides[side].by_name[name], self.sides[side].counts, label)
+        if (key := (side, name, label)) not in self._scored:
+            self._scored[key] = ScoreCounts.of(self.sides[side].by_name[name], self.sides[side].counts, label)
+        return self._scored[key]
 
     def other_goals(self) -> list[Scores]:
         """What the run's goal and the usual ones give, the most alerts first."""

@@ -14,23 +14,24 @@ from rarebird.methods.splitting import Side, home_block
 from rarebird.methods.training_set import TrainingSet
 from rarebird.stages.ingest import load_tables
 from rarebird.stages.run_folder import Run
-from rarebird.stages.split_rows import SplitPart, load_sample, load_split_summary, split_parts
-from rarebird.storage.blocks import Blocks, gather_block, spill_rows
+from rarebird.stages.sample import load_sample
+from rarebird.stages.split_rows import SplitPart, load_split_summary, split_parts
+from rarebird.storage.blocks import Blocks, write_block
+from rarebird.storage.exchange import Exchange, Records
 from rarebird.storage.location import Location
 
 _MOST_BLOCK_CELLS = 200_000_000
 
 
-def _spill_part(encoding: Encoding, shape: tuple[int, int], share: tuple[SplitPart, Location]) -> Ints:
-    part, file = share
+def _encode_part(encoding: Encoding, record: np.dtype[np.void], n_blocks: int, part: SplitPart) -> tuple[Records, Ints]:
     rows = part.rows()
-    batches = [codes for _, codes in part.encoded(rows["side"] == Side.TRAIN, encoding)]
-    rows, codes = (
-        rows[rows["side"] == Side.TRAIN],
-        np.vstack([np.empty((0, len(encoding.features)), np.uint8), *batches]),
-    )
-    homes = home_block(rows["key"], shape[0])
-    return spill_rows(file, rows["key"], codes, homes, rows["label"], shape)
+    is_trained_on, n_done = rows["side"] == Side.TRAIN, 0
+    records = np.empty(np.count_nonzero(is_trained_on), record)
+    records["key"], records["label"] = rows["key"][is_trained_on], rows["label"][is_trained_on]
+    for _, codes in part.encoded(is_trained_on, encoding):
+        records["codes"][n_done : n_done + len(codes)] = codes
+        n_done += len(codes)
+    return records, home_block(records["key"], n_blocks)
 
 
 def write_blocks(run: Run, sample: Sample, folder: Location, engine: Engine) -> TrainingSet:
@@ -39,13 +40,10 @@ def write_blocks(run: Run, sample: Sample, folder: Location, engine: Engine) -> 
     n_features, n_classes = len(encoding.features), len(n_rows)
     n_blocks = math.ceil(sum(n_rows) / min(run.recipe.encode.block_rows, _MOST_BLOCK_CELLS // n_features))
     parts = split_parts(run, "data", load_tables(run)["data"])
-    with (folder / "spills").draft() as scratch:
-        spills = [scratch / part.part.name for part in parts]
-        task = partial(_spill_part, encoding, (n_blocks, n_classes))
-        bounds = np.array(engine.map(task, list(zip(parts, spills, strict=True))))
-        blocks = Blocks(folder / "blocks", np.diff(bounds.sum(axis=0)).reshape(n_blocks, n_classes))
-        shares = [(block, bounds[:, block * n_classes :][:, : n_classes + 1]) for block in range(n_blocks)]
-        engine.map(partial(gather_block, blocks, spills, n_features), shares)
+    record = np.dtype([("key", np.uint64), ("label", np.uint8), ("codes", np.uint8, (n_features,))])
+    exchange = Exchange(record, sum(n_rows), n_blocks, partial(_encode_part, encoding, record, n_blocks))
+    counts = exchange.run(parts, partial(write_block, folder / "blocks", n_classes), folder / "blocks", engine)
+    blocks = Blocks(folder / "blocks", np.array(counts))
     return TrainingSet(blocks, encoding.n_codes, encoding.is_nominal, sample.positions, blocks.totals, blocks.totals)
 
 

@@ -31,8 +31,9 @@ from rarebird.stages.predict import learners_of, load_prediction_summary
 from rarebird.stages.predictions import BASELINE, MODEL, Predictions
 from rarebird.stages.rebalance import load_rebalancing
 from rarebird.stages.run_folder import Run
+from rarebird.stages.sample import load_sample
 from rarebird.stages.schema import Schema
-from rarebird.stages.split_rows import load_sample, load_split_summary
+from rarebird.stages.split_rows import load_split_summary
 from rarebird.storage.task_cache import load_once
 
 FORMAT = 1

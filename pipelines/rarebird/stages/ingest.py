@@ -15,7 +15,7 @@ from rarebird.methods.columns import Column
 from rarebird.stages.run_folder import Run
 from rarebird.storage.cells import Cells
 from rarebird.storage.formats.base import Kind
-from rarebird.storage.ingested import Ingested, Part, ingest_source
+from rarebird.storage.ingested import Ingested, Part, ingest_source, parts_from_json, parts_to_json
 from rarebird.storage.location import Location
 from rarebird.storage.names import find_column
 from rarebird.storage.profile import ColumnProfile, TableProfile
@@ -46,7 +46,7 @@ class Table:
         columns = self.profile.columns
         sketches = np.array([column.sketch for column in columns.values()], np.uint8)
         (folder / "sketches.npy").write_array(sketches.reshape(-1, SKETCH_SIZE))
-        (folder / "parts.json").write_json([part.to_json() for part in self.parts])
+        (folder / "parts.json").write_json(parts_to_json(self.parts))
         (folder / "profile.json").write_json(
             {
                 "table": {name: value for name, value in vars(self).items() if name not in ("profile", "parts")},
@@ -64,7 +64,7 @@ class Table:
             for (name, column), sketch in zip(saved["columns"].items(), sketches, strict=True)
         }
         profile = TableProfile(saved["n_rows"], columns, Counter(dict(saved["label_counts"])))
-        parts = [Part.from_json(part, folder) for part in (folder / "parts.json").read_json()]
+        parts = parts_from_json((folder / "parts.json").read_json(), folder)
         return cls(**saved["table"], profile=profile, parts=parts)
 
 

@@ -8,17 +8,25 @@ import numpy as np
 
 from rarebird.arrays import Bools, Ints
 from rarebird.engine import Engine
-from rarebird.methods.splitting import Side
+from rarebird.kernels.hashing import may_repeat
+from rarebird.methods.splitting import Side, home_block
 from rarebird.recipe import GateSettings
 from rarebird.stages.expectations import Rule
-from rarebird.stages.split_rows import SplitPart
+from rarebird.stages.split_rows import ROW, Rows, SplitPart
+from rarebird.storage.exchange import Exchange
+from rarebird.storage.location import Location
 
-_KEYS_PER_TASK = 8_000_000
+_KEYS_PER_TASK = 1_000_000
 
 
-def _count_share(parts: list[SplitPart], commonest: int, n_shares: int, share: int) -> Counter[str]:
-    all_rows = (part.rows() for part in parts)
-    rows = np.concatenate([own[(own["key"] % n_shares == share) & (own["side"] != Side.UNUSED)] for own in all_rows])
+def _used_rows(n_shares: int, part: SplitPart) -> tuple[Rows, Ints]:
+    rows = part.rows()
+    rows = rows.compress(rows["side"] != Side.UNUSED)
+    return rows, home_block(rows["key"], n_shares)
+
+
+def _count_share(commonest: int, _: int, rows: Rows) -> Counter[str]:
+    rows = rows.compress(may_repeat(rows["key"].copy()))
     distinct, firsts, copy_of = np.unique(rows["key"], return_index=True, return_inverse=True)
 
     def n_sharing_features(counted: Bools, others: Bools) -> int:
@@ -32,10 +40,11 @@ def _count_share(parts: list[SplitPart], commonest: int, n_shares: int, share: i
     )
 
 
-def count_repeats(parts: list[SplitPart], counts: Ints, engine: Engine) -> Counter[str]:
+def count_repeats(parts: list[SplitPart], counts: Ints, beside: Location, engine: Engine) -> Counter[str]:
     """counts: rows by side and class."""
     n_shares, commonest = math.ceil(counts.sum() / _KEYS_PER_TASK), int(counts.sum(axis=0).argmax())
-    return sum(engine.map(partial(_count_share, parts, commonest, n_shares), range(n_shares)), Counter())
+    exchange = Exchange(ROW, counts.sum(), n_shares, partial(_used_rows, n_shares))
+    return sum(exchange.run(parts, partial(_count_share, commonest), beside, engine), Counter())
 
 
 def key_rules(repeats: Counter[str], counts: Ints, limits: GateSettings) -> list[Rule]:

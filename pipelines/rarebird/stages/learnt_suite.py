@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rarebird.arrays import Floats, Ints
+from rarebird.arrays import Ints
 from rarebird.methods.columns import Column
 from rarebird.methods.selectors.base import Sample
 
 _SLACK = 0.2  # How far a share may move. In 200 rows, that is over five standard errors.
+_TYPICAL_ROWS = 4000  # Drawn at the true class rates. They pin a quantile to 0.008.
 _LEAST_ROW_SHARE = 0.05
 _FEWEST_VALUES, _MOST_CATEGORIES = 200, 50
 # A later table's quantile must lie between these two of the training rows.
@@ -22,13 +23,11 @@ def _expect(what: str, **settings: object) -> dict[str, Any]:
     return {"type": f"expect_{what}", "kwargs": settings, "meta": {}}
 
 
-def _about_values(column: Column, values: pa.ChunkedArray, weights: Floats) -> Iterator[dict[str, Any]]:
+def _about_values(column: Column, values: pa.ChunkedArray, typical_rows: Ints) -> Iterator[dict[str, Any]]:
     if column.kind == "numeric":
-        numbers = values.to_numpy()
-        is_finite = np.isfinite(numbers)
-        if is_finite.sum() >= _FEWEST_VALUES:
-            bounds = list(_QUANTILE_BOUNDS.values())
-            ranges = np.quantile(numbers[is_finite], bounds, weights=weights[is_finite], method="inverted_cdf")
+        numbers = values.to_numpy()[typical_rows]
+        if (numbers := np.sort(numbers[np.isfinite(numbers)])).size >= _FEWEST_VALUES:
+            ranges = numbers[(np.array(list(_QUANTILE_BOUNDS.values())) * numbers.size).astype(np.int64)]
             wanted = {"quantiles": list(_QUANTILE_BOUNDS), "value_ranges": ranges.tolist()}
             yield _expect("column_quantile_values_to_be_between", column=column.name, quantile_ranges=wanted)
     elif column.n_distinct <= _MOST_CATEGORIES:
@@ -38,7 +37,9 @@ def _about_values(column: Column, values: pa.ChunkedArray, weights: Floats) -> I
 
 def learn_suite(features: list[Column], sample: Sample, n_train: Ints, n_rows: int) -> dict[str, Any]:
     """n_train: the training rows of each class, which the sample stands for. n_rows: the table's."""
-    weights = (n_train / np.bincount(sample.labels))[sample.labels]
+    passed = np.cumsum((n_train / np.bincount(sample.labels))[sample.labels])
+    n_typical = min(passed.size, _TYPICAL_ROWS)
+    typical_rows = np.searchsorted(passed, (np.arange(n_typical) + 0.5) / n_typical * passed[-1])
     expectations = [_expect("table_row_count_to_be_between", min_value=max(1, round(_LEAST_ROW_SHARE * n_rows)))]
     for column in features:
         expectations.append(_expect("column_to_exist", column=column.name))
@@ -47,5 +48,5 @@ def learn_suite(features: list[Column], sample: Sample, n_train: Ints, n_rows: i
             mostly = round(present - _SLACK, 2)
             expectations.append(_expect("column_values_to_not_be_null", column=column.name, mostly=mostly))
             if column.kind in ("numeric", "nominal"):
-                expectations += _about_values(column, sample.table[column.name], weights)
+                expectations += _about_values(column, sample.table[column.name], typical_rows)
     return {"name": "learnt", "expectations": expectations, "meta": {}}

@@ -8,8 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rarebird.arrays import Floats, Ints
-from rarebird.storage.ingested import Part
+from rarebird.arrays import Floats
 from rarebird.storage.location import Location
 
 MODEL, BASELINE = "model", "baseline"
@@ -41,13 +40,6 @@ class Predictions:
         """The counts, scaled up until each class's rows weigh 1 on average, for priors that count rows."""
         means = self.counts.sum(axis=0) / np.maximum(1, np.count_nonzero(self.counts, axis=0))
         return self.counts / min(1, means[means > 0].min())
-
-    def by_part(self, parts: Sequence[Part]) -> tuple[list[tuple[Part, Ints]], Ints]:
-        """Where the rows lie in the table, and how to put what is read there into their order."""
-        as_stored = np.lexsort((self.rows["row"], self.rows["part"]))
-        numbers, firsts = np.unique(self.rows["part"][as_stored], return_index=True)
-        rows = np.split(self.rows["row"][as_stored], firsts[1:])
-        return [(parts[number], own) for number, own in zip(numbers, rows, strict=True)], np.argsort(as_stored)
 
     def save(self, folder: Location) -> None:
         (folder / "rows.npy").write_array(self.rows)

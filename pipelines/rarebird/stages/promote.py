@@ -20,6 +20,7 @@ from rarebird.stages.predictions import MODEL
 from rarebird.stages.run_folder import OUTCOME_FILE, Run
 from rarebird.stages.schema import Schema
 from rarebird.stages.seen_rows import Unseen
+from rarebird.stages.split_rows import by_part
 from rarebird.storage.ingested import Part
 from rarebird.storage.location import Location
 from rarebird.storage.task_cache import load_once
@@ -72,7 +73,7 @@ def _score_champion(run: Run, result: Assessment, champion: Location, engine: En
     if absent := [name for name in model.encoding.columns if name not in table.names]:
         raise InputError(f"the table lacks its feature(s) {listing(absent)}")
     unseen = Unseen.of(load_provenance(champion)["seen"], table, schema, engine)
-    wanted, order = result.sides["test"].by_part(table.parts)
+    wanted, order = by_part(result.sides["test"].rows, table.parts)
     is_unseen, probabilities = map(
         np.concatenate, zip(*engine.map(partial(_score_part, champion, unseen), wanted), strict=True)
     )

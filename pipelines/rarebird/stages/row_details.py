@@ -16,6 +16,7 @@ from rarebird.stages.ingest import Table
 from rarebird.stages.predictions import Predictions
 from rarebird.stages.sample import read_rows
 from rarebird.stages.schema import Schema
+from rarebird.stages.split_rows import by_part
 from rarebird.storage.ingested import Part
 from rarebird.storage.names import find_column
 
@@ -60,7 +61,7 @@ def _read_in_part(column: Column, wanted: tuple[Part, Ints]) -> pa.Table:
 
 def read_column(column: Column, table: Table, predictions: Predictions, engine: Engine) -> pa.ChunkedArray:
     """Its values for the predicted rows, in their order."""
-    wanted, order = predictions.by_part(table.parts)
+    wanted, order = by_part(predictions.rows, table.parts)
     return pa.concat_tables(engine.map(partial(_read_in_part, column), wanted))[0].take(order)
 
 

@@ -100,8 +100,10 @@ def _run_step(run: Run, step: Step, engine: Engine) -> list[str]:
 
 
 def _run_and_mark(run: Run, step: Step, engine: Engine) -> None:
-    started, signature = time.perf_counter(), run.signature(step)
+    started, signature = time.perf_counter() - engine.starting_seconds, run.signature(step)
     run.clear(step)
     with PeakMemory() as memory:
         notes = _run_step(run, step, engine)
-    run.set_mark(step, Mark(signature, time.perf_counter() - started, memory.megabytes, notes))
+    run.set_mark(
+        step, Mark(signature, time.perf_counter() - engine.starting_seconds - started, memory.megabytes, notes)
+    )

@@ -1,21 +1,32 @@
-"""Draw the training sample from the parts and bring it to the driver."""
+"""The training sample: drawn from the parts, and stored once for a run and its inner folds."""
 
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from rarebird.arrays import Ints
 from rarebird.engine import Engine
 from rarebird.methods.columns import Column
-from rarebird.methods.sampling import Picks, copies_in_sample, lowest_ranks, pick_rows, sample_sizes
+from rarebird.methods.sampling import Picks, copies_in_sample, merge_picks, pick_rows, sample_sizes
 from rarebird.methods.selectors.base import Sample
 from rarebird.methods.splitting import Side
-from rarebird.methods.views import as_timestamps, draw_features
-from rarebird.stages.split_rows import SplitPart
+from rarebird.methods.views import View, as_features, as_timestamps, choose_views, columns_of
+from rarebird.stages.run_folder import Run
+from rarebird.stages.split_rows import SplitPart, by_part
 from rarebird.storage.cells import Cells
 from rarebird.storage.ingested import Part
 from rarebird.storage.location import Location
+
+_CELLS = "cells.arrow"
+# A row of the sample: where it lies in the table, and its place among the stored cells.
+_DRAWN = np.dtype(
+    [("part", "<i4"), ("row", "<i8"), ("place", "<i8"), ("label", "u1"), ("rank", "<u8"), ("weight", "<f8")]
+)
+Drawn = NDArray[Any]
 
 
 def _pick_in_part(sizes: list[int], numbered: tuple[int, SplitPart]) -> list[Picks]:
@@ -34,7 +45,7 @@ def _pick_in_part(sizes: list[int], numbered: tuple[int, SplitPart]) -> list[Pic
 
 
 def _merge_picks(sizes: list[int], a: list[Picks], b: list[Picks]) -> list[Picks]:
-    return [lowest_ranks(np.concatenate(both), size) for size, *both in zip(sizes, a, b, strict=True)]
+    return list(map(merge_picks, a, b, sizes))
 
 
 def _in_plain_type(cells: Cells, column: Column) -> pa.Array:
@@ -53,32 +64,64 @@ def read_rows(columns: list[Column], part: Part, rows: Ints) -> pa.Table:
     return pa.concat_tables(in_plain_types(table, columns) for table in tables)
 
 
-def _copy_rows(features: list[Column], wanted: tuple[Part, Ints, Location]) -> None:
+def _copy_rows(features: list[Column], share: tuple[Sequence[tuple[Part, Ints]], Location]) -> None:
     """The rows travel by file, since Spark limits what tasks may return."""
-    part, rows, file = wanted
-    file.write_arrow(read_rows(features, part, rows))
+    wanted, file = share
+    file.write_arrow(pa.concat_tables(read_rows(features, *own) for own in wanted).combine_chunks())
 
 
-def draw_sample(
-    parts: list[SplitPart], features: list[Column], n_rows: Ints, scratch: Location, engine: Engine
-) -> Sample:
-    """n_rows: the training rows of each class. The sample is ordered by class, then by rank."""
-    sizes = sample_sizes(n_rows, len(features))
+def _folder(run: Run) -> Location:
+    return run.place("split") / "sample"
+
+
+def _pick(parts: list[SplitPart], sizes: list[int], engine: Engine) -> Drawn:
     by_class = engine.reduce(partial(_pick_in_part, sizes), list(enumerate(parts)), partial(_merge_picks, sizes))
-    picks = np.concatenate(by_class)
-    labels = np.repeat(np.arange(len(sizes), dtype=np.uint8), list(map(len, by_class)))
-    copies = np.concatenate(list(map(copies_in_sample, by_class, sizes)))
+    picks, copies = np.concatenate(by_class), np.concatenate(list(map(copies_in_sample, by_class, sizes)))
+    drawn = np.empty(picks.size, _DRAWN)
+    drawn[["part", "row", "rank"]], drawn["weight"] = picks[["part", "row", "rank"]], picks["weight"] / copies
+    drawn["label"] = np.repeat(np.arange(len(sizes)), list(map(len, by_class)))
+    return np.repeat(drawn, copies)
 
-    as_stored = np.lexsort((picks["row"], picks["part"]))
-    numbers, firsts = np.unique(picks["part"][as_stored], return_index=True)
-    with (scratch / "sample").draft() as folder:
-        wanted = [
-            (parts[number].part, rows, folder / f"{number}.arrow")
-            for number, rows in zip(numbers, np.split(picks["row"][as_stored], firsts[1:]), strict=True)
-        ]
-        engine.map(partial(_copy_rows, features), wanted)
-        table = pa.concat_tables(file.read_arrow() for *_, file in wanted)
-    order = np.repeat(np.argsort(as_stored), copies)
-    labels = np.repeat(labels, copies)
-    table, views = draw_features(features, table.take(order), labels)
-    return Sample(table, labels, np.repeat(picks["rank"], copies), views, np.repeat(picks["weight"] / copies, copies))
+
+def _draw_anew(run: Run, parts: list[SplitPart], features: list[Column], n_rows: Ints, engine: Engine) -> Drawn:
+    drawn = _pick(parts, sample_sizes(n_rows, len(features)), engine)
+    wanted, drawn["place"] = by_part(drawn, [own.part for own in parts])
+    with _folder(run).draft() as scratch:
+        shares = [(own, scratch / str(number)) for number, own in enumerate(engine.in_runs(wanted))]
+        engine.map(partial(_copy_rows, features), shares)
+        (_folder(run) / _CELLS).write_arrow(pa.concat_tables(file.read_arrow() for _, file in shares))
+    return drawn
+
+
+def _without_held_rows(drawn: Drawn, parts: list[SplitPart]) -> Drawn:
+    wanted, order = by_part(drawn, parts)
+    return drawn.compress(np.concatenate([part.rows()["side"][rows] for part, rows in wanted])[order] == Side.TRAIN)
+
+
+def _stored_cells(run: Run, names: Sequence[str]) -> pa.Table:
+    file = _folder(run) / _CELLS
+    return file.read_arrow(names) if file.exists() or run.parent is None else _stored_cells(run.parent, names)
+
+
+def draw_sample(run: Run, parts: list[SplitPart], features: list[Column], n_rows: Ints, engine: Engine) -> None:
+    """n_rows: the training rows of each class. The sample is ordered by class, then by rank."""
+    drawn = np.empty(0, _DRAWN)
+    if run.parent and run.inner_fold is not None:
+        drawn = _without_held_rows((_folder(run.parent) / "rows.npy").read_array(), parts)
+    if np.unique(drawn["label"]).size < n_rows.size:
+        drawn = _draw_anew(run, parts, features, n_rows, engine)
+    viewed = [column for column in features if column.kind in ("date", "text")]
+    plain = [column.name for column in features if column.kind not in ("date", "text")]
+    cells = _stored_cells(run, [column.name for column in viewed]).take(drawn["place"]) if viewed else pa.table({})
+    views = choose_views(viewed, cells, drawn["label"], set(plain))
+    (_folder(run) / "rows.npy").write_array(drawn)
+    (_folder(run) / "features.json").write_json(dict.fromkeys(plain) | {name: vars(own) for name, own in views.items()})
+
+
+def load_sample(run: Run, names: Sequence[str] | None = None) -> Sample:
+    """Of some features, or by default all."""
+    drawn, saved = (_folder(run) / "rows.npy").read_array(), (_folder(run) / "features.json").read_json()
+    names = list(saved) if names is None else names
+    views = {name: View(**saved[name]) for name in names if saved[name]}
+    cells = _stored_cells(run, columns_of(names, views)).take(drawn["place"])
+    return Sample(as_features(names, views, cells), drawn["label"].copy(), drawn["rank"].copy(), views, drawn["weight"])

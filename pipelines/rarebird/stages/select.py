@@ -8,8 +8,8 @@ from rarebird.methods.settings import SelectSettings
 from rarebird.methods.views import column_of
 from rarebird.stages.encode import write_blocks
 from rarebird.stages.run_folder import Run
+from rarebird.stages.sample import load_sample
 from rarebird.stages.schema import Schema
-from rarebird.stages.split_rows import load_sample
 
 
 def _choose(weights: dict[str, float], always_keep: list[str], keep: int, settings: SelectSettings) -> list[str]:

@@ -28,10 +28,10 @@ from rarebird.stages.key_checks import count_repeats, key_rules
 from rarebird.stages.learnt_suite import learn_suite
 from rarebird.stages.placing import Placing, Timeline
 from rarebird.stages.run_folder import Run
-from rarebird.stages.sample import draw_sample
+from rarebird.stages.sample import draw_sample, load_sample
 from rarebird.stages.schema import Schema
 from rarebird.stages.seen_rows import describe_seen, mark_rows
-from rarebird.stages.split_rows import SplitPart, save_sample, split_parts
+from rarebird.stages.split_rows import SplitPart, split_parts
 from rarebird.storage.ingested import Part
 
 _TINY_CLASS_ROWS = 20
@@ -48,8 +48,8 @@ def _place_part(placing: Placing, sides: Codes, split_part: SplitPart) -> tuple[
     is_labelled = rows["label"] != UNLABELLED
     rows["side"] = np.where(is_labelled & (buckets != NO_BUCKET), sides[buckets], Side.UNUSED)
     split_part.file.write_array(rows)
-    counts = np.zeros((len(Side), len(placing.classes)), np.int64)
-    np.add.at(counts, (rows["side"][is_labelled], rows["label"][is_labelled]), 1)
+    cells = (rows["label"] * len(Side) + rows["side"])[is_labelled]
+    counts = np.bincount(cells, minlength=len(placing.classes) * len(Side)).reshape(-1, len(Side)).T
     return counts, int(rehash(rows["key"] + rows["label"].astype(np.uint64), placing.salt).sum())
 
 
@@ -113,8 +113,7 @@ def split(run: Run, engine: Engine) -> list[str]:
     has_test = bool(test_share) or "test" in tables or run.fold is not None
     used = [Side.TRAIN] + [Side.VALIDATION] * (not recipe.split.is_out_of_fold) + [Side.TEST] * has_test
     _check_sides(counts, used, schema.classes, run)
-    sample = draw_sample(parts["data"], schema.features, counts[Side.TRAIN], run.place("split"), engine)
-    save_sample(run, sample)
+    draw_sample(run, parts["data"], schema.features, counts[Side.TRAIN], engine)
     used += [Side.VALIDATION] * (run.inner_fold is not None)
     summary: dict[str, object] = {
         "rows": {side.name.lower(): counts[side].tolist() for side in used},
@@ -126,9 +125,11 @@ def split(run: Run, engine: Engine) -> list[str]:
     marked = mark_rows(placings["data"], schema, tables["data"].parts, engine) if is_promoted else {}
     summary["seen"] = describe_seen(is_seen, schema, recipe.seed, timeline) | marked
     if run.parent is None:
-        repeats = count_repeats([part for own in parts.values() for part in own], counts, engine)
+        repeats = count_repeats(
+            [part for own in parts.values() for part in own], counts, run.place("split") / "keys", engine
+        )
         notes, summary["overlap"] = enforce(key_rules(repeats, counts, recipe.gate), run, "split"), repeats["overlap"]
-        suite = learn_suite(schema.features, sample, counts[Side.TRAIN], tables["data"].profile.n_rows)
+        suite = learn_suite(schema.features, load_sample(run), counts[Side.TRAIN], tables["data"].profile.n_rows)
         (run.folder / "suite.json").write_json(suite)
     if n_unused := counts[Side.UNUSED].sum():
         notes.append(

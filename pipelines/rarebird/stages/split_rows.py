@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarebird.arrays import Bools, Codes, Ints
+from rarebird.engine.base import Item
 from rarebird.methods.encoding import Encoding
-from rarebird.methods.selectors.base import Sample
-from rarebird.methods.views import View
 from rarebird.stages.ingest import Table
 from rarebird.stages.run_folder import Run
 from rarebird.storage.ingested import Part
@@ -39,24 +38,12 @@ def split_parts(run: Run, role: str, table: Table) -> list[SplitPart]:
     return [SplitPart(part, run.place("split") / role / f"{part.name}.npy") for part in table.parts]
 
 
-def save_sample(run: Run, sample: Sample) -> None:
-    folder = run.place("split") / "sample"
-    (folder / "features.arrow").write_arrow(sample.table)
-    (folder / "labels.npy").write_array(sample.labels)
-    (folder / "ranks.npy").write_array(sample.ranks)
-    assert sample.weights is not None
-    (folder / "weights.npy").write_array(sample.weights)
-    (folder / "views.json").write_json({name: vars(view) for name, view in sample.views.items()})
-
-
-def load_sample(run: Run, names: Sequence[str] | None = None) -> Sample:
-    folder = run.place("split") / "sample"
-    table = (folder / "features.arrow").read_arrow()
-    labels, ranks = (folder / "labels.npy").read_array(), (folder / "ranks.npy").read_array()
-    views = {name: View(**view) for name, view in (folder / "views.json").read_json().items()}
-    return Sample(
-        table if names is None else table.select(names), labels, ranks, views, (folder / "weights.npy").read_array()
-    )
+def by_part(placed: NDArray[Any], parts: Sequence[Item]) -> tuple[list[tuple[Item, Ints]], Ints]:
+    """For records with a `part` and a `row`: the rows to read of each part, and how to restore their order."""
+    as_stored = np.lexsort((placed["row"], placed["part"]))
+    numbers, firsts = np.unique(placed["part"][as_stored], return_index=True)
+    rows = np.split(placed["row"][as_stored], firsts[1:])
+    return [(parts[number], own) for number, own in zip(numbers, rows, strict=True)], np.argsort(as_stored)
 
 
 def load_split_summary(run: Run) -> dict[str, Any]:

@@ -1,13 +1,15 @@
 """The encoded training rows, dealt into blocks by key and kept as a file per block and class."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rarebird.arrays import Codes, Ints, Words
 from rarebird.kernels.hashing import rehash
-from rarebird.storage.location import Location, read_into
+from rarebird.storage.location import Location
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,13 @@ class Blocks:
         totals: Ints = self.counts.sum(axis=0)
         return totals
 
-    def codes(self, block: int, label: int, n_rows: int | None = None) -> Codes:
-        """Returns (n_rows, n_features), by default all. The first rows are a random share."""
-        return self._codes_file(block, label).read_array(0, n_rows)
+    def codes(self, block: int, label: int) -> Codes:
+        """Returns (n_rows, n_features)."""
+        return self._codes_file(block, label).read_array()
+
+    def read_first(self, block: int, label: int, codes: Codes) -> None:
+        """Fill `codes` with the first rows, which are a random share."""
+        self._codes_file(block, label).read_array(into=codes)
 
     def weights(self, block: int, label: int) -> Ints:
         """How many times each row counts after rebalancing."""
@@ -54,7 +60,7 @@ class Blocks:
         return _file(self.folder / "ids", block, label).read_array()
 
     def codes_in(self, span: range, label: int) -> Codes:
-        pieces = [self._codes_file(block, label).read_array(*rows) for block, *rows in self._pieces(span, label)]
+        pieces = [self._codes_file(block, label).read_array(a, b) for block, a, b in self._pieces(span, label)]
         return np.concatenate(pieces or [self._codes_file(0, label).read_array(0, 0)])
 
     def weights_in(self, span: range, label: int) -> Ints:
@@ -95,40 +101,22 @@ def _file(folder: Location, block: int, label: int) -> Location:
     return folder / f"{block:06}-{label}.npy"
 
 
-def _record_type(n_features: int) -> np.dtype[np.void]:
-    return np.dtype([("key", np.uint64), ("codes", np.uint8, (n_features,))])
-
-
-def spill_rows(file: Location, keys: Words, codes: Codes, homes: Ints, labels: Ints, shape: tuple[int, int]) -> Ints:
-    """Write one part's rows grouped by block and class; return where each group starts and ends."""
-    groups = homes * shape[1] + labels
-    order = np.argsort(groups, kind="stable")
-    records = np.empty(keys.size, _record_type(codes.shape[1]))
-    records["key"], records["codes"] = keys[order], codes[order]
-    file.write_bytes(records.view(np.uint8).data)
-    return np.searchsorted(groups[order], np.arange(shape[0] * shape[1] + 1))
-
-
 def _ids(keys: Words, label: int) -> Words:
     """Copies of a row share a key and a block. Numbering them gives each an id of its own."""
     order, copy_numbers = np.argsort(keys), np.empty_like(keys)
-    copy_numbers[order] = np.arange(keys.size) - np.searchsorted(keys[order], keys[order])
+    ordered, places = keys[order], np.arange(keys.size)
+    copy_numbers[order] = places - np.maximum.accumulate(places * (ordered != np.roll(ordered, 1)))
     return rehash(keys + copy_numbers, np.uint64(label))
 
 
-def gather_block(blocks: Blocks, spills: Sequence[Location], n_features: int, share: tuple[int, Ints]) -> None:
-    """share: a block, and (n_spills, n_classes + 1) bounds of its classes' rows in each spill."""
-    block, bounds = share
-    record = _record_type(n_features)
-    ends = np.cumsum(np.diff(bounds), axis=0)
-    by_class = [np.empty(n_rows, record) for n_rows in ends[-1]]
-    for spill, own_bounds, own_ends in zip(spills, bounds.tolist(), ends.tolist(), strict=True):
-        if own_bounds[0] < own_bounds[-1]:
-            with spill.open() as handle:
-                handle.seek(own_bounds[0] * record.itemsize)
-                for records, n_rows, end in zip(by_class, np.diff(own_bounds), own_ends, strict=True):
-                    read_into(records[end - n_rows : end], handle)
-    for label, records in enumerate(by_class):
-        ids = _ids(records["key"], label)
-        blocks.write_codes(block, label, records["codes"][np.argsort(ids)])
-        blocks.write_ids(block, label, np.sort(ids))
+def write_block(folder: Location, n_classes: int, block: int, records: NDArray[Any]) -> list[int]:
+    """records: each row's `key`, `label` and `codes`. Returns the rows of each class."""
+    blocks, sizes = Blocks(folder, np.empty((0, n_classes), np.int64)), []
+    for label in range(n_classes):
+        rows = np.flatnonzero(records["label"] == label)
+        ids = _ids(records["key"][rows], label)
+        order = np.argsort(ids)
+        blocks.write_codes(block, label, records["codes"][rows[order]])
+        blocks.write_ids(block, label, ids[order])
+        sizes.append(rows.size)
+    return sizes

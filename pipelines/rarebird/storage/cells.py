@@ -6,7 +6,7 @@ a table can be read apart, and scoring reads a value just as training did.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ SERIAL_NUMBER = r"^-?\d{17,}$"  # A word, since a float would merge it with its 
 _MISSING, _PLACEHOLDERS = pa.array(MISSING_SPELLINGS + _SPREADSHEET_ERRORS), pa.array(PLACEHOLDERS)
 _TRUTHS = pa.array(["true", "false"])
 _LONGEST_CODE = 2
+_FEW_SPELLINGS = 64
 _NO_TEXT = pa.scalar(None, pa.string())
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
@@ -85,6 +86,28 @@ def _as_mask(flags: pa.Array) -> Bools:
     return flags.fill_null(False).to_numpy(zero_copy_only=False)
 
 
+def _read(spellings: pa.Array) -> tuple[Floats, pa.Array]:
+    """The numbers and the words. One more entry, the last, serves the rows that are null."""
+    text = _composed(pc.utf8_trim_whitespace(pa.concat_arrays([spellings, pa.nulls(1, pa.string())])))
+    folded = pc.ascii_lower(text)
+    is_number = pc.and_not(pc.match_substring_regex(folded, NUMBER), pc.match_substring_regex(folded, SERIAL_NUMBER))
+    words = pc.if_else(pc.is_in(folded, _TRUTHS), folded, text)
+    words = pc.if_else(pc.or_(is_number, pc.is_in(folded, _MISSING)), _NO_TEXT, words)
+    return _as_floats(pc.if_else(is_number, folded, _NO_TEXT)), words
+
+
+@lru_cache(4096)
+def _read_few(*spellings: str | None) -> tuple[Floats, pa.Array]:
+    """A column's few categories come again in every batch, and Arrow compiles a pattern for each call."""
+    return _read(pa.array(spellings, pa.string()))
+
+
+def tell_apart(numbers: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """The distinct numbers as they come, and each one's place among them. Hashing is faster than NumPy's sort."""
+    coded = pa.array(numbers).dictionary_encode()
+    return coded.dictionary.to_numpy(), coded.indices.to_numpy().astype(np.intp)
+
+
 @dataclass(frozen=True)
 class Cells:
     """A column's cells, as a list of entries and each row's place in it.
@@ -111,17 +134,10 @@ class Cells:
             return cls(_as_floats(column))
         if not pa.types.is_dictionary(kind):
             column = as_strings(column).dictionary_encode()
-        # The last entry serves the rows that are null.
-        spellings = pa.concat_arrays([as_strings(column.dictionary), pa.nulls(1, pa.string())])
-        places = column.indices.cast(pa.int64()).fill_null(len(spellings) - 1).to_numpy()
-        text = _composed(pc.utf8_trim_whitespace(spellings))
-        folded = pc.ascii_lower(text)
-        is_number = pc.and_not(
-            pc.match_substring_regex(folded, NUMBER), pc.match_substring_regex(folded, SERIAL_NUMBER)
-        )
-        words = pc.if_else(pc.is_in(folded, _TRUTHS), folded, text)
-        words = pc.if_else(pc.or_(is_number, pc.is_in(folded, _MISSING)), _NO_TEXT, words)
-        return cls(_as_floats(pc.if_else(is_number, folded, _NO_TEXT)), words, places)
+        spellings = as_strings(column.dictionary)
+        places = column.indices.cast(pa.int64()).fill_null(len(spellings)).to_numpy()
+        is_short = len(spellings) <= _FEW_SPELLINGS and spellings.nbytes <= _FEW_SPELLINGS**2
+        return cls(*(_read_few(*spellings.to_pylist()) if is_short else _read(spellings)), places)
 
     def per_row(self, entries: NDArray[Any]) -> NDArray[Any]:
         return entries if self.places is None else entries[self.places]
@@ -185,7 +201,7 @@ class Cells:
     def as_categories(self) -> tuple[pa.Array, NDArray[np.intp]]:
         """Each entry's spelling, null where missing, and each row's entry. 1 and 1.0 are one."""
         if self.words is None or self.places is None:
-            numbers, places = np.unique(self.numbers, return_inverse=True)
+            numbers, places = tell_apart(self.numbers + 0.0)
             return _spell(numbers), places
         return pc.coalesce(self.words, _spell(self.numbers)), self.places
 

@@ -43,26 +43,35 @@ class Part:
         for span, table in self.read(names):
             yield table.take(rows[(rows >= span.start) & (rows < span.stop)] - span.start)
 
-    def to_json(self) -> dict[str, Any]:
-        rows = self.piece.rows
-        assert isinstance(rows, ParquetRows)
-        return {
-            "name": self.name,
-            # Relative where it is the run's own, so that a run folder can be moved.
-            "file": rows.file.path.removeprefix(f"{self.folder.path}/"),
-            "stamp": rows.stamp,
-            "row_groups": rows.row_groups,
-            "positions": self.piece.positions,
-            "constants": self.piece.constants,
-            "missing": self.piece.missing,
-        }
 
-    @classmethod
-    def from_json(cls, saved: dict[str, Any], folder: Location) -> "Part":
-        file = Location(saved["file"]) if "/" in saved["file"] else folder / saved["file"]
-        rows = ParquetRows(file, saved["stamp"], tuple(saved["row_groups"]))
-        piece = Piece(rows, saved["positions"], saved["constants"], tuple(saved["missing"]))
-        return cls(saved["name"], piece, folder)
+def parts_to_json(parts: Sequence[Part]) -> dict[str, Any]:
+    """The columns' positions are written once for all the parts that share them."""
+    layouts, saved = dict[tuple[tuple[str, int], ...], int](), []
+    for part in parts:
+        piece, rows = part.piece, part.piece.rows
+        assert isinstance(rows, ParquetRows)
+        saved.append(
+            {
+                "name": part.name,
+                # Relative where it is the run's own, so that a run folder can be moved.
+                "file": rows.file.path.removeprefix(f"{part.folder.path}/"),
+                "stamp": rows.stamp,
+                "row_groups": rows.row_groups,
+                "layout": layouts.setdefault(tuple(piece.positions.items()), len(layouts)),
+                "constants": piece.constants,
+                "missing": piece.missing,
+            }
+        )
+    return {"layouts": list(map(dict, layouts)), "parts": saved}
+
+
+def parts_from_json(saved: dict[str, Any], folder: Location) -> list[Part]:
+    def part_of(own: dict[str, Any]) -> Part:
+        file = Location(own["file"]) if "/" in own["file"] else folder / own["file"]
+        rows, positions = ParquetRows(file, own["stamp"], tuple(own["row_groups"])), saved["layouts"][own["layout"]]
+        return Part(own["name"], Piece(rows, positions, own["constants"], tuple(own["missing"])), folder)
+
+    return list(map(part_of, saved["parts"]))
 
 
 def _without_empty_rows(table: pa.Table) -> pa.Table:

@@ -12,7 +12,7 @@ import math
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -190,14 +190,14 @@ class Location:
     def write_json(self, content: object) -> None:
         self.write_text(json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
 
-    def read_array(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+    def read_array(self, start: int = 0, stop: int | None = None, into: NDArray[Any] | None = None) -> NDArray[Any]:
         """Or only some of its rows. They are read straight into place, with no copy."""
         with self.open() as file:
             np.lib.format.read_magic(file)
             (n_rows, *row_shape), _, dtype = np.lib.format.read_array_header_1_0(file)
             if dtype.hasobject:
                 raise InputError(f"{self} holds Python objects, which rarebird never writes or loads.")
-            array = np.empty(((n_rows if stop is None else stop) - start, *row_shape), dtype)
+            array = np.empty(((n_rows if stop is None else stop) - start, *row_shape), dtype) if into is None else into
             file.seek(file.tell() + start * dtype.itemsize * math.prod(row_shape))
             read_into(array, file)
         return array
@@ -206,9 +206,11 @@ class Location:
         with self.create() as stream:
             np.save(stream, np.asarray(array, order="C"), allow_pickle=False)
 
-    def read_arrow(self) -> pa.Table:
-        with self.open() as file:
-            return pa.ipc.open_stream(file).read_all()
+    def read_arrow(self, names: Sequence[str] | None = None) -> pa.Table:
+        """A local file is mapped, so only what is used is read."""
+        with pa.memory_map(self.path) if self.is_local else self.open() as file:
+            table = pa.ipc.open_stream(file).read_all()
+        return table if names is None else table.select(names)
 
     def write_arrow(self, table: pa.Table) -> None:
         with self.create() as stream, pa.ipc.new_stream(stream, table.schema) as writer:

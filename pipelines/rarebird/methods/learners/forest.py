@@ -95,7 +95,8 @@ class Forest(Learner):
     ) -> Self:
         homes = data.homes(own.trees)
         # A tree depends on its number alone, so a home's trees can be shared among tasks.
-        n_tasks = math.ceil(_TASKS_PER_SLOT * engine.n_slots / len(homes))
+        n_slots = engine.n_slots
+        n_tasks = min(n_slots // math.gcd(n_slots, len(homes)), math.ceil(_TASKS_PER_SLOT * n_slots / len(homes)))
         shares = [
             (home, some.tolist())
             for home, numbers in zip(homes, np.array_split(np.arange(own.trees), len(homes)), strict=True)

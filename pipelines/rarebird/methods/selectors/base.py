@@ -7,12 +7,15 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from rarebird.arrays import MISSING, N_CODES, Codes, Floats, Floats32, Ints, Words
+from rarebird.arrays import Codes, Floats, Floats32, Ints, Words
+from rarebird.kernels.binning import transposed
 from rarebird.kernels.hashing import rehash
+from rarebird.kernels.scaling import place_codes
 from rarebird.methods.convergence import Convergence
 from rarebird.methods.encoding import Encoding
 from rarebird.methods.selectors.screening import Coded
 from rarebird.methods.views import View
+from rarebird.storage.cells import Cells
 
 FEW_ROWS = 10
 
@@ -21,18 +24,6 @@ def known_classes(labels: Codes) -> Ints:
     """Those with more than a few rows; two at least."""
     sizes = np.bincount(labels)
     return np.flatnonzero(sizes >= min(FEW_ROWS, np.sort(sizes)[-2]))
-
-
-def _positions(values: Floats, codes: Codes) -> Floats32:
-    """A code lies at the mean of its values, scaled to their range. Missing lies at the median."""
-    values, codes = values[codes != MISSING] / 2, codes[codes != MISSING]
-    finite = values[np.isfinite(values)]
-    low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
-    sizes = np.bincount(codes, minlength=N_CODES)
-    sums = np.bincount(codes, (np.clip(values, low, high) - low) / (high - low or 1), N_CODES)
-    positions = np.maximum.accumulate(sums / np.maximum(1, sizes)).astype(np.float32)
-    positions[MISSING] = positions[np.searchsorted(np.cumsum(sizes), codes.size / 2)]
-    return positions
 
 
 @dataclass(frozen=True)
@@ -54,15 +45,22 @@ class Sample:
         return self.encoding.encode_features(self.table)[0]
 
     @cached_property
+    def by_feature(self) -> Codes:
+        return transposed(self.codes)
+
+    @cached_property
     def coded(self) -> Coded:
         return Coded(self.codes, self.labels, self.encoding.is_nominal)
 
     @cached_property
     def positions(self) -> Floats32:
         """(n_features, 256): where each code lies from 0 to 1. See `kernels.scaling`."""
-        features = zip(self.encoding.is_nominal, self.table.columns, self.codes.T, strict=True)
+        features = zip(self.encoding.is_nominal, self.table.columns, self.by_feature, strict=True)
         return np.array(
-            [_positions(codes if is_nominal else column.to_numpy(), codes) for is_nominal, column, codes in features]
+            [
+                place_codes(Cells.of(pa.array(codes) if is_nominal else column).numbers, codes)
+                for is_nominal, column, codes in features
+            ]
         )
 
     def deal(self, n_groups: int, salt: np.uint64) -> Ints:

@@ -5,6 +5,7 @@ evidence for any number of classes is one number a row.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -35,14 +36,20 @@ class Contrasts:
         weights = 1 / np.maximum(sizes, FEW_ROWS)[sample.labels]
         return cls(sizes.size, sample.labels, rivals, sample.deal(_N_FOLDS, salt), weights / weights.sum())
 
+    @cached_property
+    def _kinds(self) -> tuple[Ints, Ints, Ints, Ints]:
+        """The class, rival and fold of each kind of row, and each row's kind."""
+        cells = (self.labels.astype(np.int64) * self.n_classes + self.rivals) * _N_FOLDS + self.folds
+        present, kinds = np.unique(cells, return_inverse=True)
+        return present // _N_FOLDS // self.n_classes, present // _N_FOLDS % self.n_classes, present % _N_FOLDS, kinds
+
     def log_ratios(self, levels: Ints) -> Floats:
         """Each row's log P(level | its class) / P(level | its rival), counted on the other folds."""
-        shape = (self.n_classes, _N_FOLDS, int(levels.max()) + 1)
-        cells = (self.labels.astype(np.int64) * _N_FOLDS + self.folds) * shape[2] + levels
-        own = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+        (labels, rivals, folds, kinds), n_levels = self._kinds, int(levels.max()) + 1
+        cells, own = kinds * n_levels + levels, np.zeros((self.n_classes, _N_FOLDS, n_levels), np.int64)
+        np.add.at(own, (labels, folds), np.bincount(cells, minlength=labels.size * n_levels).reshape(-1, n_levels))
         others = own.sum(axis=1, keepdims=True) - own
-        totals = np.maximum(1, others.sum(axis=2))
-        shares = others / totals[..., None]
-        prior = _PRIOR_ROWS / np.minimum(totals[self.labels, self.folds], totals[self.rivals, self.folds])
-        ratios: Floats = np.log((shares.take(cells) + prior) / (shares[self.rivals, self.folds, levels] + prior))
+        totals = np.maximum(1, others.sum(axis=2, keepdims=True))
+        shares, prior = others / totals, _PRIOR_ROWS / np.minimum(totals[labels, folds], totals[rivals, folds])
+        ratios: Floats = np.log((shares[labels, folds] + prior) / (shares[rivals, folds] + prior)).take(cells)
         return ratios

@@ -41,9 +41,9 @@ class EvidenceFitness:
         ratios, row_weights = contrasts.log_ratios, contrasts.weights.astype(np.float32)
         terms = np.empty((len(owners), sample.labels.size), np.float32)
         for feature, gene in gene_of.items():
-            terms[gene] = ratios(screening.alone.levels_of(sample.codes, feature))
+            terms[gene] = ratios(screening.alone.levels_of(sample.by_feature, feature))
         for term, pair in enumerate(pairs, len(gene_of)):
-            a, b = (screening.pairs[pair].levels_of(sample.codes, feature) for feature in pair)
+            a, b = (screening.pairs[pair].levels_of(sample.by_feature, feature) for feature in pair)
             terms[term] = ratios(a * (b.max() + 1) + b) - ratios(a) - ratios(b)
         genes = np.array(owners, np.int32)
         whole = _divergences(terms, genes, row_weights)

@@ -11,14 +11,16 @@ from rarebird.arrays import N_CODES, Bools, Codes, Floats, Ints, Words
 from rarebird.engine import Engine
 from rarebird.kernels.binning import count_codes
 from rarebird.kernels.counting import add_pair_counts
-from rarebird.kernels.evidence import g_statistic, pair_surprises, surprise
+from rarebird.kernels.evidence import pair_surprises, single_tests, surprise
 from rarebird.methods.levels import Levels
+from rarebird.methods.sampling import COMMON_PER_RARE
 
 _LEVELS_ALONE = 8
 # A pair's table has the product of its features' levels, so pairs get fewer. Halves show a faint
 # but smooth interaction best; quarters also show one that is confined to a corner.
 _LEVELS_IN_PAIRS, _CATEGORIES_IN_PAIRS = (2, 4), 6
-_STRIPE_CELLS = 8_000_000
+_STRIPE_CELLS = 4_000_000
+_MOST_PAIR_CELLS = 4e10  # Rows times features squared.
 _KEPT_RANGE = (90, 400)
 _TELLING = -math.log(0.05)
 
@@ -36,6 +38,15 @@ class Coded:
     @cached_property
     def code_counts(self) -> Ints:
         return count_codes(self.codes, self.labels, self.n_classes)
+
+    def for_pairs(self) -> "Coded":
+        """Without those rows of the commonest class that would cost much and tell little."""
+        common = np.flatnonzero(self.labels == np.bincount(self.labels).argmax())
+        n_kept = max(COMMON_PER_RARE * (self.labels.size - common.size), _MOST_PAIR_CELLS / self.is_nominal.size**2)
+        if (step := int(common.size / n_kept)) < 2:
+            return self
+        rows = np.setdiff1d(np.arange(self.labels.size), np.setdiff1d(common, common[::step]))
+        return Coded(self.codes[rows], self.labels[rows], self.is_nominal)
 
 
 @dataclass(frozen=True)
@@ -58,11 +69,7 @@ class Screening:
 
 
 def _g_tests(code_counts: Ints, levels: Levels) -> tuple[Floats, Ints]:
-    tests = []
-    for counts, values, start in zip(code_counts, levels.value_of, levels.starts, strict=False):
-        by_level = [np.bincount(np.maximum(values - start, 0), own) for own in counts]
-        tests.append(g_statistic(np.array(by_level, np.int64)[:, None]))
-    return np.array([statistic for statistic, _ in tests]), np.array([freedom for _, freedom in tests])
+    return single_tests(levels.counts_of(code_counts), levels.starts)
 
 
 def _screen_stripe(
@@ -90,12 +97,12 @@ def _better_partners(a: tuple[Floats, Ints], b: tuple[Floats, Ints]) -> tuple[Fl
     return np.where(b_wins, b[0], a[0]), np.where(b_wins, b[1], a[1])
 
 
-def _best_partners(sample: Coded, code_counts: Ints, levels: Levels, engine: Engine) -> tuple[Floats, Ints]:
+def _best_partners(sample: Coded, levels: Levels, engine: Engine) -> tuple[Floats, Ints]:
     bitsets = [levels.pack(sample.codes, np.flatnonzero(sample.labels == label)) for label in range(sample.n_classes)]
     # Stripes of the triangle with equal areas.
     n_stripes = max(engine.n_slots, sample.n_classes * levels.n_values**2 // _STRIPE_CELLS)
-    ends = np.unique(np.ceil(len(code_counts) * np.sqrt(np.linspace(0, 1, n_stripes + 1))).astype(int))
-    task = partial(_screen_stripe, bitsets, levels.starts, _g_tests(code_counts, levels))
+    ends = np.unique(np.ceil(len(sample.code_counts) * np.sqrt(np.linspace(0, 1, n_stripes + 1))).astype(int))
+    task = partial(_screen_stripe, bitsets, levels.starts, _g_tests(sample.code_counts, levels))
     return engine.reduce(task, list(itertools.pairwise(ends.tolist())), _better_partners)
 
 
@@ -116,12 +123,12 @@ def screen_alone(sample: Coded) -> Screening:
 
 
 def screen_features(sample: Coded, engine: Engine) -> Screening:
-    singly, code_counts = screen_alone(sample), sample.code_counts
+    singly, paired = screen_alone(sample), sample.for_pairs()
     grains = [_fit_levels(sample, _CATEGORIES_IN_PAIRS, n_levels) for n_levels in _LEVELS_IN_PAIRS]
-    best, partners = map(
-        np.array, zip(*(_best_partners(sample, code_counts, each, engine) for each in grains), strict=True)
-    )
-    in_pair = best.max(axis=0) - math.log(len(grains) * max(1, len(code_counts) - 1))  # The best of so many tries.
+    best, partners = map(np.array, zip(*(_best_partners(paired, each, engine) for each in grains), strict=True))
+    in_pair = best.max(axis=0) - math.log(
+        len(grains) * max(1, sample.is_nominal.size - 1)
+    )  # The best of so many tries.
     pairs = {}
     for feature in np.flatnonzero(in_pair > _TELLING).tolist():
         grain = best[:, feature].argmax()

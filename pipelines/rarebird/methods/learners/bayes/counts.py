@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from rarebird.arrays import N_CODES, Floats, Ints, Words
+from rarebird.arrays import Floats, Ints, Words
 from rarebird.engine import Engine
 from rarebird.errors import InputError
 from rarebird.kernels.counting import add_joint_counts, add_pair_counts
@@ -94,10 +94,14 @@ class Counter:
         rows, weighted = count_training_codes(blocks, engine)
         most_levels, by_mdl = np.full(len(rows), settings.levels), settings.discretise == "mdl"
         levels = Levels.fit(rows, data.is_nominal, most_levels, count_missing=False, by_rate=True, by_mdl=by_mdl)
-        values = levels.value_of.ravel() + 1
-        by_class = weighted.transpose(1, 0, 2).reshape(-1, len(rows) * N_CODES)
-        singles = np.array([np.bincount(values, own, levels.n_values + 1)[1:] for own in by_class], np.int64)
-        return cls(blocks, engine, levels, singles, data.class_weights, data.class_weights / rows[0].sum(axis=1))
+        return cls(
+            blocks,
+            engine,
+            levels,
+            levels.counts_of(weighted),
+            data.class_weights,
+            data.class_weights / rows[0].sum(axis=1),
+        )
 
     def count(self, tables: Sequence[Table]) -> Iterator[Ints]:
         """Yield each table's (n_classes, *shape) counts, holding only one job's worth at a time."""
