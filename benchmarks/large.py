@@ -40,7 +40,9 @@ def measure(train: str, test: str, settings: dict[str, object]) -> dict[str, str
         (watcher := threading.Thread(target=watch, args=(run := Path(folder), peaks, is_over))).start()
         arguments = ("run", train, "--test", test, "--label", LABEL, "--recipe", "rosefw-rf", "--engine", "spark")
         try:
-            seconds, _ = timed(lambda: python_module("rarebird", *arguments, *changes(settings), "--out", run))
+            seconds, said = timed(
+                lambda: python_module("benchmarks.task_sizes", *arguments, *changes(settings), "--out", run)
+            )
         finally:
             is_over.set()
             watcher.join()
@@ -52,6 +54,7 @@ def measure(train: str, test: str, settings: dict[str, object]) -> dict[str, str
             **{f"Peak GB, {kind}": f"{peaks[kind]:.1f}" for kind in ("all", "driver", "task", "jvm")},
             "Input, GB": f"{sum(file.info().size for own in (train, test) for file in find_files(own)) / 1e9:.1f}",
             "Peak scratch, GB": f"{peaks['disk']:.1f}",
+            "Largest task sent, MB": f"{int(said.split()[-1]) / 1e6:.1f}",
             "Files left": f"{sum(file.is_file() for file in run.rglob('*')):,}",
             "Model, MB": f"{sum(file.stat().st_size for file in (run / 'model').rglob('*')) / 1e6:.0f}",
             "TPR×TNR": f"{metrics['test']['tpr_x_tnr']:.3f}",

@@ -48,6 +48,6 @@ SHAPES: dict[str, tuple[int, Callable[[int, int], Iterator[pa.Table]]]] = {
 }
 
 
-def file_of(shape: str, suffix: str = ".parquet") -> Path:
+def file_of(shape: str) -> Path:
     n_rows, batches = SHAPES[shape]
-    return kept(DATA / f"{shape}{suffix}", batches(n_rows, 0))
+    return kept(DATA / f"{shape}.parquet", batches(n_rows, 0))

@@ -17,7 +17,6 @@ from typing import Any
 import great_expectations  # noqa: F401  Each case is forked from here, and so does not pay for these.
 import lightgbm
 import pandas as pd
-import pyarrow.csv
 import pyarrow.parquet as pq
 import xgboost  # noqa: F401
 
@@ -29,11 +28,12 @@ from rarebird import cli, estimators
 from rarebird.errors import InputError
 from rarebird.methods import registry
 
-LIMIT = int(os.environ.get("LIMIT", 15))
+LIMIT = int(os.environ.get("LIMIT", 20))
+WHOLE_FITS = ("LightGBM fits 100 trees", "`run`")  # They get six times as long.
 PLAIN = {"select.method": "none", "rebalance.method": "none", "train.learners": "none", "report.baseline": False}
 
 
-def within_limit(work: Callable[[], object]) -> str:
+def within_limit(work: Callable[[], object], limit: int) -> str:
     def child() -> None:
         os.setsid()
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -47,7 +47,7 @@ def within_limit(work: Callable[[], object]) -> str:
     (process := multiprocessing.get_context("fork").Process(target=child)).start()
     sender.close()
     try:
-        return receiver.recv() if receiver.poll(LIMIT) else f"over {LIMIT}"
+        return receiver.recv() if receiver.poll(limit) else f"over {limit}"
     except EOFError:
         return "failed"
     finally:
@@ -76,13 +76,11 @@ def fit(estimator: Any, file: Path) -> str:
 
 
 def cases(shape: str, folder: Path) -> Iterator[tuple[str, Callable[[], object]]]:
-    file, text, auto = file_of(shape), file_of(shape, ".csv"), folder / "auto"
+    file, auto = file_of(shape), folder / "auto"
     in_run = partial(steps, file, folder / "run")
     yield "Arrow reads the Parquet", partial(pq.read_table, file)
-    yield "Arrow reads the CSV", partial(pyarrow.csv.read_csv, text)
     yield "LightGBM fits 100 trees", partial(fit, lightgbm.LGBMClassifier(verbose=-1), file)
-    yield "`inspect`, Parquet", partial(command, "inspect", file, "--json")
-    yield "`inspect`, CSV", partial(command, "inspect", text, "--json")
+    yield "`inspect`", partial(command, "inspect", file, "--json")
     yield "`run`", partial(command, "run", file, "--label", LABEL, "--out", auto)
     yield "`score`", partial(command, "score", auto, file, "--out", folder / "scores.parquet")
     yield "`decide`", partial(command, "decide", auto, "f_beta")
@@ -107,6 +105,7 @@ def cases(shape: str, folder: Path) -> Iterator[tuple[str, Callable[[], object]]
         "AODEClassifier",
         "EvolutionaryFeatureSelector",
         "EvolutionaryUnderSampler",
+        "PrototypeReducer",
     ):
         yield f"`{name}`", partial(fit, getattr(estimators, name)(), file)
 
@@ -115,10 +114,12 @@ if __name__ == "__main__":
     columns = {}
     for shape in sys.argv[1:] or SHAPES:
         # Arrow's threads must not start in this process, or the forks would hang.
-        for suffix in (".parquet", ".csv"):
-            (writer := multiprocessing.get_context("fork").Process(target=file_of, args=(shape, suffix))).start()
-            writer.join()
+        (writer := multiprocessing.get_context("fork").Process(target=file_of, args=(shape,))).start()
+        writer.join()
         with tempfile.TemporaryDirectory() as scratch:
-            columns[shape] = {name: within_limit(work) for name, work in cases(shape, Path(scratch))}
+            columns[shape] = {
+                name: within_limit(work, LIMIT * (6 if name in WHOLE_FITS else 1))
+                for name, work in cases(shape, Path(scratch))
+            }
         print(shape, columns[shape], file=sys.stderr, flush=True)
     print_table(["Seconds", *columns], pd.DataFrame(columns).itertuples())

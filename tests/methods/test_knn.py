@@ -12,7 +12,11 @@ from tests.support import training_set
 
 
 @pytest.mark.parametrize("vote", ["plain", "gaussian_sum", "gaussian_product"])
-def test_each_vote_equals_a_naive_twin(vote, tmp_path, engine):
+@pytest.mark.parametrize("by_tree", [False, True])
+def test_each_vote_equals_a_naive_twin(vote, by_tree, tmp_path, engine, monkeypatch):
+    if by_tree:
+        monkeypatch.setattr(knn, "_FEWEST_TREE_ROWS", 0)
+        monkeypatch.setattr(knn, "_ROWS_PER_ORTHANT", 0)
     rng = np.random.default_rng(0)
     codes, fresh = np.split(rng.integers(1, 255, (350, 5), np.uint8), [300])
     labels, weights = rng.integers(3, size=300, dtype=np.uint8), rng.integers(1, 4, 300)
@@ -25,6 +29,7 @@ def test_each_vote_equals_a_naive_twin(vote, tmp_path, engine):
     by_vote = {"plain": 1, "gaussian_sum": kernels.sum(axis=2), "gaussian_product": kernels.prod(axis=2)}
     votes = ((by_vote[vote] * weights[neighbours])[..., None] * np.eye(3)[labels[neighbours]]).sum(axis=1)
     assert_allclose(np.exp(learner.score(fresh)) - 0.5 / 7, votes / votes.sum(axis=1, keepdims=True), atol=1e-5)
+    assert ("_tree" in vars(learner)) == by_tree
 
 
 def test_a_table_too_large_to_keep_is_refused(tmp_path, engine, monkeypatch):

@@ -87,6 +87,15 @@ def test_quality_follows_the_labels_as_they_arrive(work):
     assert batches()["a.csv"].quality["average_precision"] == pytest.approx(expected)
 
 
+def test_rows_with_no_key_get_no_label(work):
+    table = arrive("a.csv", 1)
+    table = table.assign(id=table["id"].mask(np.arange(len(table)) < 300))
+    table.drop(columns="label").to_csv(next(Path().glob("*/a.csv")), index=False)
+    Path("labels").mkdir()
+    table[["id", "label"]].to_csv("labels/1.csv", index=False)
+    assert "On 700 labelled rows" in work().out
+
+
 def test_psi_equals_its_definition():
     shares, counts = np.zeros(256), np.zeros(256, np.int64)
     shares[:4], counts[:4] = [0.1, 0.2, 0.3, 0.4], [40_000, 30_000, 20_000, 10_000]

@@ -22,7 +22,8 @@ def test_a_grid_runs_on_the_folds_of_a_plain_run_and_shares_its_early_stages(rar
     assert [own["preprocessing_seconds"] for own in forest] == pytest.approx(
         [own["preprocessing_seconds"] for own in nb]
     )
-    assert all("keep=4" in name for name in list(by_name)[:2])
+    for learner in ("forest", "nb"):
+        assert [name[-1] for name in by_name if learner in name] == ["4", "1"]
     assert forest[0]["model_megabytes"] > nb[0]["model_megabytes"] > 0
     assert forest[0]["peak_megabytes"] > 50
     assert "Nadeau" in outcome.out

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from rarebird.cli.options import Label, ModelFolder, reading
-from rarebird.errors import InputError, require_extra
+from rarebird.errors import InputError
+from rarebird.extras import require_extra
 
 
 def init(

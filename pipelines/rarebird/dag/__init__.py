@@ -1,6 +1,6 @@
 """Airflow DAGs from recipes. Nothing heavy is imported until a task runs."""
 
-from rarebird.errors import require_extra
+from rarebird.extras import require_extra
 
 require_extra("airflow", "airflow")
 

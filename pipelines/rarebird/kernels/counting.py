@@ -3,6 +3,8 @@
 A *value* is one level of one feature. Values are numbered through all features in order.
 """
 
+import itertools
+
 import numpy as np
 
 from rarebird.arrays import Codes, Ints, Ints32, Words
@@ -78,6 +80,12 @@ def _count_tile(left: Words, a: int, right: Words, b: int, tile: Ints) -> None:
     tile[1, 0], tile[1, 1], tile[1, 2], tile[1, 3] = n10, n11, n12, n13
     tile[2, 0], tile[2, 1], tile[2, 2], tile[2, 3] = n20, n21, n22, n23
     tile[3, 0], tile[3, 1], tile[3, 2], tile[3, 3] = n30, n31, n32, n33
+
+
+def even_stripes(n_rows: int, most: int) -> list[tuple[int, int]]:
+    """Cut a lower triangle into runs of rows with about equal areas."""
+    ends = np.unique(np.ceil(n_rows * np.sqrt(np.linspace(0, 1, most + 1))).astype(int))
+    return list(itertools.pairwise(ends.tolist()))
 
 
 @kernel

@@ -6,15 +6,15 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from rarebird.arrays import Codes, Words
+from rarebird.arrays import Codes
 from rarebird.engine import Engine
-from rarebird.kernels.hashing import add_column, rehash
+from rarebird.kernels.hashing import rehash
 from rarebird.methods.sampling import sample_sizes
 from rarebird.methods.seeds import derive_seed
 from rarebird.methods.selectors.base import Sample
 from rarebird.methods.training_set import TrainingSet
 from rarebird.storage.blocks import Blocks
-from rarebird.storage.cells import Cells
+from rarebird.storage.cells import Cells, hash_rows
 from rarebird.storage.location import Location
 
 Result = TypeVar("Result")
@@ -23,13 +23,6 @@ _BATCH_ROWS = 32_768
 
 def in_batches(task: Callable[[Any], Result], rows: pa.Table | np.ndarray, engine: Engine) -> list[Result]:
     return engine.map(task, [rows[start : start + _BATCH_ROWS] for start in range(0, max(1, len(rows)), _BATCH_ROWS)])
-
-
-def _hash_rows(table: pa.Table) -> Words:
-    hashes = np.zeros(table.num_rows, np.uint64)
-    for number, column in enumerate(table.columns):
-        add_column(hashes, Cells.of(column).hashes(), np.uint64(number))
-    return hashes
 
 
 def shuffled_by_class(labels: Codes, seed: int) -> list[np.ndarray]:
@@ -46,7 +39,7 @@ def draw_sample(table: pa.Table, labels: Codes, seed: int) -> Sample:
     drawn = table.take(rows)
     cells = {name: Cells.of(drawn[name]) for name in table.column_names}
     plain = pa.table({name: own.numbers if own.words is None else own.as_text() for name, own in cells.items()})
-    return Sample(plain, labels[rows], _hash_rows(plain))
+    return Sample(plain, labels[rows], hash_rows(plain))
 
 
 def encode(sample: Sample, table: pa.Table, engine: Engine) -> Codes:

@@ -11,24 +11,21 @@ import pyarrow.parquet as pq
 from rarebird.arrays import Ints, Words
 from rarebird.engine import Engine
 from rarebird.errors import InputError
-from rarebird.kernels.hashing import add_column
 from rarebird.methods.classes import UNLABELLED, Classes
 from rarebird.methods.metrics import Scores
 from rarebird.model.folder import Model
 from rarebird.model.scoring import probability_columns
 from rarebird.recipe import Recipe
-from rarebird.storage.cells import Cells
+from rarebird.storage.cells import Cells, hash_rows
 from rarebird.storage.location import Location
 from rarebird.storage.names import find_column
 from rarebird.storage.source import Piece, open_source
 
 
 def _keys(table: pa.Table, names: list[str]) -> Words:
-    """By what the cells mean, so that 7 in one file finds "7" in another. A row with no key has 0."""
-    keys = np.zeros(table.num_rows, np.uint64)
-    for number, name in enumerate(names):
-        add_column(keys, Cells.of(table[name]).hashes(), np.uint64(number))
-    return keys
+    """A row with no key has 0."""
+    is_keyed = np.any([Cells.of(table[name]).hashes() != 0 for name in names], axis=0)
+    return np.where(is_keyed, hash_rows(table.select(names)), np.uint64(0))
 
 
 def _read_labels(key: list[str], label: str, classes: Classes, piece: Piece) -> list[tuple[Words, Ints]]:

@@ -1,7 +1,8 @@
 """Once the gate has seen the table, fill in what the recipe leaves to `auto`, and say why."""
 
 from rarebird.engine import Engine
-from rarebird.errors import InputError, listing, require_extra
+from rarebird.errors import InputError, listing
+from rarebird.extras import require_extra
 from rarebird.methods import auto
 from rarebird.methods.registry import AUTO, NONE
 from rarebird.methods.settings import GOALS_FOR_ANY_CLASSES, RebalanceSettings

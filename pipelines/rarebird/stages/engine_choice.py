@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from rarebird.engine import Engine, ThreadEngine
-from rarebird.errors import InputError, require_extra
+from rarebird.errors import InputError
+from rarebird.extras import require_extra
 from rarebird.recipe import Recipe
 from rarebird.storage.addresses import needs_spark
 

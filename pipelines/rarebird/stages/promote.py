@@ -19,7 +19,7 @@ from rarebird.stages.assessment import Assessment
 from rarebird.stages.predictions import MODEL
 from rarebird.stages.run_folder import OUTCOME_FILE, Run
 from rarebird.stages.schema import Schema
-from rarebird.stages.seen_rows import Unseen
+from rarebird.stages.seen_rows import Unseen, tell_unseen
 from rarebird.stages.split_rows import by_part
 from rarebird.storage.ingested import Part
 from rarebird.storage.location import Location
@@ -61,7 +61,7 @@ def _value(recipe: Recipe, decision: Decision, probabilities: Floats, counts: Fl
 def _score_part(champion: Location, unseen: Unseen, wanted: tuple[Part, Ints]) -> tuple[Bools, Floats]:
     (part, rows), model = wanted, load_once(Model.load, champion)
     tables = part.take(model.encoding.columns, rows)
-    return unseen.in_part(part)[rows], np.vstack([model.probabilities(model.encoding.encode(own)[0]) for own in tables])
+    return unseen(part)[rows], np.vstack([model.probabilities(model.encoding.encode(own)[0]) for own in tables])
 
 
 def _score_champion(run: Run, result: Assessment, champion: Location, engine: Engine) -> tuple[Bools, Floats]:
@@ -72,7 +72,7 @@ def _score_champion(run: Run, result: Assessment, champion: Location, engine: En
         raise InputError(f'it tells {listing(model.classes.names)} of "{model.classes.label}" apart')
     if absent := [name for name in model.encoding.columns if name not in table.names]:
         raise InputError(f"the table lacks its feature(s) {listing(absent)}")
-    unseen = Unseen.of(load_provenance(champion)["seen"], table, schema, engine)
+    unseen = tell_unseen(load_provenance(champion)["seen"], table, schema, engine)
     wanted, order = by_part(result.sides["test"].rows, table.parts)
     is_unseen, probabilities = map(
         np.concatenate, zip(*engine.map(partial(_score_part, champion, unseen), wanted), strict=True)

@@ -13,8 +13,8 @@ from rarebird.errors import InputError
 from rarebird.methods.columns import Column
 from rarebird.recipe import Recipe
 from rarebird.stages.ingest import Table
+from rarebird.stages.plain_rows import read_rows
 from rarebird.stages.predictions import Predictions
-from rarebird.stages.sample import read_rows
 from rarebird.stages.schema import Schema
 from rarebird.stages.split_rows import by_part
 from rarebird.storage.ingested import Part

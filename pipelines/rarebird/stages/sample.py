@@ -14,10 +14,10 @@ from rarebird.methods.columns import Column
 from rarebird.methods.sampling import Picks, copies_in_sample, merge_picks, pick_rows, sample_sizes
 from rarebird.methods.selectors.base import Sample
 from rarebird.methods.splitting import Side
-from rarebird.methods.views import View, as_features, as_timestamps, choose_views, columns_of
+from rarebird.methods.views import View, as_features, choose_views, columns_of
+from rarebird.stages.plain_rows import read_rows
 from rarebird.stages.run_folder import Run
 from rarebird.stages.split_rows import SplitPart, by_part
-from rarebird.storage.cells import Cells
 from rarebird.storage.ingested import Part
 from rarebird.storage.location import Location
 
@@ -46,22 +46,6 @@ def _pick_in_part(sizes: list[int], numbered: tuple[int, SplitPart]) -> list[Pic
 
 def _merge_picks(sizes: list[int], a: list[Picks], b: list[Picks]) -> list[Picks]:
     return list(map(merge_picks, a, b, sizes))
-
-
-def _in_plain_type(cells: Cells, column: Column) -> pa.Array:
-    if column.kind == "numeric":
-        return pa.array(cells.as_numbers(column.name))
-    return as_timestamps(cells.as_seconds(column.name, column.day_first)) if column.kind == "date" else cells.as_text()
-
-
-def in_plain_types(table: pa.Table, columns: list[Column]) -> pa.Table:
-    return pa.table({column.name: _in_plain_type(Cells.of(table[column.name]), column) for column in columns})
-
-
-def read_rows(columns: list[Column], part: Part, rows: Ints) -> pa.Table:
-    """rows: ascending."""
-    tables = part.take([column.name for column in columns], rows)
-    return pa.concat_tables(in_plain_types(table, columns) for table in tables)
 
 
 def _copy_rows(features: list[Column], share: tuple[Sequence[tuple[Part, Ints]], Location]) -> None:

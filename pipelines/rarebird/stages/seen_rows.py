@@ -2,10 +2,10 @@
 
 import base64
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from rarebird.storage.cells import Cells
 from rarebird.storage.ingested import Part
 
 _N_MARKED, _MOST_EDITED = 200, 0.05
+
+Unseen = Callable[[Part], Bools]  # Tells which of a part's rows a model cannot have seen.
 
 
 def _shown(time: float, column: Column) -> str | float:
@@ -70,29 +72,25 @@ def describe_seen(is_seen: Bools, schema: Schema, seed: int, timeline: Timeline 
     }
 
 
-@dataclass(frozen=True)
-class Unseen:
-    """Tells which of a table's rows a model cannot have seen."""
+def _is_later(times: Column, until: float, part: Part) -> Bools:
+    return read_times(times, part) > until
 
-    rule: tuple[Column, float] | tuple[Placing, Bools]
 
-    @classmethod
-    def of(cls, seen: dict[str, Any], table: Table, schema: Schema, engine: Engine) -> Self:
-        columns = {column.name: column for column in schema.columns}
-        needed = [seen["time"]] if "time" in seen else [*seen["keyed"], *filter(None, [seen["group"]])]
-        if absent := [name for name in needed if name not in columns]:
-            raise InputError(f"the table lacks {listing(absent)}, by which its rows were split")
-        if "time" in seen:
-            return cls((columns[seen["time"]], seen["until"]))
-        placing = Placing.of(table, schema, seen["seed"], [columns[name] for name in seen["keyed"]])
-        if seen.get("identifier") in columns:
-            _refuse_edited_rows(seen, placing, table, engine)
-        is_seen = np.unpackbits(np.frombuffer(zlib.decompress(base64.b64decode(seen["buckets"])), np.uint8))
-        return cls((placing.by(columns.get(seen["group"]), None), is_seen.astype(bool)))
+def _is_elsewhere(placing: Placing, is_seen: Bools, part: Part) -> Bools:
+    buckets = placing.place(part)[1]
+    return (buckets != NO_BUCKET) & ~is_seen[buckets]
 
-    def in_part(self, part: Part) -> Bools:
-        by, seen = self.rule
-        if isinstance(by, Column):
-            return read_times(by, part) > seen
-        buckets = by.place(part)[1]
-        return (buckets != NO_BUCKET) & ~np.asarray(seen)[buckets]
+
+def tell_unseen(seen: dict[str, Any], table: Table, schema: Schema, engine: Engine) -> Unseen:
+    """seen: from `describe_seen`."""
+    columns = {column.name: column for column in schema.columns}
+    needed = [seen["time"]] if "time" in seen else [*seen["keyed"], *filter(None, [seen["group"]])]
+    if absent := [name for name in needed if name not in columns]:
+        raise InputError(f"the table lacks {listing(absent)}, by which its rows were split")
+    if "time" in seen:
+        return partial(_is_later, columns[seen["time"]], seen["until"])
+    placing = Placing.of(table, schema, seen["seed"], [columns[name] for name in seen["keyed"]])
+    if seen.get("identifier") in columns:
+        _refuse_edited_rows(seen, placing, table, engine)
+    is_seen = np.unpackbits(np.frombuffer(zlib.decompress(base64.b64decode(seen["buckets"])), np.uint8))
+    return partial(_is_elsewhere, placing.by(columns.get(seen["group"]), None), is_seen.astype(bool))

@@ -18,10 +18,10 @@ from rarebird.methods.encoding import Encoding
 from rarebird.methods.levels import Levels
 from rarebird.methods.seeds import derive_seed
 from rarebird.methods.structure.orientation import orient
-from rarebird.methods.structure.skeleton import Separators, Share, find_skeleton, separate
+from rarebird.methods.structure.skeleton import Removed, Share, find_skeleton, separate
 from rarebird.recipe import DataSettings
 from rarebird.stages.ingest import reading_notes
-from rarebird.stages.sample import in_plain_types
+from rarebird.stages.plain_rows import in_plain_types
 from rarebird.storage.addresses import needs_spark
 from rarebird.storage.discovery import find_files
 from rarebird.storage.ingested import Part, ingest_source
@@ -85,7 +85,7 @@ def _load_bitsets(folder: Location) -> Words:
     return np.hstack([file.read_array() for file in folder.children()])
 
 
-def _separate(folder: Location, starts: Ints, alpha: float, share: Share) -> Separators:
+def _separate(folder: Location, starts: Ints, alpha: float, share: Share) -> Removed:
     return separate(load_once(_load_bitsets, folder), starts, alpha, share)
 
 

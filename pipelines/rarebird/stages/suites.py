@@ -9,9 +9,9 @@ import numpy as np
 
 from rarebird.errors import InputError
 from rarebird.methods.columns import Column
-from rarebird.methods.views import as_timestamps
 from rarebird.stages.expectations import Rule, new_context, validate
 from rarebird.stages.ingest import Table
+from rarebird.stages.plain_rows import in_plain_type
 from rarebird.stages.run_folder import Run
 from rarebird.storage.cells import Cells
 from rarebird.storage.location import Location
@@ -54,19 +54,13 @@ def _batches(suite: list[Any], table: Table) -> Iterator[tuple[set[str], list[An
     yield needed, expectations
 
 
-def _values(cells: Cells, column: Column) -> Any:
-    if column.kind == "date":
-        return as_timestamps(cells.as_seconds(column.name, column.day_first)).to_numpy(zero_copy_only=False)
-    return cells.as_numbers(column.name) if column.kind == "numeric" else cells.as_text().to_numpy(zero_copy_only=False)
-
-
 def _read(table: Table, columns: dict[str, Column], needed: set[str]) -> dict[str, Any]:
     """All columns, so that the table's shape can be judged; those not needed take no memory."""
     pieces: dict[str, list[Any]] = {name: [] for name in needed}
     for part in table.parts if needed else ():
         for _, batch in part.read(list(pieces)):
             for name, own in pieces.items():
-                own.append(_values(Cells.of(batch[name]), columns[name]))
+                own.append(in_plain_type(Cells.of(batch[name]), columns[name]).to_numpy(zero_copy_only=False))
     blank = np.broadcast_to(np.nan, table.profile.n_rows)
     return {name: np.concatenate(pieces.pop(name)) if name in needed else blank for name in table.names}
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from rarebird import __version__
 from rarebird.engine import Engine
-from rarebird.errors import RarebirdError, origin
+from rarebird.errors import RarebirdError
+from rarebird.extras import origin
 from rarebird.stages.run_folder import Run
 from rarebird.storage.location import Location
 

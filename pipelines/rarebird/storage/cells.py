@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from rarebird.arrays import Bools, Floats, Ints, Words
 from rarebird.errors import InputError
-from rarebird.kernels.hashing import hash_numbers, hash_texts
+from rarebird.kernels.hashing import add_column, hash_numbers, hash_texts
 from rarebird.storage.dates import parse_dates
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
@@ -219,3 +219,11 @@ def blank_missing(column: pa.Array | pa.ChunkedArray, spellings: Sequence[str]) 
 
 def _spell(numbers: Floats) -> pa.Array:
     return pa.array(numbers + 0.0, from_pandas=True).cast(pa.string())
+
+
+def hash_rows(table: pa.Table) -> Words:
+    """By what the cells mean and their columns' order, so that 7 in one table finds "7" in another."""
+    hashes = np.zeros(table.num_rows, np.uint64)
+    for number, column in enumerate(table.columns):
+        add_column(hashes, Cells.of(column).hashes(), np.uint64(number))
+    return hashes

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from rarebird.arrays import Codes, Floats, Floats32, Ints
+from rarebird.arrays import Codes, Floats, Floats32, Ints, Ints32
 from rarebird.engine import Engine
 from rarebird.errors import InputError
 from rarebird.kernels.neighbours import nearest
@@ -19,6 +19,8 @@ from rarebird.storage.blocks import Blocks
 
 _NEIGHBOURS = 25
 _MOST_CELLS = 100_000_000
+_ROWS_PER_ORTHANT = 500  # From so many times 2 ** n_features rows, a k-d tree beats looking at all.
+_FEWEST_TREE_ROWS = 100_000
 _BATCH_ROWS = 16_384
 _PLAIN, _SUM, _PRODUCT = _VOTES = ("plain", "gaussian_sum", "gaussian_product")
 
@@ -68,13 +70,25 @@ class Knn(Learner):
     def _points(self) -> Floats32:
         return as_points(self.codes, self.positions)
 
+    @cached_property
+    def _tree(self) -> Any:
+        from scipy.spatial import KDTree  # Slow to import.
+
+        return KDTree(self._points, leafsize=64, balanced_tree=False)
+
+    def _neighbours(self, rows: Floats32, k: int) -> Ints32:
+        if len(self.codes) >> self.codes.shape[1] < _ROWS_PER_ORTHANT or len(self.codes) < _FEWEST_TREE_ROWS:
+            return nearest(rows, self._points, k, False)[0]
+        found: Ints32 = self._tree.query(rows, k)[1].reshape(len(rows), k)
+        return found
+
     def score(self, codes: Codes) -> Floats:
         return np.vstack([self._score_batch(some) for some in np.array_split(codes, 1 + len(codes) // _BATCH_ROWS)])
 
     def _score_batch(self, codes: Codes) -> Floats:
         n_classes, k, vote = self.rule.tolist()
         rows = as_points(codes, self.positions)
-        neighbours = nearest(rows, self._points, k, False)[0]
+        neighbours = self._neighbours(rows, k)
         weights = self.weights[neighbours].astype(np.float64)
         if _VOTES[vote] != _PLAIN:
             weights *= kernel_weights(rows, self._points, neighbours, self.widths, _VOTES[vote] == _PRODUCT)

@@ -1,6 +1,5 @@
 """Rank features by G-tests of each alone and of every pair."""
 
-import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -10,7 +9,7 @@ import numpy as np
 from rarebird.arrays import N_CODES, Bools, Codes, Floats, Ints, Words
 from rarebird.engine import Engine
 from rarebird.kernels.binning import count_codes
-from rarebird.kernels.counting import add_pair_counts
+from rarebird.kernels.counting import add_pair_counts, even_stripes
 from rarebird.kernels.evidence import pair_surprises, single_tests, surprise
 from rarebird.methods.levels import Levels
 from rarebird.methods.sampling import COMMON_PER_RARE
@@ -99,11 +98,9 @@ def _better_partners(a: tuple[Floats, Ints], b: tuple[Floats, Ints]) -> tuple[Fl
 
 def _best_partners(sample: Coded, levels: Levels, engine: Engine) -> tuple[Floats, Ints]:
     bitsets = [levels.pack(sample.codes, np.flatnonzero(sample.labels == label)) for label in range(sample.n_classes)]
-    # Stripes of the triangle with equal areas.
     n_stripes = max(engine.n_slots, sample.n_classes * levels.n_values**2 // _STRIPE_CELLS)
-    ends = np.unique(np.ceil(len(sample.code_counts) * np.sqrt(np.linspace(0, 1, n_stripes + 1))).astype(int))
     task = partial(_screen_stripe, bitsets, levels.starts, _g_tests(sample.code_counts, levels))
-    return engine.reduce(task, list(itertools.pairwise(ends.tolist())), _better_partners)
+    return engine.reduce(task, even_stripes(sample.is_nominal.size, n_stripes), _better_partners)
 
 
 def _fit_levels(sample: Coded, n_categories: int, n_levels: int) -> Levels:

@@ -15,7 +15,7 @@ def _colliders(is_adjacent: Bools, separators: Separators) -> Bools:
     arrows = np.zeros_like(is_adjacent)
     for middle, row in enumerate(is_adjacent):
         for a, b in combinations(np.flatnonzero(row).tolist(), 2):
-            if not is_adjacent[a, b] and middle not in separators[a, b]:
+            if not is_adjacent[a, b] and middle not in separators.get((a, b), ()):
                 arrows[[a, b], middle] = True
     return arrows
 

@@ -5,8 +5,9 @@ neither the order of the columns nor the sharing of the tests among tasks change
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from rarebird.errors import InputError
 from rarebird.kernels.independence import g_tests
 
 Edge = tuple[int, int]
-Separators = dict[Edge, set[int]]  # For each removed edge, the columns that are in half or more of its separating sets.
+Separators = dict[Edge, set[int]]  # For a removed edge, the columns that are in half or more of its separating sets.
 
 _MOST_TESTS = 20_000_000  # At one depth.
 _TASK_TESTS = 20_000
@@ -26,34 +27,41 @@ _TASK_TESTS = 20_000
 class Share(NamedTuple):
     """Some of the edges to test at one depth."""
 
-    is_adjacent: Bools
+    neighbours: Sequence[list[int]]  # By column. Depth 0 needs none.
     depth: int
     edges: Ints
 
 
-def _tests_of(share: Share, x: int, y: int, neighbours: Sequence[list[int]]) -> list[tuple[int, ...]]:
-    sets = {*combinations([z for z in neighbours[x] if z != y], share.depth)}
-    sets |= {*combinations([z for z in neighbours[y] if z != x], share.depth)}
+Removed = tuple[Ints, Separators]  # Edges, and the separators of those that needed any.
+
+
+def _tests_of(share: Share, x: int, y: int) -> list[tuple[int, ...]]:
+    sets = {*combinations([z for z in share.neighbours[x] if z != y], share.depth)}
+    sets |= {*combinations([z for z in share.neighbours[y] if z != x], share.depth)}
     return [(*given, x, y) for given in sets]
 
 
-def separate(bitsets: Words, starts: Ints, alpha: float, share: Share) -> Separators:
-    neighbours = [np.flatnonzero(row).tolist() if share.depth else [] for row in share.is_adjacent]
-    tests = np.array([test for x, y in share.edges.tolist() for test in _tests_of(share, x, y, neighbours)])
-    statistics, freedoms = g_tests(bitsets, starts, tests)
-    found = dict[Edge, list[list[int]]]()
+def _independent(bitsets: Words, starts: Ints, alpha: float, tests: Ints) -> Ints:
+    statistics, freedoms = g_tests(bitsets, starts, np.ascontiguousarray(tests))
     # Where the given columns leave nothing to vary, as a copy of x does, the test shows nothing.
-    is_independent = np.where(freedoms > 0, chdtrc(freedoms, statistics) > alpha, share.depth == 0)
-    for *given, x, y in tests[is_independent].tolist():
+    return tests[np.where(freedoms > 0, chdtrc(freedoms, statistics) > alpha, tests.shape[1] == 2)]
+
+
+def separate(bitsets: Words, starts: Ints, alpha: float, share: Share) -> Removed:
+    if not share.depth:
+        return _independent(bitsets, starts, alpha, share.edges), {}
+    tests = np.array([test for x, y in share.edges.tolist() for test in _tests_of(share, x, y)])
+    found = dict[Edge, list[list[int]]]()
+    for *given, x, y in _independent(bitsets, starts, alpha, tests).tolist():
         found.setdefault((x, y), []).append(given)
-    return {
-        edge: {z for z in set().union(*sets) if 2 * sum(z in given for given in sets) >= len(sets)}
+    return np.array(list(found), np.int64).reshape(-1, 2), {
+        edge: {z for z, n_sets in Counter(chain(*sets)).items() if 2 * n_sets >= len(sets)}
         for edge, sets in found.items()
     }
 
 
 def find_skeleton(
-    n_columns: int, max_depth: int, run: Callable[[list[Share]], list[Separators]], n_slots: int = 1
+    n_columns: int, max_depth: int, run: Callable[[list[Share]], list[Removed]], n_slots: int = 1
 ) -> tuple[Bools, Separators]:
     """run: calls `separate` on each share."""
     is_adjacent, separators = ~np.eye(n_columns, dtype=bool), Separators()
@@ -66,10 +74,9 @@ def find_skeleton(
                 f"The graph is so dense that depth {depth} would take {n_tests.sum():,.0f} tests; the limit is "
                 f"{_MOST_TESTS:,}. Give --depth {depth - 1}, a lower --alpha or fewer columns."
             )
-        edges = edges[n_tests > 0]
+        edges, neighbours = edges[n_tests > 0], [np.flatnonzero(row).tolist() for row in is_adjacent if depth]
         n_shares = min(len(edges), max(n_slots, int(n_tests.sum() // _TASK_TESTS)))
-        for found in run([Share(is_adjacent.copy(), depth, edges[i::n_shares]) for i in range(n_shares)]):
+        for removed, found in run([Share(neighbours, depth, edges[i::n_shares]) for i in range(n_shares)]):
             separators |= found
-            for x, y in found:
-                is_adjacent[x, y] = is_adjacent[y, x] = False
+            is_adjacent[*removed.T] = is_adjacent[*removed.T[::-1]] = False
     return is_adjacent, separators

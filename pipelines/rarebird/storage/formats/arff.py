@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from rarebird.errors import InputError
 from rarebird.storage.formats.base import BATCH_CELLS, FilePlan, Kind, Malformed, Reject
-from rarebird.storage.formats.delimited import Dialect, ragged
+from rarebird.storage.formats.dialect import Dialect, ragged
 from rarebird.storage.formats.text import BYTE_ORDER_MARK, Chunk, Span, TextFile, TextRows
 from rarebird.storage.names import positions_of, respell
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from rarebird.storage.cells import MISSING_SPELLINGS, NUMBER, PLACEHOLDERS, SERIAL_NUMBER
 from rarebird.storage.formats.base import Expected
+from rarebird.storage.formats.dialect import Dialect
 from rarebird.storage.formats.text import BYTE_ORDER_MARK, HEAD_BYTES
 from rarebird.storage.names import folded
 from rarebird.storage.number_styles import guess_decimal, looks_numeric
@@ -26,23 +27,19 @@ csv.field_size_limit(HEAD_BYTES)
 
 @dataclass(frozen=True)
 class Layout:
-    separator: str
-    quote: str
-    escape: str | None
-    decimal: str
+    dialect: Dialect
     header: bool
     skip_lines: int  # Above the header, or above the first row if there is none.
     body_line: int  # How many lines come before the rows.
     names: tuple[str, ...]  # Empty for a column with no name.
-    plainly_numeric: tuple[bool, ...]  # A guess that only chooses the faster way to parse.
 
     def surprises(self) -> list[str]:
         """How the file differs from plain CSV."""
         differences = {
-            "quotes as plain text": not self.quote,
-            "single quotes": self.quote == "'",
-            f"separator {self.separator!r}": self.separator != ",",
-            "decimal commas": self.decimal == ",",
+            "quotes as plain text": not self.dialect.quote,
+            "single quotes": self.dialect.quote == "'",
+            f"separator {self.dialect.separator!r}": self.dialect.separator != ",",
+            "decimal commas": self.dialect.decimal == ",",
             "no header": not self.header,
             f"{self.skip_lines} line(s) skipped at the top": self.skip_lines > 0,
         }
@@ -204,17 +201,9 @@ def guess_layout(lines: list[str], options: ReadingOptions, expected: Expected, 
     decimal = options.decimal or guess_decimal(itertools.chain(*rows), separator, expected.decimal, file)
     blanks = {*MISSING_SPELLINGS, *map(str.lower, options.missing)}
     columns = [set(column) for column in zip(*rows, strict=True)] or [set() for _ in names]
-    return Layout(
-        separator=separator,
-        quote=quote,
-        escape=escape,
-        decimal=decimal,
-        header=top is not None,
-        skip_lines=skip_lines,
-        body_line=body_line,
-        names=tuple(names),
-        plainly_numeric=tuple(_is_plainly_numeric(column, blanks, decimal) for column in columns),
-    )
+    plainly_numeric = tuple(_is_plainly_numeric(column, blanks, decimal) for column in columns)
+    dialect = Dialect(plainly_numeric, separator, quote, escape, decimal)
+    return Layout(dialect, top is not None, skip_lines, body_line, tuple(names))
 
 
 def _is_plainly_numeric(cells: set[str], blanks: set[str], decimal: str) -> bool:

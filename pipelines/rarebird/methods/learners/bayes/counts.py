@@ -4,7 +4,6 @@ import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from rarebird.arrays import Floats, Ints, Words
 from rarebird.engine import Engine
 from rarebird.errors import InputError
-from rarebird.kernels.counting import add_joint_counts, add_pair_counts
+from rarebird.kernels.counting import add_joint_counts, add_pair_counts, even_stripes
 from rarebird.methods.learners.code_counts import count_training_codes
 from rarebird.methods.levels import Levels
 from rarebird.methods.settings import CountingSettings
@@ -124,11 +123,8 @@ class Counter:
                 f"{int((MOST_CELLS / n_classes) ** 0.5):,}. Lower select.keep or train.{learner}.levels."
             )
         n_stripes = self.engine.n_slots * (1 + 2 * n_classes * n_values**2 // _JOB_CELLS)
-        ends = np.unique(np.ceil(n_values * np.sqrt(np.linspace(0, 1, n_stripes + 1))).astype(int))  # Equal areas.
-        stripes, pairs = (
-            [Stripe(*each) for each in pairwise(ends.tolist())],
-            np.zeros((n_classes, n_values, n_values), np.int64),
-        )
+        stripes = [Stripe(*each) for each in even_stripes(n_values, n_stripes)]
+        pairs = np.zeros((n_classes, n_values, n_values), np.int64)
         for stripe, counts in zip(stripes, self.count(stripes), strict=True):
             own = slice(stripe.first, stripe.stop)
             pairs[:, own, : stripe.stop] = counts
