@@ -158,7 +158,8 @@ class SparkEngine(Engine):
         return fit_library(SparkSession(self._context), job)
 
     def close(self) -> None:
-        if "_context" in vars(self) and not self._is_guest:
+        # spark-submit stops its own context on the way out, and sooner.
+        if "_context" in vars(self) and not self._is_guest and not self._submitted:
             self._context.stop()
 
     def _watch(self, action: Callable[[], Any], n_tasks: int) -> Any:

@@ -20,7 +20,8 @@ from rarebird.methods.decision import Threshold, WeightedChoice
 from rarebird.methods.encoding import Bins, Categories
 from rarebird.model.folder import Model
 from rarebird.model.scoring import probability_columns
-from rarebird.storage.cells import NUMBER, Cells, blank_missing
+from rarebird.storage.cells import Cells, blank_missing
+from rarebird.storage.spellings import NUMBER
 
 _OPSETS = {"": 21, "ai.onnx.ml": 5}
 _LONGEST_CODE = 16  # Of digits. A longer one is a word, and keeps its zeros.

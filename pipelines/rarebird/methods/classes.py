@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from rarebird.arrays import Ints
 from rarebird.errors import InputError, listing
-from rarebird.storage.cells import NUMBER, Cells
+from rarebird.storage.cells import Cells
 from rarebird.storage.profile import LabelValue
+from rarebird.storage.spellings import NUMBER
 
 UNLABELLED, NEGATIVE, POSITIVE = -1, 0, 1
 MOST_TRAINED_CLASSES = 100

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints
 from rarebird.kernels.binning import bin_numbers, bin_rows, group_by_mass, transposed
 from rarebird.methods.views import View, as_features, columns_of
-from rarebird.storage.cells import Cells, tell_apart, without_case
+from rarebird.storage.cells import Cells, tell_apart
+from rarebird.storage.spellings import without_case
 
 _MOST_VALUES = N_CODES - 1
 _LARGEST = np.finfo(np.float64).max

@@ -69,11 +69,12 @@ def _pick(parts: list[SplitPart], sizes: list[int], engine: Engine) -> Drawn:
 
 def _draw_anew(run: Run, parts: list[SplitPart], features: list[Column], n_rows: Ints, engine: Engine) -> Drawn:
     drawn = _pick(parts, sample_sizes(n_rows, len(features)), engine)
-    wanted, drawn["place"] = by_part(drawn, [own.part for own in parts])
+    wanted, order = by_part(drawn, [own.part for own in parts])
+    drawn["place"] = np.arange(drawn.size)
     with _folder(run).draft() as scratch:
         shares = [(own, scratch / str(number)) for number, own in enumerate(engine.in_runs(wanted))]
         engine.map(partial(_copy_rows, features), shares)
-        (_folder(run) / _CELLS).write_arrow(pa.concat_tables(file.read_arrow() for _, file in shares))
+        (_folder(run) / _CELLS).write_arrow(pa.concat_tables(file.read_arrow() for _, file in shares).take(order))
     return drawn
 
 
@@ -82,9 +83,10 @@ def _without_held_rows(drawn: Drawn, parts: list[SplitPart]) -> Drawn:
     return drawn.compress(np.concatenate([part.rows()["side"][rows] for part, rows in wanted])[order] == Side.TRAIN)
 
 
-def _stored_cells(run: Run, names: Sequence[str]) -> pa.Table:
-    file = _folder(run) / _CELLS
-    return file.read_arrow(names) if file.exists() or run.parent is None else _stored_cells(run.parent, names)
+def _cells(run: Run, drawn: Drawn, names: Sequence[str]) -> pa.Table:
+    if run.parent and not (_folder(run) / _CELLS).exists():
+        return (_folder(run.parent) / _CELLS).read_arrow().select(names).take(drawn["place"])
+    return (_folder(run) / _CELLS).read_arrow().select(names)
 
 
 def draw_sample(run: Run, parts: list[SplitPart], features: list[Column], n_rows: Ints, engine: Engine) -> None:
@@ -96,7 +98,7 @@ def draw_sample(run: Run, parts: list[SplitPart], features: list[Column], n_rows
         drawn = _draw_anew(run, parts, features, n_rows, engine)
     viewed = [column for column in features if column.kind in ("date", "text")]
     plain = [column.name for column in features if column.kind not in ("date", "text")]
-    cells = _stored_cells(run, [column.name for column in viewed]).take(drawn["place"]) if viewed else pa.table({})
+    cells = _cells(run, drawn, [column.name for column in viewed]) if viewed else pa.table({})
     views = choose_views(viewed, cells, drawn["label"], set(plain))
     (_folder(run) / "rows.npy").write_array(drawn)
     (_folder(run) / "features.json").write_json(dict.fromkeys(plain) | {name: vars(own) for name, own in views.items()})
@@ -107,5 +109,5 @@ def load_sample(run: Run, names: Sequence[str] | None = None) -> Sample:
     drawn, saved = (_folder(run) / "rows.npy").read_array(), (_folder(run) / "features.json").read_json()
     names = list(saved) if names is None else names
     views = {name: View(**saved[name]) for name in names if saved[name]}
-    cells = _stored_cells(run, columns_of(names, views)).take(drawn["place"])
+    cells = _cells(run, drawn, columns_of(names, views))
     return Sample(as_features(names, views, cells), drawn["label"].copy(), drawn["rank"].copy(), views, drawn["weight"])

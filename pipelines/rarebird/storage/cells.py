@@ -1,4 +1,4 @@
-"""What a cell means: it is missing, a number or a word.
+"""What a column's cells mean, however they are stored.
 
 The meaning depends on the cell alone, not on its column's type or its file's format. So pieces of
 a table can be read apart, and scoring reads a value just as training did.
@@ -6,7 +6,7 @@ a table can be read apart, and scoring reads a value just as training did.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,34 +16,15 @@ from numpy.typing import NDArray
 
 from rarebird.arrays import Bools, Floats, Ints, Words
 from rarebird.errors import InputError
-from rarebird.kernels.hashing import add_column, hash_numbers, hash_texts
-from rarebird.storage.dates import parse_dates
+from rarebird.kernels.hashing import add_column, hash_numbers
+from rarebird.storage.spellings import Spellings, as_floats
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
-MISSING_SPELLINGS = ("", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "<null>", "<na>", "\\n")
-_SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
-# Among numbers these stand for a missing value; among words they may well be a category.
-PLACEHOLDERS = ("none", "nil", "missing", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".")
-NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-SERIAL_NUMBER = r"^-?\d{17,}$"  # A word, since a float would merge it with its neighbours.
-
-_MISSING, _PLACEHOLDERS = pa.array(MISSING_SPELLINGS + _SPREADSHEET_ERRORS), pa.array(PLACEHOLDERS)
-_TRUTHS = pa.array(["true", "false"])
-_LONGEST_CODE = 2
-_FEW_SPELLINGS = 64
-_NO_TEXT = pa.scalar(None, pa.string())
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def is_readable(kind: pa.DataType) -> bool:
     return not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType))
-
-
-def hash_strings(strings: pa.Array) -> Words:
-    filled = strings.fill_null("").cast(pa.large_string())
-    _, offsets, text = filled.buffers()
-    ends = np.frombuffer(offsets, np.int64)[filled.offset : filled.offset + len(filled) + 1]
-    return hash_texts(np.frombuffer(text or b"", np.uint8), ends)
 
 
 def as_strings(column: pa.Array) -> pa.Array:
@@ -59,47 +40,11 @@ def _has_serial_numbers(integers: pa.Array) -> bool:
     return any(end and abs(end) >= 10**16 for end in ends)
 
 
-def _as_floats(column: pa.Array) -> Floats:
-    floats = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False).view()
-    floats.flags.writeable = False  # One kind of array for the kernels, so they compile once.
-    return floats
-
-
 def _as_seconds(column: pa.Array) -> Floats:
     if pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("ms"))
     ticks = column.view(pa.int32() if column.type.bit_width == 32 else pa.int64())
-    return _as_floats(pc.divide(ticks.cast(pa.float64(), safe=False), _TICKS_PER_SECOND[column.type.unit]))
-
-
-def _composed(text: pa.Array) -> pa.Array:
-    """An accent may be stored with its letter or after it, and a digit or letter typed full-width."""
-    return text if pc.all(pc.string_is_ascii(text), min_count=0).as_py() else pc.utf8_normalize(text, "NFKC")
-
-
-def without_case(words: pa.Array) -> pa.Array:
-    """Red and RED are one word. In codes of a letter or two, such as m and M, case may well matter."""
-    return pc.if_else(pc.greater(pc.utf8_length(words), _LONGEST_CODE), pc.utf8_lower(words), words)
-
-
-def _as_mask(flags: pa.Array) -> Bools:
-    return flags.fill_null(False).to_numpy(zero_copy_only=False)
-
-
-def _read(spellings: pa.Array) -> tuple[Floats, pa.Array]:
-    """The numbers and the words. One more entry, the last, serves the rows that are null."""
-    text = _composed(pc.utf8_trim_whitespace(pa.concat_arrays([spellings, pa.nulls(1, pa.string())])))
-    folded = pc.ascii_lower(text)
-    is_number = pc.and_not(pc.match_substring_regex(folded, NUMBER), pc.match_substring_regex(folded, SERIAL_NUMBER))
-    words = pc.if_else(pc.is_in(folded, _TRUTHS), folded, text)
-    words = pc.if_else(pc.or_(is_number, pc.is_in(folded, _MISSING)), _NO_TEXT, words)
-    return _as_floats(pc.if_else(is_number, folded, _NO_TEXT)), words
-
-
-@lru_cache(4096)
-def _read_few(*spellings: str | None) -> tuple[Floats, pa.Array]:
-    """A column's few categories come again in every batch, and Arrow compiles a pattern for each call."""
-    return _read(pa.array(spellings, pa.string()))
+    return as_floats(pc.divide(ticks.cast(pa.float64(), safe=False), _TICKS_PER_SECOND[column.type.unit]))
 
 
 def tell_apart(numbers: Floats) -> tuple[Floats, NDArray[np.intp]]:
@@ -112,12 +57,11 @@ def tell_apart(numbers: Floats) -> tuple[Floats, NDArray[np.intp]]:
 class Cells:
     """A column's cells, as a list of entries and each row's place in it.
 
-    Entry i is the number numbers[i], or else (NaN) the word words[i], or else (null) missing.
-    A column stored as numbers has no words, and an entry per row.
+    A column stored as numbers has no spellings, and an entry per row.
     """
 
     numbers: Floats
-    words: pa.Array | None = None
+    spellings: Spellings | None = None
     places: NDArray[np.intp] | None = None
     are_times: bool = False  # The numbers are stored dates, as seconds since 1970.
 
@@ -129,18 +73,22 @@ class Cells:
         if pa.types.is_temporal(kind):
             return cls(_as_seconds(column), are_times=pa.types.is_date(kind) or pa.types.is_timestamp(kind))
         if pa.types.is_decimal(kind):
-            return cls(_as_floats(column.cast(pa.string())))  # Cast directly, the last bit may be off.
+            return cls(as_floats(column.cast(pa.string())))  # Cast directly, the last bit may be off.
         if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and not _has_serial_numbers(column)):
-            return cls(_as_floats(column))
+            return cls(as_floats(column))
         if not pa.types.is_dictionary(kind):
             column = as_strings(column).dictionary_encode()
-        spellings = as_strings(column.dictionary)
-        places = column.indices.cast(pa.int64()).fill_null(len(spellings)).to_numpy()
-        is_short = len(spellings) <= _FEW_SPELLINGS and spellings.nbytes <= _FEW_SPELLINGS**2
-        return cls(*(_read_few(*spellings.to_pylist()) if is_short else _read(spellings)), places)
+        spellings = Spellings.of(as_strings(column.dictionary))
+        return cls(
+            spellings.numbers, spellings, column.indices.cast(pa.int64()).fill_null(len(column.dictionary)).to_numpy()
+        )
+
+    @property
+    def words(self) -> pa.Array | None:
+        return self.spellings and self.spellings.words
 
     def per_row(self, entries: NDArray[Any]) -> NDArray[Any]:
-        return entries if self.places is None else entries[self.places]
+        return entries if self.places is None else entries.take(self.places)
 
     @cached_property
     def entry_counts(self) -> Ints:
@@ -148,24 +96,20 @@ class Cells:
             return np.ones(self.numbers.size, np.int64)
         return np.bincount(self.places, minlength=self.numbers.size)
 
-    @cached_property
+    @property
     def is_placeholder(self) -> Bools:
-        if self.words is None:
-            return np.zeros(self.numbers.size, bool)
-        return _as_mask(pc.is_in(pc.ascii_lower(self.words), _PLACEHOLDERS))
+        return self.spellings.is_placeholder if self.spellings else np.zeros(self.numbers.size, bool)
 
     @cached_property
     def is_word(self) -> Bools:
         """Per entry: a word, other than a placeholder, that some row holds."""
-        if self.words is None:
-            return np.zeros(self.numbers.size, bool)
-        return _as_mask(self.words.is_valid()) & ~self.is_placeholder & (self.entry_counts > 0)
+        return self.spellings.is_word & (self.entry_counts > 0) if self.spellings else np.zeros(self.numbers.size, bool)
 
     def hashes(self) -> Words:
         """Per row; 0 for a missing cell or a placeholder."""
         hashes = hash_numbers(self.numbers)
-        if self.words is not None:
-            hashes = np.where(self.is_word, hash_strings(without_case(self.words)), hashes)
+        if self.spellings:
+            hashes = np.where(self.spellings.is_word, self.spellings.word_hashes, hashes)
         return self.per_row(hashes)
 
     def as_numbers(self, name: str) -> Floats:
@@ -177,13 +121,13 @@ class Cells:
                 f'Column "{name}" holds numbers, but also "{self.words[self.is_word.argmax()]}". '
                 "Mend that cell, or leave it empty."
             )
-        return _as_floats(pa.array(self.per_row(self.numbers)))
+        return as_floats(pa.array(self.per_row(self.numbers)))
 
     def as_seconds(self, name: str, day_first: bool | None) -> Floats:
         """Of a column of dates: per row, the seconds since 1970, NaN where missing."""
         if self.are_times:
             return self.numbers
-        readings = np.full((2, self.numbers.size), np.nan) if self.words is None else parse_dates(self.words)
+        readings = self.spellings.dates if self.spellings else np.full((2, self.numbers.size), np.nan)
         seconds = np.fmax(*readings) if day_first is None else readings[int(day_first)]
         is_unread = np.isnan(seconds) | ((day_first is None) & (seconds != np.fmin(*readings)))
         if (strays := np.flatnonzero(self.per_row(is_unread & (self.is_word | ~np.isnan(self.numbers))))).size:

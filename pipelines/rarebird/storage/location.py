@@ -12,7 +12,7 @@ import math
 import os
 import re
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -206,11 +206,10 @@ class Location:
         with self.create() as stream:
             np.save(stream, np.asarray(array, order="C"), allow_pickle=False)
 
-    def read_arrow(self, names: Sequence[str] | None = None) -> pa.Table:
+    def read_arrow(self) -> pa.Table:
         """A local file is mapped, so only what is used is read."""
         with pa.memory_map(self.path) if self.is_local else self.open() as file:
-            table = pa.ipc.open_stream(file).read_all()
-        return table if names is None else table.select(names)
+            return pa.ipc.open_stream(file).read_all()
 
     def write_arrow(self, table: pa.Table) -> None:
         with self.create() as stream, pa.ipc.new_stream(stream, table.schema) as writer:

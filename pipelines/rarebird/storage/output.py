@@ -13,9 +13,10 @@ import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
 
 from rarebird.errors import InputError
-from rarebird.storage.cells import NUMBER, as_strings
+from rarebird.storage.cells import as_strings
 from rarebird.storage.formats.parquet import write_parquet
 from rarebird.storage.location import Location
+from rarebird.storage.spellings import NUMBER
 
 _PART = re.compile(r"part-\d{6}-\d{6}\.parquet")
 _FORMULA = r"^[=+\-@\t\r]."

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from rarebird.arrays import Codes, Ints, Words
 from rarebird.kernels.hashing import SKETCH_SIZE, add_column, estimate_distinct, sketch_hashes
 from rarebird.kernels.summary import summarise_numbers
-from rarebird.storage.cells import Cells, hash_strings
-from rarebird.storage.dates import parse_dates
+from rarebird.storage.cells import Cells
+from rarebird.storage.spellings import Spellings, hash_strings
 
 MAX_CLASSES = 1000
 LabelValue = bool | int | float | str
@@ -38,21 +38,21 @@ class ColumnProfile:
 
     @classmethod
     def of(cls, cells: Cells, hashes: Words) -> Self:
-        profile = cls(sketch=sketch_hashes(hashes))
-        summary = summarise_numbers(cells.per_row(cells.numbers))
+        profile, spellings = cls(sketch=sketch_hashes(hashes)), cells.spellings
+        has_numbers = not spellings or not np.isnan(cells.numbers).all()
+        summary = summarise_numbers(cells.per_row(cells.numbers) if has_numbers else cells.numbers)
         profile.n_numbers, profile.n_infinite, profile.n_fractional, profile.low, profile.high = summary
-        if cells.words is not None:
-            profile.n_words = int(cells.entry_counts[cells.is_word].sum())
-            profile.n_placeholders = int(cells.entry_counts[cells.is_placeholder].sum())
-            ends = pc.min_max(cells.words.filter(cells.is_word)).as_py()
-            profile.first_word, profile.last_word = ends["min"], ends["max"]
-            profile._read_words(cells.words.filter(cells.is_word), cells.entry_counts[cells.is_word])
+        if spellings:
+            profile.n_placeholders = int(cells.entry_counts[spellings.is_placeholder].sum())
+            profile._read_words(spellings, cells.entry_counts * spellings.is_word)
         profile.n_dates += profile.n_numbers * cells.are_times
         return profile
 
-    def _read_words(self, words: pa.Array, counts: Ints) -> None:
-        self.n_spaces = int((pc.count_substring(words, " ").to_numpy() * counts).sum())
-        month_first, day_first = seconds = parse_dates(words)
+    def _read_words(self, spellings: Spellings, counts: Ints) -> None:
+        ends = pc.min_max(spellings.words.filter(counts > 0)).as_py()
+        self.first_word, self.last_word = ends["min"], ends["max"]
+        self.n_words, self.n_spaces = int(counts.sum()), int((spellings.n_spaces * counts).sum())
+        month_first, day_first = seconds = spellings.dates
         fits_month, fits_day = ~np.isnan(seconds)
         self.n_dates = int(counts[fits_month | fits_day].sum())
         self.n_dates_in_doubt = int(counts[fits_month & fits_day & (month_first != day_first)].sum())

@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from rarebird.kernels.records import end_of_last_record
-from rarebird.storage.cells import MISSING_SPELLINGS, TEXT
+from rarebird.storage.cells import TEXT
 from rarebird.storage.formats.base import Malformed, Reject
 from rarebird.storage.formats.text import Chunk, whole_lines
 from rarebird.storage.location import Location
+from rarebird.storage.spellings import MISSING_SPELLINGS
 
 _NULLS = sorted({spell(text) for text in MISSING_SPELLINGS for spell in (str, str.upper, str.title)})
 

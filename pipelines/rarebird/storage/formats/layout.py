@@ -8,13 +8,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from rarebird.storage.cells import MISSING_SPELLINGS, NUMBER, PLACEHOLDERS, SERIAL_NUMBER
 from rarebird.storage.formats.base import Expected
 from rarebird.storage.formats.dialect import Dialect
 from rarebird.storage.formats.text import BYTE_ORDER_MARK, HEAD_BYTES
 from rarebird.storage.names import folded
 from rarebird.storage.number_styles import guess_decimal, looks_numeric
 from rarebird.storage.reading_options import ReadingOptions
+from rarebird.storage.spellings import MISSING_SPELLINGS, NUMBER, PLACEHOLDERS, SERIAL_NUMBER
 
 _SEPARATORS = "\t;|,"  # A comma is the likeliest to stand inside a cell, so it loses ties.
 _MOST_RECORDS, _FEWEST_RECORDS, _ENOUGH_CELLS = 500, 40, 30_000

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from rarebird.arrays import Codes, Floats, Ints
 from rarebird.kernels.sparse_text import BAD_LINE, ROW, scatter_values, split_sparse_lines
-from rarebird.storage.cells import NUMBER
 from rarebird.storage.formats.base import BATCH_CELLS, FilePlan, Malformed, Reject
 from rarebird.storage.formats.text import BYTE_ORDER_MARK, Chunk, Span, TextFile, TextRows
 from rarebird.storage.names import check_width
+from rarebird.storage.spellings import NUMBER
 
 LABEL = "label"
 _LINE = re.compile(r"[-+\d.,eE]+(\s+(qid|\d+):[-+\w.]+)*\s*")
