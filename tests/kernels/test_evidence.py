@@ -38,3 +38,12 @@ def test_a_repeat_loses_its_evidence_and_an_independent_term_keeps_it():
     take_out_repeats(terms, np.full(20_000, 1 / 20_000, np.float32))
     assert (terms[1:] == before[1:]).all()
     assert abs(terms[0].mean()) < 0.001
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_repeat_that_shows_in_a_few_rare_rows_is_taken_out(seed):
+    row_weights = np.repeat(np.float32([0.5 / 20_000, 0.5 / 40]), [20_000, 40])
+    terms = np.zeros((2, row_weights.size), np.float32)
+    terms[:, 20_000 + np.random.default_rng(seed).choice(40, 2, replace=False)] = 3
+    take_out_repeats(terms, row_weights)
+    assert abs(terms).max(axis=1) == pytest.approx([3, 0], abs=1e-3)

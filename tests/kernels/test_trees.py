@@ -18,7 +18,7 @@ from rarebird.methods.learners.forest import Forest
 def grow(codes, labels, weights, is_nominal, *, max_depth=-1, min_leaf=1, n_tries=None, seed=0, sparse=None):
     n_classes, n_codes = int(labels.max()) + 1, codes.max(axis=0).astype(np.int64) + 1
     rows = (codes, sparse or find_sparse_columns(codes), labels, n_classes, weights)
-    leanings = category_leanings(count_codes(codes, labels, n_classes))
+    leanings = category_leanings(n_classes, lambda: count_codes(codes, labels, n_classes))
     features = (n_codes, np.array(is_nominal), leanings, np.empty((0, 256), np.float32))
     limits = (n_tries or codes.shape[1], max_depth, min_leaf)
     nodes, rules, leaves = grow_tree(

@@ -37,3 +37,13 @@ def test_a_table_too_large_to_keep_is_refused(tmp_path, engine, monkeypatch):
     data = training_set(tmp_path, np.ones((50, 2), np.uint8), np.arange(50, dtype=np.uint8) % 2)
     with pytest.raises(InputError, match=r"50 rows of 2 features.*rus, eus or prototypes"):
         knn.Knn.fit(data, TrainSettings(), engine, 0)
+
+
+def test_the_tree_breaks_ties_as_the_full_search_does(tmp_path, engine, monkeypatch):
+    rng = np.random.default_rng(0)
+    codes, labels = rng.integers(1, 6, (2000, 3), np.uint8), (rng.random(2000) < 0.1).astype(np.uint8)
+    learner = knn.Knn.fit(training_set(tmp_path, codes, labels), TrainSettings(knn={"neighbours": 9}), engine, 0)
+    in_full = learner.score(codes)
+    monkeypatch.setattr(knn, "_FEWEST_TREE_ROWS", 0)
+    monkeypatch.setattr(knn, "_ROWS_PER_ORTHANT", 0)
+    assert_allclose(learner.score(codes), in_full)

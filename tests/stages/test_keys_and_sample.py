@@ -33,9 +33,11 @@ def test_repeats_are_counted_exactly_in_any_number_of_shares(keys_per_task, engi
     }
 
 
-def test_an_inner_fold_s_sample_holds_its_own_training_rows_and_no_other(train, table, engine):
+@pytest.mark.parametrize("changes", [{"data.ignore": "shop"}, {"split.group": "shop"}])
+def test_an_inner_fold_s_sample_holds_its_own_training_rows_and_no_other(changes, train, table, engine):
     table = table.assign(mark=np.random.default_rng(0).permutation(len(table)) + 0.5)
-    fold = Run.open(Location.of(train(table, *settings({"split.inner_folds": 3})))).for_inner_fold(1)
+    table = pd.concat([table, table[:900]]).assign(shop=np.arange(3900) % 299)
+    fold = Run.open(Location.of(train(table, *settings({"split.inner_folds": 3, **changes})))).for_inner_fold(1)
     split(fold, engine)
     sides = np.concatenate([part.rows()["side"] for part in split_parts(fold, "data", load_tables(fold)["data"])])
     sample, trained_on = load_sample(fold), table[sides == Side.TRAIN]

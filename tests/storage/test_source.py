@@ -79,3 +79,10 @@ def test_parquet_types_become_numbers_or_categories(inspect, tmp_path):
         "digits": ("numeric", 12, 1),
     }
     assert inspection["classes"] == {"1.0": 1}
+
+
+def test_parquet_text_that_is_not_utf8_is_refused_by_name(rarebird, tmp_path):
+    pq.write_table(pa.table({"town": pa.array([b"K\xf6ln", b"Bonn"]).view(pa.string())}), tmp_path / "towns.parquet")
+    outcome = rarebird("inspect", tmp_path / "towns.parquet")
+    assert outcome.code == 2
+    assert "towns.parquet cannot be read as Parquet" in outcome.err

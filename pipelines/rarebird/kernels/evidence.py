@@ -107,14 +107,16 @@ def take_out_repeats(terms: Floats32, row_weights: Floats32) -> None:
     means = np.array([_mean_product(term, row_weights) for term in terms])
     variances = np.array([_mean_product(term, term * row_weights) for term in terms]) - means**2
     explained, is_open = np.zeros(len(terms)), np.ones(len(terms), np.bool_)
-    step = max(1, row_weights.size // _GLANCE_ROWS)
-    glance = terms[:, ::step].copy()  # It stays in the cache, and shows that most pairs share nothing.
+    # A few rows, drawn by weight, stay in the cache and show that most pairs share nothing.
+    passed = np.cumsum(row_weights.astype(np.float64))
+    few = np.searchsorted(passed, (np.arange(_GLANCE_ROWS) + 0.5) / _GLANCE_ROWS * passed[-1])
+    glance = np.ascontiguousarray(terms[:, few])
     for _ in range(len(terms)):
         scales = np.where(explained > 0, np.minimum(1, np.maximum(0, 2 * means / (variances + 1e-9))), 1)
         strongest = np.argmax(np.where(is_open, scales * means, -np.inf))
         is_open[strongest] = False
         centred = (terms[strongest] - np.float32(means[strongest])) * row_weights
-        glanced = centred[::step] * np.float32(step)
+        glanced = (glance[strongest] - np.float32(means[strongest])) / np.float32(_GLANCE_ROWS)
         for other in np.flatnonzero(is_open & (scales[strongest] * means[strongest] > 0)):
             if (
                 _mean_product(glance[other], glanced) ** 2
@@ -125,7 +127,7 @@ def take_out_repeats(terms: Floats32, row_weights: Floats32) -> None:
             slope = covariance / (variances[strongest] + 1e-9)
             if slope * covariance > _TELLING_CORRELATION**2 * variances[other] > 0:
                 terms[other] -= np.float32(slope) * terms[strongest]
-                glance[other] = terms[other, ::step]
+                glance[other] -= np.float32(slope) * glance[strongest]
                 means[other] -= slope * means[strongest]
                 variances[other] -= slope * covariance
                 explained[other] += slope * covariance

@@ -5,6 +5,8 @@ the weight of negatives, the weight of positives and the number of rows. With mo
 classes, each node first deals its classes into those two camps.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from rarebird.arrays import MISSING, N_CODES, Floats, Floats32, Ints, Words
@@ -113,13 +115,14 @@ def random_split(
     return entropy(left, table) + entropy(total - left, table), threshold_rule(low, missing_goes_right)
 
 
-def category_leanings(counts: Ints) -> Floats:
+def category_leanings(n_classes: int, count: Callable[[], Ints]) -> Floats:
     """(n_features, 256): each code's share of positives, with one positive's worth of average rows added.
 
-    counts: (n_features, n_classes, 256) rows. More than two classes have no one order, and get (0, 256).
+    count: gives the (n_features, 2, 256) rows. More than two classes have no one order, and get (0, 256).
     """
-    if counts.shape[1] != 2:
+    if n_classes != 2:
         return np.empty((0, N_CODES))
+    counts = count()
     rows_per_positive = counts.sum(axis=(1, 2)) / np.maximum(1, counts[:, 1].sum(axis=1))
     leanings: Floats = (counts[:, 1] + 1) / (counts.sum(axis=1) + np.maximum(1, rows_per_positive[:, None]))
     return leanings

@@ -92,7 +92,8 @@ def _cells(run: Run, drawn: Drawn, names: Sequence[str]) -> pa.Table:
 def draw_sample(run: Run, parts: list[SplitPart], features: list[Column], n_rows: Ints, engine: Engine) -> None:
     """n_rows: the training rows of each class. The sample is ordered by class, then by rank."""
     drawn = np.empty(0, _DRAWN)
-    if run.parent and run.inner_fold is not None:
+    # The sample merges a row's copies, which only groups can put on different sides.
+    if run.parent and run.inner_fold is not None and not run.recipe.split.group:
         drawn = _without_held_rows((_folder(run.parent) / "rows.npy").read_array(), parts)
     if np.unique(drawn["label"]).size < n_rows.size:
         drawn = _draw_anew(run, parts, features, n_rows, engine)

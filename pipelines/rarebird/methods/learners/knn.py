@@ -79,8 +79,11 @@ class Knn(Learner):
     def _neighbours(self, rows: Floats32, k: int) -> Ints32:
         if len(self.codes) >> self.codes.shape[1] < _ROWS_PER_ORTHANT or len(self.codes) < _FEWEST_TREE_ROWS:
             return nearest(rows, self._points, k, False)[0]
-        found: Ints32 = self._tree.query(rows, k)[1].reshape(len(rows), k)
-        return found
+        distances, found = self._tree.query(rows, k + 1)
+        # The tree knows no rule for ties.
+        is_tied, neighbours = distances[:, k] <= distances[:, k - 1] * (1 + 1e-5), found[:, :k].astype(np.int32)
+        neighbours[is_tied] = nearest(rows[is_tied], self._points, k, False)[0]
+        return np.asarray(neighbours)
 
     def score(self, codes: Codes) -> Floats:
         return np.vstack([self._score_batch(some) for some in np.array_split(codes, 1 + len(codes) // _BATCH_ROWS)])

@@ -158,7 +158,8 @@ def _grow(
 def grow_on_all_rows(data: TrainingSet, growth: Growth, seeds: Words, engine: Engine) -> list[Tree]:
     """A tree for each seed. They are the same for any blocks, and whichever way the work is shared."""
     blocks = np.arange(data.blocks.n_blocks)
-    grow = partial(_grow, data, growth, category_leanings(count_training_codes(data.blocks, engine)[0]))
+    leanings = category_leanings(data.blocks.n_classes, lambda: count_training_codes(data.blocks, engine)[0])
+    grow = partial(_grow, data, growth, leanings)
     if seeds.size >= min(engine.n_slots, blocks.size):
         # Each task grows some trees and reads all blocks, so no histogram travels.
         n_tasks = -(-seeds.size // (_TREES_AT_ONCE * engine.n_slots)) * engine.n_slots

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rarebird.arrays import N_CODES, Bools, Codes, Floats, Ints
+from rarebird.arrays import N_CODES, Bools, Codes, Ints
 from rarebird.kernels.binning import count_weighted_codes
 from rarebird.kernels.sparse_columns import find_sparse_columns
 from rarebird.kernels.tree_growing import grow_tree
@@ -11,11 +11,11 @@ from rarebird.kernels.tree_splits import category_leanings, entropy_table
 from rarebird.methods.training_set import TrainingSet
 
 
-def _leanings(codes: Codes, labels: Codes, weights: Ints, is_nominal: Bools, n_classes: int) -> Floats:
-    counts, categories = np.zeros((is_nominal.size, n_classes, N_CODES), np.int64), codes.compress(is_nominal, 1)
-    for label in range(n_classes):
+def _count_categories(codes: Codes, labels: Codes, weights: Ints, is_nominal: Bools) -> Ints:
+    counts, categories = np.zeros((is_nominal.size, 2, N_CODES), np.int64), codes.compress(is_nominal, 1)
+    for label in range(2):
         counts[is_nominal, label] = count_weighted_codes(categories, weights * (labels == label))[0]
-    return category_leanings(counts)
+    return counts
 
 
 class Nursery:
@@ -24,7 +24,9 @@ class Nursery:
     def __init__(self, data: TrainingSet, codes: Codes, labels: Codes, weights: Ints, tree_weight: int) -> None:
         """weights: after rebalancing. tree_weight: the most that one tree's rows will weigh."""
         self._data, self._rows = data, (codes, find_sparse_columns(codes), labels, data.blocks.n_classes)
-        self._leanings = _leanings(codes, labels, weights, data.is_nominal, data.blocks.n_classes)
+        self._leanings = category_leanings(
+            data.blocks.n_classes, lambda: _count_categories(codes, labels, weights, data.is_nominal)
+        )
         self._tables = (shared_rules(), entropy_table(tree_weight))
 
     def grow(

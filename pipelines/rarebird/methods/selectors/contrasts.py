@@ -37,19 +37,31 @@ class Contrasts:
         return cls(sizes.size, sample.labels, rivals, sample.deal(_N_FOLDS, salt), weights / weights.sum())
 
     @cached_property
-    def _kinds(self) -> tuple[Ints, Ints, Ints, Ints]:
-        """The class, rival and fold of each kind of row, and each row's kind."""
-        cells = (self.labels.astype(np.int64) * self.n_classes + self.rivals) * _N_FOLDS + self.folds
-        present, kinds = np.unique(cells, return_inverse=True)
-        return present // _N_FOLDS // self.n_classes, present // _N_FOLDS % self.n_classes, present % _N_FOLDS, kinds
+    def _own_places(self) -> Ints:
+        return self.labels.astype(np.int64) * _N_FOLDS + self.folds
+
+    @cached_property
+    def _kinds(self) -> tuple[Ints, Ints, Ints]:
+        """For each kind of row, the place of its class and fold, and of its rival; then each row's kind."""
+        present, kinds = np.unique(self._own_places * self.n_classes + self.rivals, return_inverse=True)
+        own, rivals = np.divmod(present, self.n_classes)
+        return own, rivals * _N_FOLDS + own % _N_FOLDS, kinds
 
     def log_ratios(self, levels: Ints) -> Floats:
         """Each row's log P(level | its class) / P(level | its rival), counted on the other folds."""
-        (labels, rivals, folds, kinds), n_levels = self._kinds, int(levels.max()) + 1
-        cells, own = kinds * n_levels + levels, np.zeros((self.n_classes, _N_FOLDS, n_levels), np.int64)
-        np.add.at(own, (labels, folds), np.bincount(cells, minlength=labels.size * n_levels).reshape(-1, n_levels))
-        others = own.sum(axis=1, keepdims=True) - own
-        totals = np.maximum(1, others.sum(axis=2, keepdims=True))
-        shares, prior = others / totals, _PRIOR_ROWS / np.minimum(totals[labels, folds], totals[rivals, folds])
-        ratios: Floats = np.log((shares[labels, folds] + prior) / (shares[rivals, folds] + prior)).take(cells)
-        return ratios
+        (own, rival, kinds), n_levels = self._kinds, int(levels.max()) + 1
+        counts = np.bincount(self._own_places * n_levels + levels, minlength=self.n_classes * _N_FOLDS * n_levels)
+        counts = counts.reshape(self.n_classes, _N_FOLDS, n_levels)
+        others = (counts.sum(axis=1, keepdims=True) - counts).reshape(-1, n_levels)
+        totals = np.maximum(1, others.sum(axis=1))
+        shares, priors = others / totals[:, None], _PRIOR_ROWS / np.minimum(totals[own], totals[rival])
+
+        def ratios(kind: Ints, level: Ints) -> Floats:
+            logs: Floats = np.log(
+                (shares[own[kind], level] + priors[kind]) / (shares[rival[kind], level] + priors[kind])
+            )
+            return logs
+
+        if own.size * n_levels > levels.size:
+            return ratios(kinds, levels)
+        return ratios(np.arange(own.size)[:, None], np.arange(n_levels)).take(kinds * n_levels + levels)

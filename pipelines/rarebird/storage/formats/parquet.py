@@ -48,6 +48,9 @@ class ParquetRows:
         place = {position: i for i, position in enumerate(wanted)}
         with _opened(self.file, metadata=metadata, read_dictionary=flat, buffer_size=1 << 16) as parquet:
             for batch in parquet.reader.iter_batches(n_rows, self.row_groups, indices, use_threads=False):
+                for column in batch.columns:
+                    if pa.types.is_dictionary(column.type):
+                        column.dictionary.validate(full=True)  # Arrow takes a file's word that its text is UTF-8.
                 yield pa.Table.from_batches([batch]).select([place[i] for i in positions])
 
 
