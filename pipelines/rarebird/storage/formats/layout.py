@@ -150,10 +150,11 @@ def _guess_quote(lines: list[str]) -> str:
 
 def _has_stray_quotes(lines: list[str], separator: str) -> bool:
     """True if quotes make no sense as such, while every line has its full number of cells."""
-    if len({line.count(separator) for line in lines if line.strip()}) > 1 or not any('"' in line for line in lines):
+    quoted = [line for line in lines if '"' in line]
+    if not quoted or len({line.count(separator) for line in lines if line.strip()}) > 1:
         return False
     try:
-        deque(csv.reader((re.sub(r'" +', '"', line) for line in lines), delimiter=separator, strict=True), maxlen=0)
+        deque(csv.reader((re.sub(r'" +', '"', line) for line in quoted), delimiter=separator, strict=True), maxlen=0)
     except csv.Error:
         return True
     return False
