@@ -23,11 +23,12 @@ ROWS, FEATURES = 32_000_000, 631
 def watch(run: Path, peaks: dict[str, float], is_over: threading.Event) -> None:
     while not is_over.is_set():
         sizes = {"all": 0.0}
-        with suppress(psutil.Error, OSError):
-            for process in psutil.Process().children(recursive=True):
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):  # It may have ended.
                 arguments, size = " ".join(process.cmdline()), process.memory_info().rss / 1e9
                 kind = "task" if "pyspark.daemon" in arguments else "jvm" if "java" in process.name() else "driver"
                 sizes |= {"all": sizes["all"] + size, kind: max(size, sizes.get(kind, 0))}
+        with suppress(OSError):
             if int(time.time()) % 5 == 0:
                 sizes["disk"] = sum(file.stat().st_size for file in run.rglob("*")) / 1e9
         peaks.update({kind: max(size, peaks.get(kind, 0)) for kind, size in sizes.items()})
