@@ -7,10 +7,12 @@ import contextlib
 import errno
 import functools
 import hashlib
+import io
 import json
 import math
 import os
 import re
+import threading
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,6 +27,8 @@ from pyarrow import fs
 from rarebird.errors import InputError
 
 _LOCAL = fs.LocalFileSystem()
+# NumPy reads a header with Python's own parser, which in 3.11 can fail when two threads use it at once.
+_PARSING = threading.Lock()
 _STORES = ("s3", "gs")
 _PASSING = (errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EMFILE, errno.ENOMEM)
 _S3_SETTINGS = ("AWS_ENDPOINT_URL", "AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
@@ -194,7 +198,9 @@ class Location:
         """Or only some of its rows. They are read straight into place, with no copy."""
         with self.open() as file:
             np.lib.format.read_magic(file)
-            (n_rows, *row_shape), _, dtype = np.lib.format.read_array_header_1_0(file)
+            header = (length := file.read(2)) + file.read(int.from_bytes(length, "little"))
+            with _PARSING:
+                (n_rows, *row_shape), _, dtype = np.lib.format.read_array_header_1_0(io.BytesIO(header))
             if dtype.hasobject:
                 raise InputError(f"{self} holds Python objects, which rarebird never writes or loads.")
             array = np.empty(((n_rows if stop is None else stop) - start, *row_shape), dtype) if into is None else into
