@@ -34,9 +34,8 @@ class Reference:
 
     @classmethod
     def of(cls, codes: Codes, weights: Floats) -> Self:
-        return cls(
-            np.array([np.bincount(own, weights / weights.sum(), N_CODES) for own in transposed(codes)], np.float64)
-        )
+        shares = weights / weights.sum()
+        return cls(np.array([np.bincount(own, shares, N_CODES) for own in transposed(codes)], np.float64))
 
     def typical(self, is_nominal: Bools) -> Codes:
         """Each feature's commonest category or median number; missing, if most are."""

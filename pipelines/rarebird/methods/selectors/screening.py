@@ -123,9 +123,8 @@ def screen_features(sample: Coded, engine: Engine) -> Screening:
     singly, paired = screen_alone(sample), sample.for_pairs()
     grains = [_fit_levels(sample, _CATEGORIES_IN_PAIRS, n_levels) for n_levels in _LEVELS_IN_PAIRS]
     best, partners = map(np.array, zip(*(_best_partners(paired, each, engine) for each in grains), strict=True))
-    in_pair = best.max(axis=0) - math.log(
-        len(grains) * max(1, sample.is_nominal.size - 1)
-    )  # The best of so many tries.
+    n_tries = len(grains) * max(1, sample.is_nominal.size - 1)
+    in_pair = best.max(axis=0) - math.log(n_tries)  # The best of so many.
     pairs = {}
     for feature in np.flatnonzero(in_pair > _TELLING).tolist():
         grain = best[:, feature].argmax()
