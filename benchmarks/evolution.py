@@ -15,12 +15,12 @@ from benchmarks.in_memory import as_blocks, as_sample
 from benchmarks.poker import hands
 from benchmarks.synthetic import LABEL, Problem
 from benchmarks.timing import changes, print_table, rarebird_run, timed
+from rarebird.config.training import RebalanceSettings, SelectSettings
 from rarebird.engine import ThreadEngine
-from rarebird.methods.samplers.base import Destination
-from rarebird.methods.samplers.smote import synthesise
-from rarebird.methods.selectors.chc import vote_on_features
-from rarebird.methods.settings import RebalanceSettings, SelectSettings
-from rarebird.storage.location import Location
+from rarebird.io.location import Location
+from rarebird.resampling.base import Destination
+from rarebird.resampling.smote import synthesise
+from rarebird.selection.chc import vote_on_features
 
 Rows = Iterator[list[str]]
 
@@ -50,7 +50,7 @@ def chc() -> Rows:
     table, settings = Problem(2000, rate=1).table(1000, 0), SelectSettings(method="chc", fitness="1nn")
     with ThreadEngine(1) as engine:
         seconds, weighting = timed(lambda: vote_on_features(as_sample(table), None, settings, engine, 0), 3)
-    curve = weighting.convergence["mean"]
+    curve = weighting.convergence.mean
     yield ["CHC on 1-NN, 1,000 × 2,000, one core", f"{seconds:.1f}", "", f"fitness {curve[0]:.2f} to {curve[-1]:.2f}"]
 
 

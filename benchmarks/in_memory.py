@@ -4,22 +4,24 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.synthetic import LABEL
+from rarebird.data.training_set import TrainingSet
 from rarebird.engine import Engine, ThreadEngine
-from rarebird.methods import in_memory
-from rarebird.methods.encoding import Encoding
-from rarebird.methods.selectors.base import Sample
-from rarebird.methods.training_set import TrainingSet
-from rarebird.storage.location import Location
+from rarebird.estimators.dataset import InMemoryDataset
+from rarebird.features.encoding import Encoding
+from rarebird.features.sample import Sample
+from rarebird.io.location import Location
+
+
+def _dataset(table: pa.Table) -> InMemoryDataset:
+    return InMemoryDataset(table.drop_columns(LABEL), table[LABEL].to_numpy().astype(np.uint8), 0)
 
 
 def as_sample(table: pa.Table) -> Sample:
-    return in_memory.draw_sample(table.drop_columns(LABEL), table[LABEL].to_numpy().astype(np.uint8), 0)
+    return _dataset(table).sample
 
 
 def as_blocks(
     table: pa.Table, folder: Location, n_blocks: int = 1, engine: Engine | None = None
 ) -> tuple[Encoding, TrainingSet]:
-    sample, labels = as_sample(table), table[LABEL].to_numpy()
-    by_class = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
-    codes = in_memory.encode(sample, table.drop_columns(LABEL), engine or ThreadEngine(1))
-    return sample.encoding, in_memory.write_blocks(sample, codes, by_class, folder, n_blocks)
+    dataset = _dataset(table)
+    return dataset.sample.encoding, dataset.training_set(folder, n_blocks, engine or ThreadEngine(1))

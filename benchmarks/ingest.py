@@ -15,10 +15,10 @@ from benchmarks.timing import peak_gigabytes, print_table, timed
 _INGEST = """
 import sys
 from rarebird.engine import ThreadEngine
-from rarebird.storage.ingested import ingest_source
-from rarebird.storage.location import Location
-from rarebird.storage.reading_options import ReadingOptions
-from rarebird.storage.source import open_source
+from rarebird.data.parts import ingest_source
+from rarebird.io.location import Location
+from rarebird.config.reading_options import ReadingOptions
+from rarebird.io.source import open_source
 source = open_source(sys.argv[2], ReadingOptions(), [sys.argv[1]])
 ingest_source(source, sys.argv[1], Location.of(sys.argv[3]), ThreadEngine())
 """

@@ -17,15 +17,15 @@ import pyarrow.compute as pc
 from benchmarks.in_memory import as_blocks
 from benchmarks.synthetic import LABEL
 from benchmarks.timing import REAL_DATA, print_table, timed
+from rarebird.config.data import ReadingOptions
+from rarebird.config.methods import NONE, SAMPLERS
+from rarebird.config.training import RebalanceSettings, TrainSettings
 from rarebird.engine import ThreadEngine
-from rarebird.methods import registry
-from rarebird.methods.learners.knn import Knn
-from rarebird.methods.samplers.base import Destination
-from rarebird.methods.settings import RebalanceSettings, TrainSettings
-from rarebird.storage.cells import Cells
-from rarebird.storage.location import Location
-from rarebird.storage.reading_options import ReadingOptions
-from rarebird.storage.source import open_source
+from rarebird.io.location import Location
+from rarebird.io.parsing.cells import Cells
+from rarebird.io.source import open_source
+from rarebird.learners.knn import Knn
+from rarebird.resampling.base import Destination
 
 SEEDS = (0, 1, 2)
 CHOICES = {
@@ -42,7 +42,7 @@ CHOICES = {
 
 def read(file: Path) -> pa.Table:
     source = open_source(str(file), ReadingOptions())
-    table = pa.concat_tables(table for piece in source.pieces for table in piece.read(source.names))
+    table = pa.concat_tables(table for part in source.parts for table in part.read(source.names))
     *features, label = map(Cells.of, table.columns)
     columns = [cells.as_text() if cells.is_word.any() else cells.as_numbers("") for cells in features]
     table = pa.table([*columns, pc.equal(label.as_text(), "positive").cast(pa.int8())], [*source.names[:-1], LABEL])
@@ -53,12 +53,12 @@ def g_mean(settings: RebalanceSettings, seed: int, fold: tuple[pa.Table, pa.Tabl
     train, test = fold
     with tempfile.TemporaryDirectory() as scratch, ThreadEngine(1) as engine:
         encoding, data = as_blocks(train, Location.of(scratch))
-        if settings.method != registry.NONE:
-            sampler = registry.load(registry.SAMPLERS, settings.method)
+        if settings.method != NONE:
+            sampler = SAMPLERS.load(settings.method).resample
             blocks = sampler(data, Destination(Location.of(scratch)), settings, engine, seed).blocks
             class_rows = np.array([np.count_nonzero(blocks.weights(0, label)) for label in (0, 1)])
             data = replace(data, blocks=blocks, class_rows=class_rows)
-        learner = Knn.fit(data, TrainSettings(knn={"neighbours": 1}), engine, seed)
+        learner = Knn.fit(data, TrainSettings(knn={"neighbours": 1}).knn, engine, seed)
     truth = test[LABEL].to_numpy()
     is_right = learner.score(encoding.encode(test)[0]).argmax(axis=1) == truth
     return float(np.sqrt(is_right[truth == 0].mean() * is_right[truth == 1].mean()))

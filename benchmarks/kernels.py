@@ -13,14 +13,14 @@ from benchmarks.in_memory import as_blocks
 from benchmarks.shapes import SHAPES
 from benchmarks.synthetic import LABEL, Problem
 from benchmarks.timing import print_table, timed
+from rarebird.config.training import TrainSettings
 from rarebird.engine import ThreadEngine
+from rarebird.features.discretiser import Discretiser
+from rarebird.features.encoding import Encoding
+from rarebird.io.location import Location
 from rarebird.kernels.binning import count_codes
-from rarebird.methods.encoding import Encoding
-from rarebird.methods.learners.bayes.counts import Stripe, count_block
-from rarebird.methods.learners.forest import Forest
-from rarebird.methods.levels import Levels
-from rarebird.methods.settings import TrainSettings
-from rarebird.storage.location import Location
+from rarebird.learners.bayes.counts import Stripe, count_block
+from rarebird.learners.trees.forest import Forest
 
 N_TREES, DEPTH, MIN_LEAF = 50, 20, 50
 TABLES = {
@@ -39,7 +39,7 @@ def forest_results(train: pa.Table, test: pa.Table, folder: Location, engine: Th
     def fit_ours() -> tuple[Encoding, Forest]:
         encoding, data = as_blocks(train, folder, engine=engine)
         forest = {"trees": N_TREES, "max_depth": DEPTH, "min_leaf": MIN_LEAF, "rows_per_tree": train.num_rows}
-        return encoding, Forest.fit(data, TrainSettings(forest=forest), engine, 0)
+        return encoding, Forest.fit(data, TrainSettings(forest=forest).forest, engine, 0)
 
     def score_ours(encoding: Encoding, forest: Forest) -> np.ndarray:
         parts = [test[start : start + 50_000] for start in range(0, test.num_rows, 50_000)]
@@ -75,7 +75,7 @@ def counting_results(folder: Location) -> Iterator[list[str]]:
     by_class = [data.blocks.codes(0, label) for label in (0, 1)]
     counts = sum(count_codes(codes, np.full(len(codes), y, np.uint8), 2) for y, codes in enumerate(by_class))
     for n_levels in (5, 8):
-        levels = Levels.fit(counts, data.is_nominal, np.full(631, n_levels), count_missing=False, by_rate=True)
+        levels = Discretiser.fit(counts, data.is_nominal, np.full(631, n_levels), count_missing=False, by_rate=True)
         seconds, _ = timed(partial(count_block, data.blocks, levels, (0, {0: Stripe(0, levels.n_values)})), 5)
         yield [str(n_levels), f"{levels.n_values:,}", f"{seconds:.2f}"]
 

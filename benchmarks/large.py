@@ -14,8 +14,8 @@ from benchmarks.synthetic import DATA, LABEL
 from benchmarks.timing import changes, print_table, python_module, timed
 from rarebird.bench.scaling import Setup, write_tables
 from rarebird.engine import ThreadEngine
-from rarebird.storage.discovery import find_files
-from rarebird.storage.location import Location
+from rarebird.io.discovery import find_files
+from rarebird.io.location import Location
 
 ROWS, FEATURES = 32_000_000, 631
 
@@ -64,7 +64,9 @@ def measure(train: str, test: str, settings: dict[str, object]) -> dict[str, str
 
 def results() -> Iterator[dict[str, str]]:
     with ThreadEngine() as engine:
-        tables = write_tables(Setup(ROWS, FEATURES, (1, 8, 80), None, ()), Location.of(DATA), engine)
+        tables = write_tables(
+            Setup(rows=ROWS, features=FEATURES, cores=(1, 8, 80), master=None, arguments=()), Location.of(DATA), engine
+        )
     small, tenth, whole = tables.values()
     yield measure(small[0], tenth[1], {})
     yield measure(*tenth, {})

@@ -14,10 +14,9 @@ import pyarrow as pa
 from benchmarks.in_memory import as_blocks
 from benchmarks.synthetic import LABEL, Problem
 from benchmarks.timing import changes, peak_gigabytes, print_table, python_module, rarebird_run, timed
+from rarebird.config.methods import LEARNERS
 from rarebird.engine import ThreadEngine
-from rarebird.methods import registry
-from rarebird.methods.settings import TrainSettings
-from rarebird.storage.location import Location
+from rarebird.io.location import Location
 
 WEKA = Path("/usr/share/java/weka.jar")
 NARROW = Problem(90)
@@ -58,12 +57,13 @@ def every_learner() -> None:
         return [
             name,
             f"{run['test']['tpr_x_tnr']:.3f}",
-            *(f"{run['seconds'][stage]:.1f}" for stage in ("train", "predict")),
+            f"{run['seconds']['train']:.1f}",
+            f"{run['seconds']['validate'] + run['seconds']['predict']:.1f}",
         ]
 
     print_table(
         ["Learner", "TPR×TNR", "Training, s", "Scoring 300,000 rows, s"],
-        map(row, [*registry.LEARNERS, "boost (global)"]),
+        map(row, [*LEARNERS, "boost (global)"]),
     )
 
 
@@ -78,7 +78,7 @@ def _five_values(n_rows: int, n_features: int, seed: int) -> pa.Table:
 
 
 def _fit(name: str, data, engine: ThreadEngine, **settings: object):
-    return registry.load(registry.LEARNERS, name).fit(data, TrainSettings(**{name: settings}), engine, 0)
+    return LEARNERS.load(name).fit(data, LEARNERS.load(name).Settings(**settings), engine, 0)
 
 
 def counting() -> None:

@@ -12,8 +12,8 @@ _BY_MATCHES = {7: 1, 9: 2, 11: 3, 13: 6, 17: 7}
 _STRAIGHT, _FLUSH, _STRAIGHT_FLUSH, _ROYAL_FLUSH = 4, 5, 8, 9
 
 
-def deal(n_hands: int, seed: int) -> pa.Table:
-    decks = np.random.default_rng(seed).permuted(np.tile(np.arange(52, dtype=np.int8), (n_hands, 1)), axis=1)
+def deal(n_shards: int, seed: int) -> pa.Table:
+    decks = np.random.default_rng(seed).permuted(np.tile(np.arange(52, dtype=np.int8), (n_shards, 1)), axis=1)
     suits, ranks = np.divmod(decks[:, :5], 13)
     matches, ordered = (ranks[:, :, None] == ranks[:, None]).sum(axis=(1, 2)), np.sort(ranks, axis=1)
     is_ace_high = (ordered == [0, 9, 10, 11, 12]).all(axis=1)
@@ -28,5 +28,5 @@ def deal(n_hands: int, seed: int) -> pa.Table:
     return pa.table(cards | {LABEL: labels})
 
 
-def hands(n_hands: int, seed: int) -> Path:
-    return kept(DATA / f"poker-{n_hands}-seed-{seed}.parquet", map(deal, [n_hands], [seed]))
+def hands(n_shards: int, seed: int) -> Path:
+    return kept(DATA / f"poker-{n_shards}-seed-{seed}.parquet", map(deal, [n_shards], [seed]))

@@ -15,9 +15,9 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from benchmarks.shapes import SHAPES, file_of
 from benchmarks.synthetic import LABEL
 from benchmarks.timing import print_table, timed
+from rarebird.config.data import ReadingOptions
+from rarebird.data.inspection import inspect_table
 from rarebird.engine import Engine, ThreadEngine
-from rarebird.stages.inspection import inspect_table
-from rarebird.storage.reading_options import ReadingOptions
 
 CELLS, WORKBOOK_CELLS = 10_000_000, 300_000
 

@@ -11,12 +11,12 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.timing import REAL_DATA, print_table
+from rarebird.config.methods import NONE, SAMPLERS
 from rarebird.engine import ThreadEngine
 from rarebird.engine.spark import SparkEngine
-from rarebird.methods.registry import NONE, SAMPLERS
+from rarebird.io.location import Location
+from rarebird.pipeline.runner import Runner, claim_run
 from rarebird.recipe import load_recipe
-from rarebird.stages.runner import claim_run, run_up_to
-from rarebird.storage.location import Location
 
 LEARNERS = ("forest", "aode", "knn")
 
@@ -25,8 +25,8 @@ def _metrics(folder: Path, changes: dict[str, str], out: Location, engine: Threa
     data = {"path": str(folder / "train.parquet"), "test": str(folder / "test.parquet"), "label": "label"}
     recipe = load_recipe("rosefw-rf").changed({"data": data} | changes)
     with claim_run(out, recipe) as run:
-        run_up_to(run, "evaluate", engine)
-    return (out / "metrics.json").read_json()
+        Runner(run, engine).run_up_to("evaluate")
+    return (out / "metrics.json").read_json(dict)
 
 
 def results(folders: list[Path], engine: ThreadEngine) -> Iterator[list[str]]:

@@ -25,8 +25,8 @@ from benchmarks.shapes import SHAPES, file_of
 from benchmarks.synthetic import LABEL
 from benchmarks.timing import print_table, timed
 from rarebird import cli, estimators
+from rarebird.config.methods import LEARNERS, SAMPLERS, SELECTORS
 from rarebird.errors import InputError
-from rarebird.methods import registry
 
 LIMIT = int(os.environ.get("LIMIT", 20))
 WHOLE_FITS = ("LightGBM fits 100 trees", "`run`")  # They get six times as long.
@@ -62,9 +62,8 @@ def command(*arguments: object) -> None:
 def steps(file: Path, run: Path, settings: dict[str, object], *names: str) -> str:
     """The run folder is shared, so earlier stages are done already."""
     rarebird.run(file, LABEL, recipe="rosefw-rf", settings=PLAIN | settings, out=run)
-    return " + ".join(
-        f"{json.loads((run / 'stages' / name / 'done.json').read_text())['seconds']:.1f}" for name in names
-    )
+    seconds = {file.parent.name: json.loads(file.read_text())["seconds"] for file in run.glob("stages/*/done.json")}
+    return " + ".join(f"{sum(seconds[step] for step in group.split()):.1f}" for group in names)
 
 
 def fit(estimator: Any, file: Path) -> str:
@@ -86,19 +85,22 @@ def cases(shape: str, folder: Path) -> Iterator[tuple[str, Callable[[], object]]
     yield "`decide`", partial(command, "decide", auto, "f_beta")
     yield "`export`", partial(command, "export", auto, "--onnx", folder / "model.onnx")
     yield "`structure`", partial(command, "structure", file, "--out", folder / "graph.json")
-    yield "ingest + gate + split + encode", partial(in_run, {}, "ingest", "gate", "split", "encode")
-    for name in registry.SELECTORS:
+    yield (
+        "ingest + gate + split + encode",
+        partial(in_run, {}, "ingest", "schema gate", "split duplicates sample suite", "features encode"),
+    )
+    for name in SELECTORS:
         yield f"`{name}`", partial(in_run, {"select.method": name}, "select")
     # The methods after selection get the features that `auto` would give them.
     narrowed = {"select.method": "auto"}
-    for name in registry.SAMPLERS:
-        if name not in registry.FROM_MLLIB:
+    for name in SAMPLERS:
+        if not SAMPLERS.load(name).needs_spark:
             yield f"`{name}`", partial(in_run, narrowed | {"rebalance.method": name}, "rebalance")
-    for name in registry.LEARNERS:
-        if name not in registry.FROM_MLLIB:
+    for name in LEARNERS:
+        if not (learner := LEARNERS.load(name)).needs_spark(learner.Settings()):
             yield (
                 f"`{name}`: train + predict",
-                partial(in_run, narrowed | {"train.learners": name}, f"train-{name}", "predict"),
+                partial(in_run, narrowed | {"train.learners": name}, f"train-{name}", "validate predict"),
             )
     for name in (
         "BalancedForestClassifier",

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import pytest
 from pyarrow import fs
 
-from rarebird.storage.location import Location
+from rarebird.io.location import Location
 from tests.support import free_port, make_table, program, required, wait_for
 
 S3_KEY, S3_SECRET, DATABASE_PASSWORD = "tester", "planted-s3-s3cret", "planted-db-s3cret"

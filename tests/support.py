@@ -17,9 +17,9 @@ import pandas as pd
 import psutil
 import pytest
 
-from rarebird.methods.training_set import TrainingSet
-from rarebird.storage.blocks import Blocks
-from rarebird.storage.location import Location
+from rarebird.data.blocks import Blocks
+from rarebird.data.training_set import TrainingSet
+from rarebird.io.location import Location
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "include" / "data" / "hypothyroid.csv"
@@ -161,21 +161,20 @@ def learner_bytes(run):
 
 
 def split_rows(run, role="data"):
-    """Each input row's key, label and side, in the input's order."""
+    """Each input row's key, label and split, in the input's order."""
     return np.concatenate([np.load(file) for file in sorted(Path(run, "stages", "split", role).glob("*.npy"))])
 
 
-def training_set(folder, codes, labels, *, weights=None, n_blocks=1, is_nominal=None, homes=None):
+def training_set(folder, codes, labels, *, weights=None, n_blocks=1, is_nominal=None, partitions=None):
     weights = np.ones(len(codes), np.int64) if weights is None else weights
-    homes = np.arange(len(codes)) % n_blocks if homes is None else homes
+    partitions = np.arange(len(codes)) % n_blocks if partitions is None else partitions
     counts = np.zeros((n_blocks, labels.max() + 1), np.int64)
-    np.add.at(counts, (homes, labels), 1)
+    np.add.at(counts, (partitions, labels), 1)
     blocks = Blocks(Location.of(folder / "blocks"), counts, Location.of(folder / "weights"))
     for block, label in np.ndindex(counts.shape):
-        rows = (homes == block) & (labels == label)
-        blocks.write_codes(block, label, codes[rows])
+        rows = (partitions == block) & (labels == label)
+        blocks.write_rows(block, label, codes, np.flatnonzero(rows), np.flatnonzero(rows).astype(np.uint64))
         blocks.write_weights(block, label, weights[rows])
-        blocks.write_ids(block, label, np.flatnonzero(rows).astype(np.uint64))
     is_nominal = np.zeros(codes.shape[1], bool) if is_nominal is None else is_nominal
     class_weights = np.bincount(labels, weights).astype(np.int64)
     highest = codes.max(axis=0).astype(np.int64)

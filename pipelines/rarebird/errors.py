@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+REFUSAL_FILE = "RAREBIRD_REFUSAL_FILE"  # In the environment: where a command tells its caller of bad input.
+
 
 class RarebirdError(Exception):
     """A failure that is told to the user in a sentence, with no traceback."""
@@ -24,10 +26,6 @@ class GateError(InputError):
     """The data was read, but is not fit to train on."""
 
     exit_code = 3
-
-
-def newer_format(what: object, found: int, known: int) -> InputError:
-    return InputError(f"{what} has format {found}, but this rarebird reads up to format {known}. Upgrade rarebird.")
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -9,7 +9,7 @@ import pytest
 from cluster import Cluster
 
 from rarebird.dag.places import run_name
-from rarebird.storage.location import Location
+from rarebird.io.location import Location
 from tests.support import Api, free_ports, program, required, wait_for
 
 DAG_FILE = """

@@ -9,9 +9,9 @@ import psutil
 import pytest
 from cluster import SERVICE
 
-from rarebird.model.champions import Champions, version_of
+from rarebird.io.location import Location
 from rarebird.model.folder import Model
-from rarebird.storage.location import Location
+from rarebird.model.registry import ModelRegistry, version_of
 from tests.support import command_lines, family, make_table, required, settings, wait_for
 
 pytestmark = pytest.mark.slow
@@ -35,7 +35,7 @@ def undisturbed(stack, data, tmp_path_factory):
 def with_weak_champion(stack, data, runs):
     changes = settings(SETTINGS | {"select.keep": 1, "train.learners": "nb"})
     stack.cluster.call("run", "rarebird", "run", data, "--recipe", "rosefw-rf", *changes, "--out", f"{runs}/weak")
-    champions = Champions(Location.of(f"{runs}/models"))
+    champions = ModelRegistry(Location.of(f"{runs}/models"))
     return champions, champions.history()[0].version
 
 
@@ -82,7 +82,7 @@ def test_the_driver_is_killed_in_each_stage(stack, data, undisturbed):
                 own for own in having(scheduler, f"application.py stage {stage} ") if "python" in own.name()
             ]
         )
-        place = stack.folder(run) / "stages" / {"train": "train-forest", "evaluate": "predict"}.get(stage, stage)
+        place = stack.folder(run) / "stages" / {"train": "train-forest", "evaluate": "calibrate"}.get(stage, stage)
         while not (place.exists() or (stage in ("select", "promote") and having(stack.pids, "pyspark.daemon"))):
             time.sleep(0.02)
         drivers[0].kill()
@@ -155,4 +155,4 @@ def test_two_trainings_run_at_once(stack, data, undisturbed):
     runs = [stack.trigger("twice"), stack.trigger("twice", keep=1)]
     assert [run["state"] for run in stack.api.finished_runs("twice", 2)] == ["success"] * 2
     assert version_of(stack.folder(runs[0]) / "model") == undisturbed != version_of(stack.folder(runs[1]) / "model")
-    assert Champions(Location.of("s3://rarebird/runs/twice/models")).champion().parent.name == undisturbed
+    assert ModelRegistry(Location.of("s3://rarebird/runs/twice/models")).champion().parent.name == undisturbed

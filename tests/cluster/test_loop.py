@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from rarebird.model.champions import Champions
+from rarebird.io.location import Location
+from rarebird.model.registry import ModelRegistry
 from rarebird.monitoring.ledger import Ledger
-from rarebird.storage.location import Location
 from tests.cluster.conftest import LEAN
 from tests.support import make_table, with_days
 
@@ -27,7 +27,7 @@ def test_a_schedule_trains_an_asset_retrains_the_champion_scores_and_a_rollback_
     stack.unpause("loop")
     [first] = stack.api.finished_runs("loop")
     assert (first["run_type"], first["state"]) == ("scheduled", "success")
-    seen = (stack.folder(first) / "model" / "provenance.json").read_json()["seen"]
+    seen = (stack.folder(first) / "model" / "provenance.json").read_json(dict)["seen"]
     assert seen["span"][0][:10] == f"{TODAY - timedelta(20):%F}"
 
     stack.put("loop/table.csv", table)
@@ -35,7 +35,7 @@ def test_a_schedule_trains_an_asset_retrains_the_champion_scores_and_a_rollback_
     stack.api("/api/v2/assets/events", {"asset_id": asset["id"]})
     second = stack.api.finished_runs("loop", 2)[1]
     assert (second["run_type"], second["state"]) == ("asset_triggered", "success")
-    weak, strong = (event.version for event in Champions(RUNS / "models").history())
+    weak, strong = (event.version for event in ModelRegistry(RUNS / "models").history())
 
     new = with_days(make_table(1500, seed=1), TODAY, 1).rename_axis("id").reset_index()
     stack.put("new/a.csv", new[:1000].drop(columns="label"))
@@ -65,5 +65,5 @@ def test_a_schedule_trains_an_asset_retrains_the_champion_scores_and_a_rollback_
     past = stack.api.finished_runs("loop", 3)[2]
     assert (past["run_type"], past["state"]) == ("backfill", "success")
     assert yaml.safe_load((stack.folder(past) / "recipe.yaml").read_bytes())["data"]["until"][:10] == day[:10]
-    assert "new to both" in (stack.folder(past) / "promotion.json").read_json()["reason"]
-    assert Champions(RUNS / "models").champion().parent.name == weak
+    assert "new to both" in (stack.folder(past) / "promotion.json").read_json(dict)["reason"]
+    assert ModelRegistry(RUNS / "models").champion().parent.name == weak

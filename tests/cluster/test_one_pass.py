@@ -45,7 +45,7 @@ def test_the_form_s_file_is_trained_on_by_both_workers_and_idle_stages_skip(stac
     assert trained.run["state"] == "success", states
     assert [states[name] for name in ("select", "rebalance", "nb", "promote")] == ["skipped"] * 2 + ["success"] * 2
     assert all(list((stack.cluster.logs / f"spark-worker-{n}").glob("app-*")) for n in (1, 2))
-    assert (stack.folder(trained.run) / "promotion.json").read_json()["promoted"]
+    assert (stack.folder(trained.run) / "promotion.json").read_json(dict)["promoted"]
 
 
 def test_the_report_and_the_champions_open_inside_the_ui_and_keep_names_as_text(stack, trained):

@@ -6,8 +6,7 @@ import sys
 
 import pytest
 
-from rarebird.stages.plan import STAGES
-from rarebird.storage.location import Location
+from rarebird.io.location import Location
 from tests.servers import DATABASE_PASSWORD, S3_KEY, S3_SECRET
 from tests.support import ROOT, learner_bytes, model_bytes, read_json
 
@@ -29,7 +28,21 @@ def test_a_dag_file_imports_nothing_heavy(file, tmp_path):
         "print(*dag.task_ids, *{'numba', 'pyarrow', 'pyspark', 'great_expectations', 'pandas'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", program], env={"AIRFLOW_HOME": tmp_path}, capture_output=True)
-    assert done.stdout.splitlines()[-1] == " ".join(list(STAGES)[:-2]).replace(" predict", "").encode(), done.stderr
+    tasks = b"ingest gate split select encode rebalance train crossvalidate evaluate"
+    assert done.stdout.splitlines()[-1] == tasks, done.stderr
+
+
+def test_each_task_follows_the_one_before(tmp_path):
+    program = (
+        "from rarebird.dag import build_dag; from rarebird.recipe import load_recipe;"
+        "dag = build_dag(load_recipe().changed({'promote.method': 'better', 'mlflow.experiment': 'a'}));"
+        "print(*(f'{task.task_id}>{later}' for task in dag.tasks for later in task.downstream_task_ids))"
+    )
+    done = subprocess.run([sys.executable, "-c", program], env={"AIRFLOW_HOME": tmp_path}, capture_output=True)
+    assert done.stdout.splitlines()[-1] == (
+        b"ingest>gate gate>split split>select select>encode encode>rebalance rebalance>train train>crossvalidate "
+        b"crossvalidate>evaluate evaluate>track track>promote"
+    )
 
 
 def test_the_demo_trains_the_command_line_s_model_and_shows_no_secret(airflow, rarebird):
@@ -38,7 +51,10 @@ def test_the_demo_trains_the_command_line_s_model_and_shows_no_secret(airflow, r
     [run] = airflow.runs("hypothyroid")
     assert str(run / "report.html") in done.stdout
     assert "TPR×TNR" in done.stdout
-    assert submits((airflow.folder / "runs" / "demo.log").read_text()) == 9
+    log = (airflow.folder / "runs" / "demo.log").read_text()
+    assert submits(log) == 9
+    assert "--learner=forest --also=baseline" in log
+    assert "--learner=aode --also=folds" in log
     assert not any(SECRET.encode() in file.read_bytes() for file in airflow.folder.rglob("*") if file.is_file())
 
     assert rarebird("run", "--recipe", ROOT / "include" / "recipes" / "hypothyroid.yaml", "--out", "run").code == 0
@@ -83,7 +99,7 @@ def test_a_failed_gate_fails_the_run_in_one_attempt_and_a_passing_fault_is_retri
     stages = [line.split(" stage ")[1].split()[0] for line in done.stdout.splitlines() if "Spark-Submit cmd" in line]
     assert stages == ["ingest", "ingest", "gate"]
     [run] = set(airflow.runs("small")) - set(before)
-    assert sorted(folder.name for folder in run.glob("stages/*/")) == ["gate", "ingest"]
+    assert sorted(folder.name for folder in run.glob("stages/*/")) == ["gate", "ingest", "schema"]
 
 
 def test_a_missing_connection_is_named_and_nothing_is_submitted(airflow):
@@ -120,7 +136,10 @@ def test_credentials_come_from_connections_and_show_nowhere(airflow, s3, s3_serv
     )
     [run] = airflow.runs("remote")
     assert (run / "stages" / "ingest" / "done.json").exists(), done.stdout
-    assert [read_json(file)["n_rows"] for file in run.glob("stages/ingest/*/profile.json")] == [3000, 3000]
+    assert [table["profile"]["n_rows"] for table in read_json(run / "stages/ingest/result.json").values()] == [
+        3000,
+        3000,
+    ]
     everything = done.stdout.encode() + b"".join(
         file.read_bytes() for file in airflow.folder.rglob("*") if file.is_file()
     )

@@ -53,12 +53,12 @@ def test_local_spark_keeps_a_lone_task_and_gives_more_to_its_workers(spark):
     assert os.getpid() not in spark.map(lambda _: os.getpid(), [0, 1])
 
 
-@pytest.mark.parametrize(("n_items", "least", "n_runs"), [(1, 5, 1), (3, 0, 3), (50, 0, 4), (50, 6.5, 8), (5, 99, 5)])
-def test_runs_of_items_are_even_and_fill_the_slots(engine, n_items, least, n_runs):
-    runs = engine.in_runs(range(n_items), least)
-    assert [item for run in runs for item in run] == list(range(n_items))
-    assert len(runs) == n_runs
-    assert max(map(len, runs)) - min(map(len, runs)) <= 1
+@pytest.mark.parametrize(("n_items", "least", "n_shards"), [(1, 5, 1), (3, 0, 3), (50, 0, 4), (50, 6.5, 8), (5, 99, 5)])
+def test_shards_are_even_and_fill_the_slots(engine, n_items, least, n_shards):
+    shards = engine.in_shards(range(n_items), least)
+    assert [item for shard in shards for item in shard] == list(range(n_items))
+    assert len(shards) == n_shards
+    assert max(map(len, shards)) - min(map(len, shards)) <= 1
 
 
 def test_threads_run_at_the_same_time():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2, chi2_contingency
 
-from rarebird.kernels.evidence import g_statistic, surprise, take_out_repeats, weighted_log_loss
+from rarebird.kernels.evidence import g_statistic, neg_log_p, take_out_repeats, weighted_log_loss
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
@@ -14,11 +14,11 @@ def test_g_statistic_equals_scipy(n_classes):
 
 @pytest.mark.parametrize(("statistic", "freedom"), [(4, 1), (20, 1), (15, 7), (60, 9), (400, 250)])
 def test_surprise_is_near_minus_log_p(statistic, freedom):
-    assert surprise(statistic, freedom) == pytest.approx(-chi2.logsf(statistic, freedom), rel=0.12)
+    assert neg_log_p(statistic, freedom) == pytest.approx(-chi2.logsf(statistic, freedom), rel=0.12)
 
 
 def test_surprise_still_ranks_where_p_underflows():
-    assert surprise(1e4, 3) < surprise(1e5, 3) < surprise(1e6, 3) < np.inf
+    assert neg_log_p(1e4, 3) < neg_log_p(1e5, 3) < neg_log_p(1e6, 3) < np.inf
 
 
 def test_weighted_log_loss_equals_its_definition():

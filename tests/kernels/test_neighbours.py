@@ -3,12 +3,12 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 
-from rarebird.kernels.bitsets import as_flags
-from rarebird.kernels.distances import as_tiles, squared_distances
-from rarebird.kernels.neighbour_updates import Baseline, nearest_after_change
-from rarebird.kernels.neighbours import NO_NEIGHBOUR, nearest, nearest_others, within_reach
-from rarebird.kernels.scaling import as_points, nearest_codes
-from rarebird.kernels.thinning import thin_out
+from rarebird.kernels.evolution.bitsets import as_flags
+from rarebird.kernels.neighbours.distances import as_tiles, squared_distances
+from rarebird.kernels.neighbours.scaling import as_points, nearest_codes
+from rarebird.kernels.neighbours.search import NO_NEIGHBOUR, nearest, nearest_others, within_reach
+from rarebird.kernels.neighbours.thinning import thin_out
+from rarebird.kernels.neighbours.updates import Baseline, nearest_after_change
 
 SHAPES = pytest.mark.parametrize(("n_rows", "n_references"), [(0, 3), (1, 0), (1, 1), (64, 2), (65, 7), (200, 131)])
 

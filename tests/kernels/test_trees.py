@@ -8,22 +8,23 @@ from scipy.stats import chisquare
 from sklearn.metrics import roc_auc_score
 
 from rarebird.kernels.binning import count_codes
-from rarebird.kernels.sparse_columns import find_sparse_columns
-from rarebird.kernels.tree_growing import draw_rows, grow_tree
-from rarebird.kernels.tree_rules import LEAF_RULE, shared_rules
-from rarebird.kernels.tree_splits import category_leanings, entropy_table
-from rarebird.methods.learners.forest import Forest
+from rarebird.kernels.trees.growing import Growth, TreeFeatures, TreeRows, draw_rows, grow_tree
+from rarebird.kernels.trees.rules import LEAF_RULE, shared_rules
+from rarebird.kernels.trees.sparse_columns import find_sparse_columns
+from rarebird.kernels.trees.splits import category_target_rates, entropy_table
+from rarebird.learners.trees.forest import Forest
 
 
 def grow(codes, labels, weights, is_nominal, *, max_depth=-1, min_leaf=1, n_tries=None, seed=0, sparse=None):
     n_classes, n_codes = int(labels.max()) + 1, codes.max(axis=0).astype(np.int64) + 1
-    rows = (codes, sparse or find_sparse_columns(codes), labels, n_classes, weights)
-    leanings = category_leanings(n_classes, lambda: count_codes(codes, labels, n_classes))
-    features = (n_codes, np.array(is_nominal), leanings, np.empty((0, 256), np.float32))
-    limits = (n_tries or codes.shape[1], max_depth, min_leaf)
-    nodes, rules, leaves = grow_tree(
-        *rows, *features, *limits, shared_rules(), entropy_table(weights.sum()), np.uint64(seed)
+    rows = TreeRows(codes, sparse or find_sparse_columns(codes), labels, n_classes)
+    rates = category_target_rates(n_classes, np.array(is_nominal), lambda: count_codes(codes, labels, n_classes))
+    features = TreeFeatures(n_codes, np.array(is_nominal), rates, np.empty((0, 256), np.float32))
+    growth, tables = (
+        Growth(n_tries or codes.shape[1], max_depth, min_leaf),
+        (shared_rules(), entropy_table(weights.sum())),
     )
+    nodes, rules, leaves = grow_tree(rows, weights, features, growth, tables, np.uint64(seed))
     return nodes, rules, leaves / leaves.sum(axis=1, keepdims=True)
 
 

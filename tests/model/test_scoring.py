@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.metrics import roc_auc_score
 
-from rarebird.storage.formats import text as text_files
+from rarebird.io.formats import text as text_files
 from tests.support import QUICK, make_table, rarebird_process
 
 
@@ -88,7 +88,7 @@ def test_bad_input_is_refused_by_name_and_earlier_scores_stay(spoil, message, ra
     assert outcome.code == 2
     assert message in outcome.err
     assert (tmp_path / "o.csv").read_text() == "earlier"
-    assert not list(tmp_path.glob(".draft*"))
+    assert not list(tmp_path.glob(".temporary*"))
 
 
 def test_the_output_cannot_replace_the_input_or_other_files(rarebird, model, new, save, tmp_path):

@@ -7,8 +7,8 @@ from typing import Any
 import pyarrow as pa
 
 from rarebird.errors import InputError
-from rarebird.storage.cells import is_readable
-from rarebird.storage.names import positions_of
+from rarebird.io.names import positions_of
+from rarebird.io.parsing.cells import is_readable
 
 
 def library_of(frame: object) -> str:

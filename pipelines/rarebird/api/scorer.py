@@ -12,12 +12,11 @@ import pyarrow as pa
 from rarebird.api.frames import as_table, beside, column_names, library_of
 from rarebird.engine import ThreadEngine
 from rarebird.errors import InputError
-from rarebird.methods.in_memory import in_batches
-from rarebird.model.champions import find_model
+from rarebird.io.names import respell
 from rarebird.model.folder import Model
 from rarebird.model.one_row import RowScorer
+from rarebird.model.registry import find_model
 from rarebird.model.scoring import encode_table, find_columns, no_results, result_columns
-from rarebird.storage.names import respell
 
 
 def _results(model: Model, n_reasons: int, table: pa.Table) -> pa.Table:
@@ -36,6 +35,8 @@ def _score_batches(
 
 @dataclass(frozen=True, repr=False)
 class Scorer:
+    """A saved model, open for scoring."""
+
     model: Model
 
     @property
@@ -46,12 +47,11 @@ class Scorer:
     @property
     def classes(self) -> list[Any]:
         """Of two, the positive one is last."""
-        classes: list[Any] = self.model.classes.values().to_pylist()
-        return classes
+        return self.model.classes.values().to_pylist()
 
     @property
     def threshold(self) -> float | None:
-        return vars(self.model.decision).get("threshold")
+        return self.model.threshold
 
     def __repr__(self) -> str:
         return f"<rarebird model of {self.model.classes.label!r}: {', '.join(self.model.learners)}>"
@@ -78,11 +78,8 @@ class Scorer:
         if library_of(data) == "pyspark":
             return self._score_lazily(data, keep, features, reasons)
         with ThreadEngine() as engine:
-            return beside(
-                data,
-                keep,
-                pa.concat_tables(in_batches(partial(_results, self.model, reasons), as_table(data, features), engine)),
-            )
+            results = engine.map_batches(partial(_results, self.model, reasons), as_table(data, features))
+        return beside(data, keep, pa.concat_tables(results))
 
     def probabilities(self, data: Any) -> np.ndarray:
         """(n_rows, n_classes), in the order of `classes`, for a frame in memory."""
@@ -106,5 +103,5 @@ class Scorer:
 
 
 def load(path: str | os.PathLike[str]) -> Scorer:
-    """Open a run folder, a model folder, or a store of champions."""
+    """Open a run folder, a model folder, or a model registry."""
     return Scorer(Model.load(find_model(os.fspath(path))))

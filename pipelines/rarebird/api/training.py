@@ -11,14 +11,16 @@ import pyarrow.parquet as pq
 
 from rarebird.api.frames import as_table, library_of
 from rarebird.api.scorer import Scorer, load
+from rarebird.config.recipe import Recipe
 from rarebird.errors import GateError
-from rarebird.recipe import DEFAULT_RECIPE, Recipe, load_recipe
+from rarebird.evaluation.results import Metrics, Selection
+from rarebird.io.location import Location
+from rarebird.io.staging import write_partition
+from rarebird.pipeline.engine_choice import open_engine
+from rarebird.pipeline.run_folder import Run, check_place, new_folder, spark_log
+from rarebird.pipeline.runner import Runner, claim_folder
+from rarebird.recipe import DEFAULT_RECIPE, load_recipe
 from rarebird.report import wording
-from rarebird.stages.engine_choice import open_engine
-from rarebird.stages.run_folder import Run, new_folder
-from rarebird.stages.runner import claim_folder, run_up_to
-from rarebird.storage.location import Location
-from rarebird.storage.staging import write_partition
 
 _ROW_GROUP = 100_000
 
@@ -31,14 +33,13 @@ class Result:
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
-        metrics: dict[str, Any] = (Location(self.folder) / "metrics.json").read_json()
-        return metrics
+        """As in `metrics.json`."""
+        return (Location(self.folder) / "metrics.json").read_json(dict)
 
     @cached_property
     def features(self) -> list[str]:
         """Those that were kept, best first."""
-        kept: list[str] = (Location(self.folder) / "features.json").read_json()["kept"]
-        return kept
+        return (Location(self.folder) / "features.json").read_json(Selection).kept
 
     @cached_property
     def model(self) -> Scorer:
@@ -52,7 +53,7 @@ class Result:
         return self.folder
 
     def __repr__(self) -> str:
-        verdict = wording.verdict(self.metrics) if self._report.exists() else "It has no model."
+        verdict = wording.verdict(Metrics(**self.metrics)) if self._report.exists() else "It has no model."
         return f"<rarebird run at {self.folder}. {verdict}>"
 
     def _repr_html_(self) -> str | None:
@@ -69,18 +70,18 @@ def _store(frame: Any, place: Location) -> None:
     if library_of(frame) == "pyspark":
         from rarebird.engine.spark import SparkEngine
 
-        with place.create_folder() as draft:
-            SparkEngine.within(frame.sparkSession).export_frame(frame, partial(write_partition, draft))
-            if not draft.children():
+        with place.create_folder() as temporary:
+            SparkEngine.within(frame.sparkSession).export_frame(frame, partial(write_partition, temporary))
+            if not temporary.children():
                 raise GateError("The frame has no rows.")
         return
     file = place / "frame.parquet"
-    with place.draft() as draft:
-        with (draft / file.name).create() as stream:
+    with place.temporary() as temporary:
+        with (temporary / file.name).create() as stream:
             pq.write_table(as_table(frame), stream, _ROW_GROUP)
-        if not file.exists() or file.checksum() != (draft / file.name).checksum():
+        if not file.exists() or file.checksum() != (temporary / file.name).checksum():
             place.remove()
-            draft.move(place)
+            temporary.move(place)
 
 
 def run(
@@ -109,16 +110,16 @@ def run(
     }
     places = {key: folder / ".frames" / key.removeprefix("data.") for key in frames}
     changes = {
-        key: os.fspath(own) if isinstance(own, os.PathLike) else str(own)
-        for key, own in (given | places).items()
-        if own is not None
+        key: os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+        for key, value in (given | places).items()
+        if value is not None
     }
     chosen = chosen.changed(changes, "rarebird.run")
     session = next((frame.sparkSession for frame in frames.values() if library_of(frame) == "pyspark"), None)
-    workers = open_engine(engine, master, cores, chosen, Run(folder, chosen).spark_log, session)
+    workers = open_engine(engine, master, cores, chosen, spark_log(folder), session)
     with claim_folder(folder), workers:
         for key, frame in frames.items():
             _store(frame, places[key])
-        Run.check_place(folder, chosen)
-        run_up_to(Run.create(folder, chosen), "promote", workers)
+        check_place(folder, chosen)
+        Runner(Run.create(folder, chosen), workers).run_up_to("promote")
     return Result(folder.path)

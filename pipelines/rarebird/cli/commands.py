@@ -2,14 +2,16 @@
 
 import atexit
 import gc
+import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from rarebird import __version__
 from rarebird.cli import measuring, production, projects, tables, training
-from rarebird.errors import RarebirdError
+from rarebird.errors import REFUSAL_FILE, InputError, RarebirdError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -53,4 +55,6 @@ def main() -> None:
         from rarebird.cli.terminal import printable
 
         print(f"Error: {printable(error)}", file=sys.stderr)
+        if isinstance(error, InputError) and (file := os.environ.get(REFUSAL_FILE)):
+            Path(file).write_text(printable(error), "utf-8")
         sys.exit(error.exit_code if isinstance(error, RarebirdError) else RarebirdError.exit_code)

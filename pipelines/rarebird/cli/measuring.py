@@ -28,8 +28,8 @@ def bench(
     from rarebird.bench.scaling import Setup, measure_scaling, write_tables
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_bench
+    from rarebird.io.location import Location
     from rarebird.recipe import load_recipe, parse_changes
-    from rarebird.storage.location import Location
 
     folder, settings = Location.of(out), load_recipe(recipe).changed(parse_changes(changes or []))
     if not settings.train.learners:
@@ -37,9 +37,8 @@ def bench(
     with passing_engine(settings, engine_name, master, None) as engine:
         counts = sorted(set(cores or (max(1, engine.n_slots // 2), engine.n_slots)))
         arguments = ["--recipe", recipe, *(f"--set={change}" for change in changes or [])]
-        setup = Setup(
-            rows, features, counts, master or (None if engine_name == EngineName.LOCAL else "local"), arguments
-        )
+        master = master or (None if engine_name == EngineName.LOCAL else "local")
+        setup = Setup(rows=rows, features=features, cores=counts, master=master, arguments=arguments)
         if len(counts) > _MOST_STEPS or setup.rows_for(counts[0]) < _FEWEST_ROWS:
             raise InputError(
                 f"Give at most {_MOST_STEPS} --cores, and enough --rows for the fewest to get {_FEWEST_ROWS:,}."

@@ -9,19 +9,21 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from rarebird.config.data import DataSettings
+    from rarebird.config.recipe import Recipe
     from rarebird.engine import Engine
-    from rarebird.recipe import DataSettings, Recipe
 
 
 class EngineName(StrEnum):
+    """What `--engine` takes."""
+
     LOCAL = "local"
     SPARK = "spark"
 
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder or a glob.")]
 Label = Annotated[
-    str | None,
-    typer.Option(metavar="COLUMN", help="The label's name, or its position in a file with no header."),
+    str | None, typer.Option(metavar="COLUMN", help="The label's name, or its position in a file with no header.")
 ]
 Changes = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; the value is YAML.")
@@ -33,9 +35,7 @@ Positive = Annotated[
     str | None, typer.Option(metavar="VALUE", help="The class to find. Default: the rarer of two, or all of more.")
 ]
 RunFolder = Annotated[str, typer.Argument(metavar="RUN", help="A run folder.")]
-ModelFolder = Annotated[
-    str, typer.Argument(metavar="MODEL", help="A run folder, a model folder or a store of champions.")
-]
+ModelFolder = Annotated[str, typer.Argument(metavar="MODEL", help="A run folder, a model folder or a model registry.")]
 
 
 @contextlib.contextmanager
@@ -46,7 +46,7 @@ def passing_engine(
     import tempfile
     import uuid
 
-    from rarebird.stages.engine_choice import open_engine
+    from rarebird.pipeline.engine_choice import open_engine
 
     log = Path(tempfile.gettempdir(), f"rarebird-spark-{uuid.uuid4().hex}.log")
     with open_engine(name, master, cores, recipe, log) as engine:
@@ -58,7 +58,8 @@ def passing_engine(
 def reading(
     data: str, changes: list[str] | None, name: EngineName | None, master: str | None, cores: int | None
 ) -> Iterator[tuple["DataSettings", "Engine"]]:
-    from rarebird.recipe import Recipe, parse_changes
+    from rarebird.config.recipe import Recipe
+    from rarebird.recipe import parse_changes
 
     recipe = Recipe().changed(parse_changes(changes or []) | {"data.path": data}, "The command line")
     with passing_engine(recipe, name, master, cores) as engine:

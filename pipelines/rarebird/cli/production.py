@@ -8,35 +8,37 @@ from rarebird.cli.options import Cores, EngineOption, Master, ModelFolder, passi
 from rarebird.errors import GateError, InputError
 
 if TYPE_CHECKING:
-    from rarebird.model.champions import Champions
+    from rarebird.model.registry import ModelRegistry
 
-Store = Annotated[str, typer.Argument(metavar="MODELS", help="A store of champions, such as runs/NAME/models.")]
+RegistryFolder = Annotated[str, typer.Argument(metavar="MODELS", help="A model registry, such as runs/NAME/models.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="For the history.")]
 
 models = typer.Typer(help="List, promote and roll back champions.", no_args_is_help=True, rich_markup_mode=None)
 
 
-def _open(store: str, may_be_new: bool = False) -> "Champions":
-    from rarebird.model.champions import Champions
-    from rarebird.storage.location import Location
+def _open(folder: str, may_be_new: bool = False) -> "ModelRegistry":
+    from rarebird.io.location import Location
+    from rarebird.model.registry import ModelRegistry
 
-    champions = Champions(Location.of(store))
-    is_unused = all(child.name in ("versions", "claims", "history") for child in champions.folder.children())
-    if not champions.history() and not (may_be_new and is_unused):
+    registry = ModelRegistry(Location.of(folder))
+    is_unused = all(child.name in ("versions", "claims", "history") for child in registry.folder.children())
+    if not registry.history() and not (may_be_new and is_unused):
         raise InputError(
-            f"{store} is not a store of champions. A run with promote.method=better makes one, as models/ beside it."
+            f"{folder} is not a model registry. A run with promote.method=better makes one, as models/ beside it."
         )
-    return champions
+    return registry
 
 
 @models.command("list")
-def list_models(store: Store, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+def list_models(
+    folder: RegistryFolder, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
+) -> None:
     """Show the history, the champion last."""
     import json
 
     from rarebird.cli.summaries import print_history
 
-    history = _open(store).history()
+    history = _open(folder).history()
     if as_json:
         print(json.dumps(list(map(vars, history)), indent=1))
     else:
@@ -44,21 +46,21 @@ def list_models(store: Store, as_json: Annotated[bool, typer.Option("--json", he
 
 
 @models.command()
-def promote(store: Store, model: ModelFolder, reason: Reason = "Promoted by hand.") -> None:
+def promote(folder: RegistryFolder, model: ModelFolder, reason: Reason = "Promoted by hand.") -> None:
     """Make a model the champion, with no comparison."""
-    from rarebird.model.champions import find_model
+    from rarebird.model.registry import find_model
 
-    print(f"The champion is {_open(store, may_be_new=True).promote(find_model(model), reason)}.")
+    print(f"The champion is {_open(folder, may_be_new=True).promote(find_model(model), reason)}.")
 
 
 @models.command()
 def rollback(
-    store: Store,
+    folder: RegistryFolder,
     to: Annotated[str | None, typer.Option(metavar="VERSION", help="Default: the champion before this one.")] = None,
     reason: Reason = "Rolled back by hand.",
 ) -> None:
     """Go back to an earlier champion."""
-    print(f"The champion is {_open(store).roll_back(to, reason)}.")
+    print(f"The champion is {_open(folder).roll_back(to, reason)}.")
 
 
 def score_new(
@@ -72,16 +74,17 @@ def score_new(
     from pathlib import Path
 
     from rarebird.cli.summaries import print_batches
-    from rarebird.monitoring.desk import Desk
-    from rarebird.recipe import Recipe, load_recipe, parse_recipe
-    from rarebird.storage.location import Location
+    from rarebird.config.recipe import Recipe
+    from rarebird.io.location import Location
+    from rarebird.monitoring.batch_scorer import BatchScorer
+    from rarebird.recipe import load_recipe, parse_recipe
 
     file = Location.of(recipe)
     settings = load_recipe(recipe) if file.is_local else parse_recipe(file.read_bytes(), Path(file.name))
     if not settings.score.path:
         raise InputError(f"{recipe} needs score.path, where new files arrive.")
     with passing_engine(Recipe(spark=settings.spark), engine_name, master, cores) as engine:
-        batches = Desk(settings, Location.of(runs)).work(engine)
+        batches = BatchScorer(settings, Location.of(runs)).work(engine)
     print_batches(batches)
     if refused := [batch for batch in batches if batch.refusal]:
         raise GateError(

@@ -9,12 +9,14 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from rarebird.cli.terminal import console
 from rarebird.engine import Engine
-from rarebird.stages.plan import Step
+from rarebird.pipeline.graph import Step
 
 _NAME_WIDTH = 18
 
 
 class Steps:
+    """Shows each step of a command."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._console = console(stderr=True)

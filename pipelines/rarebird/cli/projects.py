@@ -22,8 +22,8 @@ def init(
     label: Label = None,
 ) -> None:
     """Start a project: a commented recipe, its schema, a DAG and the plugin."""
-    from rarebird.project.scaffold import project_files, write_project
-    from rarebird.stages.inspection import inspect_table
+    from rarebird.cli.scaffold import project_files, write_project
+    from rarebird.data.inspection import inspect_table
 
     found = None
     if label and not data:
@@ -41,7 +41,7 @@ def schema() -> None:
     """Print the JSON Schema of recipes, for editors."""
     import json
 
-    from rarebird.project.schema import recipe_schema
+    from rarebird.config.json_schema import recipe_schema
 
     print(json.dumps(recipe_schema(), indent=1))
 
@@ -51,10 +51,10 @@ def export(
 ) -> None:
     """Write the whole model as one ONNX graph."""
     require_extra("onnx", "onnx")
-    from rarebird.export.onnx_model import as_onnx
-    from rarebird.model.champions import find_model
+    from rarebird.io.location import Location
+    from rarebird.model.export import as_onnx
     from rarebird.model.folder import Model
-    from rarebird.storage.location import Location
+    from rarebird.model.registry import find_model
 
     if not onnx.lower().endswith(".onnx") or Location.of(onnx).is_folder():
         raise InputError(f"--onnx is {onnx}. Name a file that ends in .onnx.")

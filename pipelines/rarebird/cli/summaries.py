@@ -1,21 +1,29 @@
 """What each command prints when it is done."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rich.table import Table
 
 from rarebird.cli.terminal import console, printable
+from rarebird.config.methods import NONE
+from rarebird.data.inspection import Inspection
 from rarebird.errors import listing
+from rarebird.evaluation.comparison import Comparison
+from rarebird.evaluation.metrics import BinaryScores
+from rarebird.evaluation.results import Metrics, Selection
+from rarebird.model.folder import Model
+from rarebird.model.promotion import Promotion
+from rarebird.model.registry import Event
+from rarebird.model.scoring import Scored
+from rarebird.monitoring.ledger import Batch
+from rarebird.pipeline.graph import STAGES, Step
+from rarebird.pipeline.run_folder import OUTCOME_FILE, Run
 from rarebird.report import wording
-from rarebird.stages.plan import Step
-from rarebird.stages.run_folder import OUTCOME_FILE, Run
+from rarebird.structure.learning import Structure
 
 if TYPE_CHECKING:
-    from rarebird.model.champions import Event
-    from rarebird.model.folder import Model
-    from rarebird.model.scoring import Scored
-    from rarebird.monitoring.ledger import Batch
+    from rarebird.bench.scaling import Scaling
 
 
 def _say(*lines: str) -> None:
@@ -28,149 +36,113 @@ def _print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         table.add_column(name, justify="right" if i else "left", overflow="fold")
     for row in rows:
         table.add_row(*map(printable, row))
+    console().print()
     console().print(table)
 
 
-def _print_classes(names: Sequence[object], scores: Sequence[dict[str, Any] | None]) -> None:
-    _say("")
-    _print_table(
-        ["Class", "Rows", "Recall", "Precision"],
-        (
-            [name, f"{own['positives']:,}", f"{own['tpr']:.3f}", f"{own['precision']:.3f}"] if own else [name, 0]
-            for name, own in zip(names, scores, strict=True)
-        ),
-    )
-
-
-def _print_goals(goals: Sequence[dict[str, Any]], chosen: str) -> None:
-    _say("")
-    _print_table(
-        ["Goal, for `rarebird decide`", "Alerts", "Precision", "Recall"],
-        (
-            [
-                own["goal"] + " (chosen)" * (own["goal"] == chosen),
-                f"{own['alerts']:,}",
-                f"{own['precision']:.3f}",
-                f"{own['tpr']:.3f}",
-            ]
-            for own in goals
-        ),
-    )
-
-
-def print_comparison(comparison: dict[str, Any], folder: object) -> None:
-    _say("")
+def print_comparison(comparison: Comparison, folder: object) -> None:
     _print_table(*wording.comparison_rows(comparison))
     _say("", wording.comparison_method(comparison), f"Results: {folder}/comparison.html and comparison.json")
 
 
-def print_bench(bench: dict[str, Any], folder: object) -> None:
-    _say("")
-    _print_table(*wording.trial_rows(bench))
-    ends = [
-        f"{name.replace('_', '-')} {bench[name]['efficiency'][-1]:.2f}" for name in ("speed_up", "size_up", "scale_up")
-    ]
-    _say("", f"Efficiency, where 1 is perfect: {', '.join(ends)}.", f"Results: {folder}/bench.html and bench.json")
+def print_bench(bench: "Scaling", folder: object) -> None:
+    _print_table(*bench.trial_rows())
+    by_name = {"speed-up": bench.speed_up, "size-up": bench.size_up, "scale-up": bench.scale_up}
+    ends = ", ".join(f"{name} {series.efficiency[-1]:.2f}" for name, series in by_name.items())
+    _say("", f"Efficiency, where 1 is perfect: {ends}.", f"Results: {folder}/bench.html and bench.json")
 
 
-def print_run(run: Run) -> None:
-    features = (run.folder / "features.json").read_json()
-    kept = f"Kept {len(features['kept']):,} of {len(features['weights'] or features['kept']):,} features."
-    if features["leaks"]:
-        _say("", wording.leak_warning(features["leaks"]))
+def _print_scores(metrics: Metrics) -> None:
+    scores, names = metrics.scores, wording.metric_names(len(metrics.classes))
+    columns = {"": list(names.values()), metrics.split.capitalize(): [f"{getattr(scores, key):.3f}" for key in names]}
+    if isinstance(scores, BinaryScores):
+        columns["95 % interval"] = [wording.interval(scores, key) for key in names]
+    if metrics.baseline:
+        columns["Baseline"] = [f"{getattr(metrics.baseline, key):.3f}" for key in names]
+    if metrics.folds:
+        columns[f"{len(metrics.folds)} folds, mean ± SD"] = [wording.over_folds(metrics.folds, key) for key in names]
+    _print_table(list(columns), zip(*columns.values(), strict=True))
+    rows = []
+    if isinstance(scores, BinaryScores):
+        for each in metrics.other_goals:
+            goal = f"{each.goal} (chosen)" if each.goal == metrics.goal else each.goal
+            rows.append([goal, f"{each.alerts:,}", f"{each.precision:.3f}", f"{each.tpr:.3f}"])
+        _print_table(["Goal, for `rarebird decide`", "Alerts", "Precision", "Recall"], rows)
+    else:
+        for name, alone in zip(map(str, metrics.classes), scores.classes, strict=True):
+            rows.append(
+                [name, f"{alone.positives:,}", f"{alone.tpr:.3f}", f"{alone.precision:.3f}"] if alone else [name, "0"]
+            )
+        _print_table(["Class", "Rows", "Recall", "Precision"], rows)
+
+
+def print_run(run: "Run") -> None:
+    features = (run.folder / "features.json").read_json(Selection)
+    kept = f"Kept {len(features.kept):,} of {len(features.weights or features.kept):,} features."
+    if features.leaks:
+        _say("", wording.leak_warning(features.leaks))
     if not run.recipe.train.learners:
         _say("", f"{kept} The recipe has no learner, so no model was trained.", f"Run: {run.folder}")
         return
-    metrics = (run.folder / "metrics.json").read_json()
-    side, names = wording.side_of(metrics), wording.metric_names(len(metrics["classes"]))
-    _say("", *metrics["choices"], f"{wording.task(metrics)} with {wording.model_name(metrics)}. {kept}")
-    _say("", wording.verdict(metrics), wording.evidence(metrics), "")
-    shown = {side.capitalize(): {key: wording.with_interval(metrics[side], key)[0] for key in names}}
-    if "intervals" in metrics[side]:
-        shown["95 % interval"] = {key: wording.with_interval(metrics[side], key)[1] for key in names}
-    if metrics["baseline"]:
-        shown["Baseline"] = {key: wording.with_interval(metrics["baseline"], key)[0] for key in names}
-    if metrics["folds"]:
-        shown[f"{len(metrics['folds'])} folds, mean ± SD"] = wording.fold_summary(metrics["folds"], names)
-    _print_table(["", *shown], ([name, *(own[key] for own in shown.values())] for key, name in names.items()))
-    if metrics["other_goals"]:
-        _print_goals(metrics["other_goals"], metrics["goal"])
-    if "classes" in metrics[side]:
-        _print_classes(metrics["classes"], metrics[side]["classes"])
-    _say(
-        "",
-        *(f"Note: {note}" for note in metrics["notes"]),
-        wording.decision_rule(metrics),
-        f"Model:  {run.folder / 'model'}",
-        f"Report: {run.folder / 'report.html'}",
-    )
-    if run.mark(Step("promote")):
-        outcome = (run.folder / OUTCOME_FILE).read_json()
-        _say(f"Models: {outcome['models']}", wording.promotion(outcome))
-    elif run.recipe.promote.method != "none":
+    metrics = (run.folder / "metrics.json").read_json(Metrics)
+    _say("", *metrics.choices, f"{wording.task(metrics)} with {wording.model_name(metrics)}. {kept}")
+    _say("", wording.verdict(metrics), wording.evidence(metrics))
+    _print_scores(metrics)
+    _say("", *(f"Note: {note}" for note in metrics.notes), wording.decision_rule(metrics.threshold))
+    _say(f"Model:  {run.folder / 'model'}", f"Report: {run.folder / 'report.html'}")
+    if run.recipe.promote.method == NONE:
+        return
+    if run.marker(Step(STAGES["promote"])):
+        outcome = (run.folder / OUTCOME_FILE).read_json(Promotion)
+        _say(f"Models: {outcome.models}", wording.promotion(outcome))
+    else:
         _say(f"The champion is unchanged. To challenge it: rarebird stage promote {run.folder}")
 
 
-def print_history(history: Sequence["Event"]) -> None:
+def print_history(history: Sequence[Event]) -> None:
     _say(*(f"{event.time}  {event.action:8}  {event.version}  {event.user}: {event.reason}" for event in history))
     _say(f"The champion is {history[-1].version}.")
 
 
-def print_batches(batches: Sequence["Batch"]) -> None:
-    _say(*[wording.batch_summary(vars(batch)) for batch in batches] or ["There is no new file and no new label."])
+def print_batches(batches: Sequence[Batch]) -> None:
+    _say(*list(map(wording.batch_summary, batches)) or ["There is no new file and no new label."])
 
 
-def print_scoring(model: "Model", scored: "Scored", out: str) -> None:
+def print_scoring(model: Model, scored: Scored, out: str) -> None:
     counts = [f"{n:,} as {name}" for name, n in zip(model.classes.names, scored.n_predicted, strict=True)]
     outcome = f"Flagged {counts[1]}" if len(counts) == 2 else f"Predicted {', '.join(counts)}"
-    _say(
-        f"Scored {sum(scored.n_predicted):,} rows into {out}. {outcome}. {wording.decision_rule(vars(model.decision))}"
-    )
+    _say(f"Scored {sum(scored.n_predicted):,} rows into {out}. {outcome}. {wording.decision_rule(model.threshold)}")
     if scored.guesses:
         _say(f"Note: Read the data with {', '.join(scored.guesses)}.")
-    for cells, what, how in (
-        (scored.n_unknown, "unknown categories", "missing"),
-        (scored.n_infinite, "infinite values", "extremes"),
-    ):
+    odd = {"unknown categories as missing": scored.n_unknown, "infinite values as extremes": scored.n_infinite}
+    for what, cells in odd.items():
         if cells:
-            _say(f"Note: Took {what} as {how}: {sum(cells.values()):,} cell(s) in {listing(cells)}.")
+            _say(f"Note: Took {what}: {sum(cells.values()):,} cell(s) in {listing(cells)}.")
 
 
-def print_inspection(inspection: dict[str, Any]) -> None:
+def print_inspection(found: Inspection) -> None:
+    features = f"{found.features:,} features ({found.numeric:,} numeric, {found.nominal:,} nominal)"
     _say(
-        "{rows:,} rows; {features:,} features ({numeric:,} numeric, {nominal:,} nominal); "
-        "{missing_cells:,} missing cells".format_map(inspection),
-        *(f"Note: {note}" for note in inspection["notes"]),
-        "",
+        f"{found.rows:,} rows; {features}; {found.missing_cells:,} missing cells",
+        *(f"Note: {note}" for note in found.notes),
     )
-    _print_table(
-        ["Column", "Kind", "Missing", "Distinct (about)", "Range", "Left out"],
-        (
-            [
-                column["name"],
-                column["kind"],
-                f"{column['missing']:,}",
-                f"{column['distinct']:,}",
-                "" if column["min"] is None else f"{column['min']:g} to {column['max']:g}",
-                column["left_out"] or "",
-            ]
-            for column in inspection["columns"]
-        ),
-    )
-    if inspection["classes"]:
-        _say("")
-        _print_table(
-            ["Class", "Rows", "Share"],
-            ([value, f"{n:,}", f"{n / inspection['rows']:.2%}"] for value, n in inspection["classes"].items()),
+    rows = []
+    for column in found.columns:
+        ends = "" if column.min is None else f"{column.min:g} to {column.max:g}"
+        rows.append(
+            [column.name, column.kind, f"{column.missing:,}", f"{column.distinct:,}", ends, column.left_out or ""]
         )
+    _print_table(["Column", "Kind", "Missing", "Distinct (about)", "Range", "Left out"], rows)
+    if found.classes:
+        shares = ([value, f"{n:,}", f"{n / found.rows:.2%}"] for value, n in found.classes.items())
+        _print_table(["Class", "Rows", "Share"], shares)
 
 
-def print_structure(graph: dict[str, Any], graph_file: object, picture: object) -> None:
-    edges, n_directed = graph["edges"], sum(edge["directed"] for edge in graph["edges"])
-    _say(
-        f"Found {len(edges):,} edge(s), {n_directed:,} of them directed, among {len(graph['nodes']):,} columns.",
-        *(f"Note: {note}" for note in graph["notes"]),
-        *([f"Note: Left out {listing(graph['left_out'])}; the graph file says why."] if graph["left_out"] else []),
-        f"Graph:   {graph_file}",
-        f"Picture: {picture}",
-    )
+def print_structure(graph: Structure, graph_file: object, picture: object) -> None:
+    n_directed = sum(edge.directed for edge in graph.edges)
+    _say(f"Found {len(graph.edges):,} edge(s), {n_directed:,} of them directed, among {len(graph.nodes):,} columns.")
+    for note in graph.notes:
+        _say(f"Note: {note}")
+    if graph.left_out:
+        _say(f"Note: Left out {listing(graph.left_out)}; the graph file says why.")
+    _say(f"Graph:   {graph_file}", f"Picture: {picture}")

@@ -13,7 +13,7 @@ def score(
     out: Annotated[str, typer.Option(metavar="FILE", help="A .csv or .parquet file, or a folder for Parquet parts.")],
     keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column to the output.")] = None,
     reasons: Annotated[
-        int, typer.Option(min=0, max=100, metavar="N", help="Name the columns that push a score most.")
+        int, typer.Option(min=0, max=100, metavar="N", help="Name the columns that move a score most.")
     ] = 0,
     changes: Changes = None,
     engine_name: EngineOption = None,
@@ -23,7 +23,7 @@ def score(
     """Write a probability and a prediction for each row, in the input's order."""
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_scoring
-    from rarebird.model.champions import find_model
+    from rarebird.model.registry import find_model
     from rarebird.model.scoring import Wanted, score_table
 
     with reading(data, changes, engine_name, master, cores) as (options, engine), Steps(engine).show("score"):
@@ -45,7 +45,7 @@ def inspect(
 
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_inspection
-    from rarebird.stages.inspection import inspect_table
+    from rarebird.data.inspection import inspect_table
 
     with (
         reading(data, changes, engine_name, master, cores) as (options, engine),
@@ -53,7 +53,7 @@ def inspect(
     ):
         inspection = inspect_table(data, label, options, engine)
     if as_json:
-        print(json.dumps(inspection, indent=1))
+        print(json.dumps(inspection.model_dump(), indent=1))
     else:
         print_inspection(inspection)
 
@@ -78,13 +78,13 @@ def structure(
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_structure
     from rarebird.report.graph import render_graph
-    from rarebird.stages.structure import StructureSettings, graph_files, learn_structure
+    from rarebird.structure.learning import StructureSettings, graph_files, learn_structure
 
     graph_file, picture = graph_files(out, data)
     with (
         reading(data, changes, engine_name, master, cores) as (options, engine),
         Steps(engine).show("structure"),
-        graph_file.draft() as scratch,
+        graph_file.temporary() as scratch,
     ):
         graph = learn_structure(options, StructureSettings(alpha, depth, levels, blocks), scratch, engine)
     graph_file.write_json(graph)

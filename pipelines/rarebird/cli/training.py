@@ -1,13 +1,14 @@
 """The commands that make or change a run."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from rarebird.cli.options import Changes, Cores, EngineOption, Label, Master, Positive, RunFolder, passing_engine
+from rarebird.config.addresses import needs_spark
 from rarebird.errors import InputError
-from rarebird.storage.addresses import needs_spark
 
 
 def _given(options: Mapping[str, object]) -> dict[str, object]:
@@ -16,8 +17,7 @@ def _given(options: Mapping[str, object]) -> dict[str, object]:
 
 def run(
     data: Annotated[
-        str | None,
-        typer.Argument(metavar="DATA", help="A file, a folder or a glob; or data.path."),
+        str | None, typer.Argument(metavar="DATA", help="A file, a folder or a glob; or data.path.")
     ] = None,
     label: Label = None,
     positive: Positive = None,
@@ -29,36 +29,33 @@ def run(
     master: Master = None,
     cores: Cores = None,
     out: Annotated[
-        str | None,
-        typer.Option(metavar="RUN", help="The run folder; give it again to resume. Default: under runs/."),
+        str | None, typer.Option(metavar="RUN", help="The run folder; give it again to resume. Default: under runs/.")
     ] = None,
 ) -> None:
     """Train and evaluate a model, and write its report."""
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_run
+    from rarebird.io.location import Location
+    from rarebird.pipeline.engine_choice import open_engine
+    from rarebird.pipeline.run_folder import new_folder, spark_log
+    from rarebird.pipeline.runner import Runner, claim_run
     from rarebird.recipe import DEFAULT_RECIPE, load_recipe, parse_changes
-    from rarebird.stages.engine_choice import open_engine
-    from rarebird.stages.run_folder import Run, new_folder
-    from rarebird.stages.runner import claim_run, run_up_to
-    from rarebird.storage.location import Location
 
     given = {"data.path": data, "data.label": label, "data.positive": positive, "data.test": test, "budget": budget}
     settings = load_recipe(recipe or DEFAULT_RECIPE).changed(parse_changes(changes or []))
     settings = settings.changed(_given(given), "rarebird run")
     folder = Location.of(out or new_folder(settings.name))
-    engine = open_engine(engine_name, master, cores, settings, Run(folder, settings).spark_log)
+    engine = open_engine(engine_name, master, cores, settings, spark_log(folder))
     with claim_run(folder, settings) as claimed, engine:
-        finished = run_up_to(claimed, "promote", engine, Steps(engine).watch)
+        finished = Runner(claimed, engine, Steps(engine).watch).run_up_to("promote")
     print_run(finished)
 
 
 def stage(
-    name: Annotated[
-        str,
-        typer.Argument(metavar="NAME", help="A stage, from ingest to promote."),
-    ],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A stage, from ingest to promote.")],
     folder: RunFolder,
     learner: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Train only these learners.")] = None,
+    also: Annotated[list[str] | None, typer.Option(metavar="STAGE", help="With --learner: baseline or folds.")] = None,
     engine_name: EngineOption = None,
     master: Master = None,
     cores: Cores = None,
@@ -66,16 +63,18 @@ def stage(
     """Run one stage of a run, and any before it that are not done."""
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_run
-    from rarebird.stages.engine_choice import open_engine
-    from rarebird.stages.run_folder import Run
-    from rarebird.stages.runner import run_up_to
-    from rarebird.storage.location import Location
+    from rarebird.io.location import Location
+    from rarebird.pipeline.engine_choice import open_engine
+    from rarebird.pipeline.run_folder import Pinned, spark_log
+    from rarebird.pipeline.runner import Runner, open_run
 
-    opened = Run.open(Location.of(folder))
+    if (learner or also) and name != "train":
+        raise InputError("--learner and --also go with the train stage.")
+    opened, only = open_run(Location.of(folder)), [*(f"train-{each}" for each in learner or ()), *(also or ())]
     if name == "ingest":
-        opened.pin_inputs()
-    with open_engine(engine_name, master, cores, opened.recipe, opened.spark_log) as engine:
-        opened = run_up_to(opened, name, engine, Steps(engine).watch, learner or ())
+        opened = replace(opened, pinned=Pinned.record(opened.folder, opened.recipe))
+    with open_engine(engine_name, master, cores, opened.recipe, spark_log(opened.folder)) as engine:
+        opened = Runner(opened, engine, Steps(engine).watch).run_up_to(name, only)
     if name in ("evaluate", "promote"):
         print_run(opened)
 
@@ -91,13 +90,13 @@ def decide(
     """Give a finished run another goal, without training again."""
     from rarebird.cli.summaries import print_run
     from rarebird.engine import ThreadEngine
+    from rarebird.io.location import Location
+    from rarebird.pipeline.runner import decide_again
     from rarebird.recipe import parse_changes
-    from rarebird.stages.runner import decide_again
-    from rarebird.storage.location import Location
 
-    own = {key.removeprefix("decide."): value for key, value in parse_changes(settings or []).items()}
+    given = {key.removeprefix("decide."): value for key, value in parse_changes(settings or []).items()}
     with ThreadEngine() as engine:
-        print_run(decide_again(Location.of(folder), {"goal": goal} | own, segment or [], engine))
+        print_run(decide_again(Location.of(folder), {"goal": goal} | given, segment or [], engine))
 
 
 def compare(
@@ -119,18 +118,18 @@ def compare(
     """Rank recipes, or a grid of settings, on the same folds."""
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_comparison
+    from rarebird.io.location import Location
+    from rarebird.pipeline import comparison
+    from rarebird.pipeline.candidates import find_folds, list_candidates
+    from rarebird.pipeline.run_folder import new_folder
     from rarebird.recipe import DEFAULT_RECIPE, parse_changes
-    from rarebird.stages import comparison
-    from rarebird.stages.candidates import find_folds, list_candidates
-    from rarebird.stages.run_folder import new_folder
-    from rarebird.storage.location import Location
 
     given = parse_changes(changes or []) | _given({"data.label": label, "data.positive": positive})
     if misplaced := {"data.path", "data.test", "split.folds"} & given.keys():
         raise InputError(f"compare sets {min(misplaced)} itself, from DATA and --folds.")
     candidates = list_candidates(recipe or [DEFAULT_RECIPE], parse_changes(grid or []), given)
     folder = Location.of(out or new_folder("compare"))
-    neediest = max(candidates.values(), key=lambda own: own.uses_spark_libraries)
+    neediest = max(candidates.values(), key=lambda candidate: candidate.uses_spark_libraries)
     with passing_engine(
         neediest.changed({"data.path": max(data, key=needs_spark)}), engine_name, master, cores
     ) as engine:

@@ -6,13 +6,13 @@ from typing import Any
 
 from airflow.sdk import DAG, chain
 
+from rarebird.config.recipe import Recipe
 from rarebird.dag.form import form_params
 from rarebird.dag.schedules import schedule_of
 from rarebird.dag.scoring_operators import DriftOperator, ScoreOperator
 from rarebird.dag.stage_operator import StageOperator
 from rarebird.errors import InputError
-from rarebird.recipe import Recipe
-from rarebird.stages.plan import STAGES
+from rarebird.pipeline.graph import STAGES, TASKS
 
 _FEWEST_TRAINING_TASKS = 3
 _TASK_DEFAULTS = {
@@ -24,14 +24,14 @@ _TASK_DEFAULTS = {
 Notifiers = Sequence[Callable[[Any], None]]
 
 
-def _dag(own: dict[str, Any], notifiers: Notifiers, given: dict[str, Any]) -> DAG:
+def _dag(defaults: dict[str, Any], notifiers: Notifiers, given: dict[str, Any]) -> DAG:
     on_failure = {"on_failure_callback": list(notifiers)} if notifiers else {}
     arguments: dict[str, Any] = {
         "start_date": datetime(2000, 1, 1, tzinfo=UTC),  # Without one, @once never fires.
         "catchup": False,
-        "is_paused_upon_creation": None if own["schedule"] else False,
+        "is_paused_upon_creation": None if defaults["schedule"] else False,
         "tags": {"rarebird"},
-        **own,
+        **defaults,
         **given,
         "default_args": _TASK_DEFAULTS | on_failure | given.get("default_args", {}),
     }
@@ -42,29 +42,29 @@ def build_dag(recipe: Recipe, notifiers: Notifiers = (), **dag_arguments: Any) -
     """The DAG that trains. It is named after the recipe; `dag_arguments` go to Airflow's DAG, and take precedence."""
     if (recipe.schedule or recipe.assets) and not recipe.data.path:
         raise InputError(f"The recipe {recipe.name} has a schedule or assets, so it needs data.path.")
-    own = {
+    defaults = {
         "dag_id": recipe.name,
         "description": "Train and evaluate a model that finds the rare class.",
         "schedule": schedule_of(recipe.schedule, recipe.assets, recipe.data.window == "interval"),
         "params": form_params(recipe),
     }
-    # Evaluation's task predicts first, and the form cannot turn on what follows it.
-    passed_over = {"predict", *(stage for stage in ("track", "promote") if STAGES[stage].is_idle(recipe))}
-    with _dag(own, notifiers, dag_arguments) as dag:
-        chain(*(_task(stage, recipe) for stage in STAGES if stage not in passed_over))
+    # The form can turn on any other task, but not these.
+    unwanted = [name for name in ("track", "promote") if not STAGES[name].steps(recipe)]
+    with _dag(defaults, notifiers, dag_arguments) as dag:
+        chain(*(_task(name, recipe) for name in TASKS if name not in unwanted))
     return dag
 
 
-def _task(stage: str, recipe: Recipe) -> Any:
-    arguments: dict[str, Any] = {"task_id": stage, "stage": stage, "recipe_yaml": recipe.to_yaml()}
-    if stage != "train":
+def _task(name: str, recipe: Recipe) -> Any:
+    arguments: dict[str, Any] = {"task_id": name, "stage": name, "recipe_yaml": recipe.to_short_yaml()}
+    if name != "train":
         return StageOperator(**arguments)
-    # The form chooses the learners after the DAG's shape is fixed, so they are dealt to a fixed number of tasks.
+    # The form chooses the learners after the DAG's shape is fixed, so they are spread over a fixed number of tasks.
     n_tasks = max(_FEWEST_TRAINING_TASKS, len(recipe.train.learners))
     mapped = StageOperator.partial(
-        **arguments, n_hands=n_tasks, map_index_template="{{ task.learners | join(', ') or 'none' }}"
+        **arguments, n_shards=n_tasks, map_index_template="{{ task.learners | join(', ') or 'none' }}"
     )
-    return mapped.expand(hand=list(range(n_tasks)))
+    return mapped.expand(shard=list(range(n_tasks)))
 
 
 def build_scoring_dag(
@@ -73,13 +73,16 @@ def build_scoring_dag(
     """The DAG that scores new files with the champion of the recipe's training DAG."""
     if not recipe.score.path:
         raise InputError(f"The recipe {recipe.name} needs score.path, where new files arrive.")
-    own = {
+    defaults = {
         "dag_id": f"{recipe.name}-scoring",
         "description": "Score new files with the champion, and watch for drift.",
         "schedule": schedule_of(recipe.score.schedule, recipe.score.assets),
         "max_active_runs": 1,
     }
-    arguments: dict[str, Any] = {"training_dag_id": training_dag_id or recipe.name, "recipe_yaml": recipe.to_yaml()}
-    with _dag(own, notifiers, dag_arguments) as dag:
+    arguments: dict[str, Any] = {
+        "training_dag_id": training_dag_id or recipe.name,
+        "recipe_yaml": recipe.to_short_yaml(),
+    }
+    with _dag(defaults, notifiers, dag_arguments) as dag:
         chain(ScoreOperator(task_id="score", **arguments), DriftOperator(task_id="drift", **arguments))
     return dag

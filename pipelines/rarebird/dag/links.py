@@ -15,6 +15,8 @@ def _pages_of(dag_id: str) -> str:
 
 
 class ReportLink(BaseOperatorLink):
+    """To the run's report."""
+
     name = "Report"
 
     def get_link(self, operator: Any, *, ti_key: Any) -> str:
@@ -22,6 +24,8 @@ class ReportLink(BaseOperatorLink):
 
 
 class BatchesLink(BaseOperatorLink):
+    """To the list of scored files."""
+
     name = "Batches"
 
     def get_link(self, operator: Any, *, ti_key: Any) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.core_api.security import GetUserDep, get_user, requires_access_dag
@@ -11,12 +11,14 @@ from fastapi.responses import HTMLResponse, PlainTextResponse
 
 from rarebird.dag.places import run_name, run_store
 from rarebird.errors import RarebirdError
-from rarebird.model.champions import Champions
+from rarebird.evaluation.results import Metrics
+from rarebird.io.location import Location
+from rarebird.model.promotion import Promotion
+from rarebird.model.registry import ModelRegistry
 from rarebird.monitoring.ledger import Ledger
-from rarebird.report.page import TEMPLATES
-from rarebird.stages.pruning import runs_in
-from rarebird.stages.run_folder import OUTCOME_FILE
-from rarebird.storage.location import Location
+from rarebird.pipeline.pruning import runs_in
+from rarebird.pipeline.run_folder import OUTCOME_FILE
+from rarebird.report.page import render
 
 _MOST_LISTED = 100
 _SCORING = "-scoring"
@@ -45,19 +47,24 @@ def _inside(*names: str) -> Location:
 
 
 def _page(template: str, **values: Any) -> HTMLResponse:
-    return HTMLResponse(TEMPLATES.get_template(f"{template}.html.jinja").render(**values))
+    return HTMLResponse(render(f"{template}.html", **values))
 
 
 def _report(*names: str) -> HTMLResponse:
     return HTMLResponse(_inside(*names, "report.html").read_bytes(), headers=_AS_A_STRANGER)
 
 
-def _describe(started: float, run: Location) -> dict[str, Any]:
-    read = {
-        name: (run / name).read_json() if (run / name).exists() else None for name in ("metrics.json", OUTCOME_FILE)
-    }
-    when = datetime.fromtimestamp(started, UTC).isoformat(timespec="seconds")
-    return {"name": run.name, "started": when, "metrics": read["metrics.json"], "promotion": read[OUTCOME_FILE]}
+class _ListedRun(NamedTuple):
+    name: str
+    started: str
+    metrics: Metrics | None
+    promotion: Promotion | None
+
+
+def _describe(started: float, run: Location) -> _ListedRun:
+    metrics = (run / "metrics.json").read_json(Metrics) if (run / "metrics.json").exists() else None
+    promotion = (run / OUTCOME_FILE).read_json(Promotion) if (run / OUTCOME_FILE).exists() else None
+    return _ListedRun(run.name, datetime.fromtimestamp(started, UTC).isoformat(timespec="seconds"), metrics, promotion)
 
 
 @app.get("/")
@@ -77,8 +84,8 @@ def show_dag(dag_id: str) -> HTMLResponse:
         dag_id=dag_id,
         trains=None,
         runs=[_describe(*run) for run in runs_in(folder)[:_MOST_LISTED]],
-        history=Champions(folder / "models").history()[::-1],
-        batches=list(map(vars, Ledger(folder / "scoring").batches()[::-1][:_MOST_LISTED])),
+        history=ModelRegistry(folder / "models").history()[::-1],
+        batches=Ledger(folder / "scoring").batches()[::-1][:_MOST_LISTED],
     )
 
 

@@ -21,6 +21,8 @@ class _Pages:
 
 
 class RarebirdPlugin(AirflowPlugin):
+    """Adds a page to the menu, a Models tab to a DAG, and a Report tab to a run."""
+
     name = "rarebird"
     fastapi_apps: ClassVar[list[Any]] = [{"app": _Pages(), "url_prefix": PREFIX, "name": "rarebird"}]  # type: ignore[misc]
     external_views: ClassVar[list[Any]] = [  # type: ignore[misc]

@@ -5,7 +5,7 @@ from typing import Any
 
 from airflow.sdk import Asset, AssetOrTimeSchedule, CronDataIntervalTimetable, CronTriggerTimetable
 
-from rarebird.recipe import Recipe
+from rarebird.config.recipe import Recipe
 
 _NOT_CRON = ("@once", "@continuous")
 

@@ -5,23 +5,25 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
+from rarebird.config.recipe import Recipe
 from rarebird.dag.links import BatchesLink
 from rarebird.dag.places import runs_folder
 from rarebird.dag.submit_operator import SubmitOperator, open_recipe
-from rarebird.recipe import Recipe
 
 if TYPE_CHECKING:
-    from rarebird.monitoring.desk import Desk
+    from rarebird.monitoring.batch_scorer import BatchScorer
 
 
-def _desk(recipe: Recipe, training_dag_id: str) -> "Desk":
-    from rarebird.monitoring.desk import Desk
-    from rarebird.storage.location import Location
+def _batch_scorer(recipe: Recipe, training_dag_id: str) -> "BatchScorer":
+    from rarebird.io.location import Location
+    from rarebird.monitoring.batch_scorer import BatchScorer
 
-    return Desk(recipe, Location.of(runs_folder(training_dag_id)))
+    return BatchScorer(recipe, Location.of(runs_folder(training_dag_id)))
 
 
 class ScoreOperator(SubmitOperator):
+    """Submits `rarebird score-new`, if there is a new file or label."""
+
     operator_extra_links = (BatchesLink(),)
 
     def __init__(self, *, training_dag_id: str, **kwargs: Any) -> None:
@@ -29,12 +31,12 @@ class ScoreOperator(SubmitOperator):
         self.training_dag_id = training_dag_id
 
     def prepare(self, recipe: Recipe, context: Any) -> str:
-        desk = _desk(recipe, self.training_dag_id)
-        if not desk.has_work():
+        scorer = _batch_scorer(recipe, self.training_dag_id)
+        if not scorer.has_work():
             raise AirflowSkipException("There is no new file and no new label.")
-        (file := desk.ledger.folder / "recipe.yaml").write_text(self.recipe_yaml)
-        self.submit_as(["score-new", file.path, desk.runs.path], recipe)
-        return desk.out.path
+        (file := scorer.ledger.folder / "recipe.yaml").write_text(self.recipe_yaml)
+        self.submit_as(["score-new", file.path, scorer.runs.path], recipe)
+        return scorer.out.path
 
 
 class DriftOperator(BaseOperator):
@@ -49,10 +51,10 @@ class DriftOperator(BaseOperator):
     def execute(self, context: Any) -> None:
         from rarebird.report.wording import batch_summary
 
-        ledger = _desk(open_recipe(self.recipe_yaml), self.training_dag_id).ledger
+        ledger = _batch_scorer(open_recipe(self.recipe_yaml), self.training_dag_id).ledger
         news = [batch for batch in ledger.batches() if batch.has_drift and not batch.is_announced]
         for batch in news:
             batch.is_announced = True
             ledger.record(batch)
         if news:
-            raise AirflowFailException("\n".join(batch_summary(vars(batch)) for batch in news))
+            raise AirflowFailException("\n".join(map(batch_summary, news)))

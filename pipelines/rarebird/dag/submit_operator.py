@@ -1,8 +1,8 @@
 """What every task that submits a rarebird command to Spark has in common."""
 
 import os
-import re
 import sys
+import tempfile
 from abc import abstractmethod
 from pathlib import Path
 from typing import Any
@@ -10,17 +10,13 @@ from typing import Any
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
+from rarebird.config.recipe import Recipe
 from rarebird.dag.credentials import credentials_of, find_connection
 from rarebird.engine.launching import spark_environment, spark_settings
-from rarebird.errors import GateError, InputError
-from rarebird.recipe import Recipe, parse_recipe
+from rarebird.errors import REFUSAL_FILE, InputError
+from rarebird.recipe import parse_recipe
 
 _APPLICATION = str(Path(__file__).with_name("spark_application.py"))
-# How the provider words a submit that ended with one of rarebird's own refusals.
-_REFUSAL = re.compile(
-    rf"Error code is: ({InputError.exit_code}|{GateError.exit_code})\.(?:.*\nError: (?P<cause>.*))?",
-    re.DOTALL,
-)
 
 
 def _spark_master(name: str) -> str:
@@ -44,6 +40,8 @@ def open_recipe(recipe_yaml: str) -> Recipe:
 
 
 class SubmitOperator(SparkSubmitOperator):
+    """Runs a rarebird command under spark-submit."""
+
     # Nothing is templated, so no value from the form is ever rendered.
     template_fields = ()
 
@@ -71,10 +69,13 @@ class SubmitOperator(SparkSubmitOperator):
             folder = self.prepare(open_recipe(self.recipe_yaml), context)
         except InputError as error:
             raise AirflowFailException(str(error)) from None
-        try:
-            super().execute(context)
-        except AirflowException as error:
-            if refusal := _REFUSAL.search(str(error)):
-                raise AirflowFailException(refusal["cause"] or str(error)) from None
-            raise
+        # The provider tells a command's exit code only in the words of its exception.
+        with tempfile.NamedTemporaryFile("r", encoding="utf-8") as refusal:
+            os.environ[REFUSAL_FILE] = refusal.name
+            try:
+                super().execute(context)
+            except AirflowException:
+                if cause := refusal.read():
+                    raise AirflowFailException(cause) from None
+                raise
         return folder

@@ -1,6 +1,5 @@
 """The interface that stages and methods see."""
 
-import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,22 +10,30 @@ from numpy.typing import NDArray
 
 from rarebird.errors import InputError
 
+_BATCH_ROWS = 32_768
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
 PartitionWriter = Callable[[int, Iterator[Any]], None]  # Takes a number, and Arrow batches.
 LibraryRows = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]  # Features, labels and weights.
+Readers = list[Callable[[], LibraryRows]]  # Each is called in a task.
 Fitted = tuple[NDArray[Any], ...]
 
 
 @dataclass(frozen=True)
 class LibraryJob:
-    """For one of the estimators in `engine.libraries`, which run only on Spark."""
+    """The fitting of an estimator of Spark ML's kind, which runs only on Spark."""
 
-    estimator: str
+    estimator: str  # Its class, as `module:name`.
     settings: Mapping[str, Any]
-    read: Callable[[int], LibraryRows]  # Called in a task for each part.
-    n_parts: int
+    readers: Readers
+    export: Callable[[Any], Fitted]  # Takes the arrays out of the fitted model.
+
+
+def even_ranges(n_items: int, n_ranges: int) -> list[range]:
+    """Cut the items into consecutive ranges of about one length, none of them empty."""
+    n_ranges = min(n_ranges, n_items)
+    return [range(i * n_items // n_ranges, (i + 1) * n_items // n_ranges) for i in range(n_ranges)]
 
 
 class Engine(ABC):
@@ -50,10 +57,7 @@ class Engine(ABC):
 
     @abstractmethod
     def reduce(
-        self,
-        task: Callable[[Item], Result],
-        items: Sequence[Item],
-        combine: Callable[[Result, Result], Result],
+        self, task: Callable[[Item], Result], items: Sequence[Item], combine: Callable[[Result, Result], Result]
     ) -> Result:
         """Combine the results without holding them all.
 
@@ -61,12 +65,16 @@ class Engine(ABC):
         first argument. There must be at least one item.
         """
 
-    def in_runs(self, items: Sequence[Item], least: float = 0) -> list[Sequence[Item]]:
-        """Cut items into at least so many runs if they suffice, and into a number that keeps every slot busy."""
+    def in_shards(self, items: Sequence[Item], least: float = 0) -> list[Sequence[Item]]:
+        """Group items into at least so many shards if they suffice, and into a number that keeps every slot busy."""
         if len(items) == 1:
             return [items]
-        n_runs = min(len(items), self.n_slots * max(2, math.ceil(least / self.n_slots)))
-        return [items[a:b] for a, b in itertools.pairwise(i * len(items) // n_runs for i in range(n_runs + 1))]
+        n_shards = self.n_slots * max(2, math.ceil(least / self.n_slots))
+        return [items[shard.start : shard.stop] for shard in even_ranges(len(items), n_shards)]
+
+    def map_batches(self, task: Callable[[Any], Result], rows: Any) -> list[Result]:
+        """`map` over slices of a table or an array that is in memory."""
+        return self.map(task, [rows[start : start + _BATCH_ROWS] for start in range(0, len(rows) or 1, _BATCH_ROWS)])
 
     def export_table(self, address: str, write: PartitionWriter) -> None:
         """Read a table with the engine's own reader, and hand each partition to `write` in a task."""

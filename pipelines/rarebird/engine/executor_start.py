@@ -31,7 +31,7 @@ def fingerprint(package: Path) -> str:
 def library_versions() -> dict[str, str]:
     """Major and minor."""
     found = {name: next(iter(metadata.distributions(name=name)), None) for name in LIBRARIES}
-    return {name: ".".join(own.version.split(".")[:2]) if own else "none" for name, own in found.items()}
+    return {name: ".".join(package.version.split(".")[:2]) if package else "none" for name, package in found.items()}
 
 
 def _unpacked(parcel: Path, name: str) -> Path:
@@ -39,28 +39,28 @@ def _unpacked(parcel: Path, name: str) -> Path:
     cache = Path(os.path.expanduser(os.environ.get("XDG_CACHE_HOME", "~/.cache")), "rarebird", "packages")
     try:
         cache.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(dir=cache))
+        temporary = Path(tempfile.mkdtemp(dir=cache))
     except OSError:
-        draft = Path(tempfile.mkdtemp(dir=(cache := parcel.parent)))
+        temporary = Path(tempfile.mkdtemp(dir=(cache := parcel.parent)))
     if (cache / name).exists():
-        draft.rmdir()
+        temporary.rmdir()
         return cache / name
     with zipfile.ZipFile(parcel) as packed:
-        packed.extractall(draft)
+        packed.extractall(temporary)
     try:
-        return draft.rename(cache / name)
+        return temporary.rename(cache / name)
     except OSError:  # Another worker was first.
         return cache / name
 
 
 def _become_the_package(here: Path) -> None:
-    driver, own = json.loads((here / DRIVER).read_text()), library_versions()
-    if differing := [name for name in LIBRARIES if own[name] != driver["libraries"][name]]:
-        found = "; ".join(
-            f"{name} is {own[name]} there and {driver['libraries'][name]} on the driver" for name in differing
+    driver, found = json.loads((here / DRIVER).read_text()), library_versions()
+    if differing := [name for name in LIBRARIES if found[name] != driver["libraries"][name]]:
+        differences = "; ".join(
+            f"{name} is {found[name]} there and {driver['libraries'][name]} on the driver" for name in differing
         )
         raise ImportError(
-            f"{COMPLAINT} on {socket.gethostname()}, with {sys.executable}, {found}. "
+            f"{COMPLAINT} on {socket.gethostname()}, with {sys.executable}, {differences}. "
             "Install the driver's versions, or set PYSPARK_PYTHON."
         )
     installed = machinery.PathFinder.find_spec("rarebird", [path for path in sys.path if Path(path).resolve() != here])

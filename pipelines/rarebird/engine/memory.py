@@ -12,6 +12,8 @@ _LOOKS_PER_SEARCH = 10  # Finding the children reads every process of the machin
 
 
 class PeakMemory:
+    """While it is entered, `megabytes` follows the most that was held."""
+
     def __init__(self) -> None:
         self.megabytes = 0.0
         self._processes = [psutil.Process()]

@@ -132,10 +132,7 @@ class SparkEngine(Engine):
         return [_unguarded(result) for result in self._watch(results.collect, len(items))]
 
     def reduce(
-        self,
-        task: Callable[[Item], Result],
-        items: Sequence[Item],
-        combine: Callable[[Result, Result], Result],
+        self, task: Callable[[Item], Result], items: Sequence[Item], combine: Callable[[Result, Result], Result]
     ) -> Result:
         if self._stays_here(items):
             return task(items[0])
@@ -143,8 +140,7 @@ class SparkEngine(Engine):
         n_partitions = min(len(items), 2 * self.n_slots)
         results = self._context.parallelize(items, n_partitions).map(partial(_guarded, task))
         action = partial(results.treeReduce, partial(_guarded_combine, combine))
-        combined: Result = _unguarded(self._watch(action, n_partitions))
-        return combined
+        return _unguarded(self._watch(action, n_partitions))
 
     def export_table(self, address: str, write: PartitionWriter) -> None:
         export_table(SparkSession(self._context), address, write)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import pyarrow as pa
+from py4j.java_gateway import is_instance_of
 from py4j.protocol import Py4JJavaError
 from pyspark import TaskContext
 from pyspark.errors import PySparkException
@@ -20,6 +21,7 @@ _JDBC_DRIVERS = {
     "mariadb": "org.mariadb.jdbc.Driver",
     "sqlserver": "com.microsoft.sqlserver.jdbc.SQLServerDriver",
 }
+_NETWORK_FAULTS = ("java.net.SocketException", "java.net.SocketTimeoutException", "java.net.UnknownHostException")
 _REMEDIES = {
     "jdbc": "Check the query, RAREBIRD_JDBC_USER and RAREBIRD_JDBC_PASSWORD, and that spark.jars has the driver.",
     "delta": "Check the path, and that spark.conf loads Delta Lake's package and extension.",
@@ -64,16 +66,21 @@ def _cause(error: Exception) -> str:
     return str(error.java_exception if isinstance(error, Py4JJavaError) else error).strip().split("\n")[0]
 
 
+def _is_network_fault(spark: SparkSession, error: Exception) -> bool:
+    """A server that cannot be reached may be back for a retry."""
+    fault = getattr(error, "java_exception", None) or getattr(error, "_origin", None)
+    while fault and not any(is_instance_of(spark.sparkContext._gateway, fault, kind) for kind in _NETWORK_FAULTS):
+        fault = fault.getCause()
+    return fault is not None
+
+
 def export_table(spark: SparkSession, address: str, write: PartitionWriter) -> None:
     try:
         table = _read(spark, address)
     except (Py4JJavaError, PySparkException) as error:
         remedy = _REMEDIES.get(address.partition(":")[0], "")
-        # A server that cannot be reached may be back for a retry.
-        is_passing = any(word in _cause(error).lower() for word in ("refused", "timed out", "attempt failed"))
-        raise (RarebirdError if is_passing else InputError)(
-            f"Spark cannot read {address}: {_cause(error)} {remedy}"
-        ) from None
+        kind = RarebirdError if _is_network_fault(spark, error) else InputError
+        raise kind(f"Spark cannot read {address}: {_cause(error)} {remedy}") from None
     export_frame(table, address, write)
 
 

@@ -21,6 +21,7 @@ class ThreadEngine(Engine):
         super().__init__()
         self._spark = spark
         self._n_cores = n_cores or usable_cores()
+
         self._pool = ThreadPoolExecutor(self._n_cores)
 
     @property
@@ -31,10 +32,7 @@ class ThreadEngine(Engine):
         return list(self._results(task, items))
 
     def reduce(
-        self,
-        task: Callable[[Item], Result],
-        items: Sequence[Item],
-        combine: Callable[[Result, Result], Result],
+        self, task: Callable[[Item], Result], items: Sequence[Item], combine: Callable[[Result, Result], Result]
     ) -> Result:
         return functools.reduce(combine, self._results(task, items))
 

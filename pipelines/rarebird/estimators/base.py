@@ -1,10 +1,7 @@
 """What the estimators share: scikit-learn's checks of the input, and its parameters as a recipe's settings."""
 
-import contextlib
-import math
-import tempfile
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral
 from typing import Any
 
@@ -16,16 +13,40 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from rarebird.api.frames import as_table
 from rarebird.arrays import Codes
-from rarebird.engine import Engine, ThreadEngine
+from rarebird.config.recipe import Recipe
+from rarebird.data.classes import MOST_TRAINED_CLASSES
 from rarebird.engine.threads import usable_cores
 from rarebird.errors import InputError
 from rarebird.kernels.binning import transposed
-from rarebird.methods import in_memory
-from rarebird.methods.classes import MOST_TRAINED_CLASSES
-from rarebird.methods.selectors.base import Sample
-from rarebird.methods.training_set import TrainingSet
-from rarebird.recipe import Recipe
-from rarebird.storage.location import Location
+
+
+@dataclass(eq=False, repr=False)
+class Seeded:
+    """The parameters that every estimator has. A dataclass's `__init__` only stores them, as scikit-learn asks."""
+
+    _: KW_ONLY
+
+    random_state: Any = 0
+    n_jobs: int | None = None
+
+    def _recipe(self, changes: Mapping[str, object], base: Recipe | None = None) -> Recipe:
+        """Parameters are checked as the settings that they stand for."""
+        state = self.random_state
+        seed = state if isinstance(state, Integral) else check_random_state(state).randint(2**31)
+        plain = {key: value.item() if isinstance(value, np.generic) else value for key, value in changes.items()}
+        return (base or Recipe()).changed({"seed": int(seed), **plain}, type(self).__name__)
+
+    def _settings(self) -> dict[str, Any]:
+        others = ("random_state", "n_jobs", "sampling_strategy")
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.name not in others}
+
+    def _recipe_with(self, section: str) -> Recipe:
+        return self._recipe({f"{section}.{key}": value for key, value in self._settings().items()})
+
+    def _n_cores(self) -> int:
+        """None is all of them, and a negative number counts back from there."""
+        n_jobs = self.n_jobs
+        return max(1, usable_cores() + 1 + n_jobs) if n_jobs and n_jobs < 0 else n_jobs or usable_cores()
 
 
 def check_features(estimator: Any, X: Any, *, reset: bool) -> pa.Table | np.ndarray:
@@ -40,9 +61,10 @@ def check_features(estimator: Any, X: Any, *, reset: bool) -> pa.Table | np.ndar
 def read_features(estimator: Any, X: Any, *, reset: bool) -> pa.Table:
     """Columns go by position, once scikit-learn has checked their names."""
     X = check_features(estimator, X, reset=reset)
-    columns = (
-        list(map(pa.array, X.T if X.flags.f_contiguous else transposed(X))) if isinstance(X, np.ndarray) else X.columns
-    )
+    if isinstance(X, np.ndarray):
+        columns = list(map(pa.array, X.T if X.flags.f_contiguous else transposed(X)))
+    else:
+        columns = X.columns
     return pa.table(columns, [f"x{i}" for i in range(len(columns))])
 
 
@@ -59,37 +81,3 @@ def read_labels(y: Any, X: pa.Table) -> tuple[np.ndarray, Codes]:
     if not 2 <= classes.size <= MOST_TRAINED_CLASSES:
         raise InputError(f"y has {classes.size} class(es), and needs from 2 to {MOST_TRAINED_CLASSES}.")
     return classes, labels.astype(np.uint8)
-
-
-def recipe_of(estimator: Any, changes: Mapping[str, object], base: Recipe | None = None) -> Recipe:
-    """Parameters are checked as the settings that they stand for."""
-    state = estimator.random_state
-    seed = state if isinstance(state, Integral) else check_random_state(state).randint(2**31)
-    plain = {key: value.item() if isinstance(value, np.generic) else value for key, value in changes.items()}
-    return (base or Recipe()).changed({"seed": int(seed), **plain}, type(estimator).__name__)
-
-
-def n_cores(n_jobs: int | None) -> int:
-    """None is all of them, and a negative number counts back from there."""
-    return max(1, usable_cores() + 1 + n_jobs) if n_jobs and n_jobs < 0 else n_jobs or usable_cores()
-
-
-@dataclass(frozen=True)
-class Workbench:
-    sample: Sample
-    data: TrainingSet
-    by_class: list[np.ndarray]  # The rows of each class, as the blocks hold them.
-    scratch: Location
-    engine: Engine
-
-
-@contextlib.contextmanager
-def workbench(table: pa.Table, labels: Codes, recipe: Recipe, n_jobs: int | None) -> Iterator[Workbench]:
-    with tempfile.TemporaryDirectory() as folder, ThreadEngine(n_cores(n_jobs)) as engine:
-        sample, by_class = (
-            in_memory.draw_sample(table, labels, recipe.seed),
-            in_memory.shuffled_by_class(labels, recipe.seed),
-        )
-        codes, n_blocks = in_memory.encode(sample, table, engine), math.ceil(labels.size / recipe.encode.block_rows)
-        data = in_memory.write_blocks(sample, codes, by_class, Location.of(folder) / "blocks", n_blocks)
-        yield Workbench(sample, data, by_class, Location.of(folder), engine)

@@ -1,5 +1,6 @@
 """One learner each, with no calibration or tuned threshold. Parameters are the learner's settings in a recipe."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,28 +10,23 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from rarebird.arrays import Codes, Floats
+from rarebird.config.methods import LEARNERS
 from rarebird.engine import ThreadEngine
-from rarebird.estimators.base import check_features, n_cores, read_features, read_labels, recipe_of, workbench
-from rarebird.methods import registry
-from rarebird.methods.in_memory import in_batches
+from rarebird.estimators.base import Seeded, check_features, read_features, read_labels
+from rarebird.estimators.dataset import InMemoryDataset
 
 
-class _LearnerClassifier(ClassifierMixin, BaseEstimator):
+class _LearnerClassifier(Seeded, ClassifierMixin, BaseEstimator):
     _LEARNER: ClassVar[str]
-    n_jobs: int | None
-
-    def _settings(self) -> dict[str, Any]:
-        return {key: value for key, value in self.get_params().items() if key not in ("random_state", "n_jobs")}
 
     def fit(self, X: Any, y: Any) -> Self:
-        recipe = recipe_of(self, {f"train.{self._LEARNER}.{key}": value for key, value in self._settings().items()})
+        recipe = self._recipe_with(f"train.{self._LEARNER}")
         table = read_features(self, X, reset=True)
         self.classes_, labels = read_labels(y, table)
-        with workbench(table, labels, recipe, self.n_jobs) as bench:
-            self.encoding_ = bench.sample.encoding
-            self.learner_ = registry.load(registry.LEARNERS, self._LEARNER).fit(
-                bench.data, recipe.train, bench.engine, recipe.seed
-            )
+        dataset = InMemoryDataset(table, labels, recipe.seed)
+        with dataset.stored(recipe.encode.block_rows, self._n_cores()) as (data, engine):
+            self.encoding_ = dataset.sample.encoding
+            self.learner_ = LEARNERS.load(self._LEARNER).fit(data, recipe.train.of(self._LEARNER), engine, recipe.seed)
         return self
 
     def _probabilities(self, codes: Codes) -> Floats:
@@ -43,8 +39,8 @@ class _LearnerClassifier(ClassifierMixin, BaseEstimator):
             return self._probabilities(self.encoding_.encode_features(batch)[0])
 
         check_is_fitted(self)
-        with ThreadEngine(n_cores(self.n_jobs)) as engine:
-            return np.vstack(in_batches(of_batch, check_features(self, X, reset=False), engine))
+        with ThreadEngine(self._n_cores()) as engine:
+            return np.vstack(engine.map_batches(of_batch, check_features(self, X, reset=False)))
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
@@ -56,6 +52,7 @@ class _LearnerClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
+@dataclass(eq=False, repr=False)
 class BalancedForestClassifier(_LearnerClassifier):
     """A random forest whose every tree draws as many rows of each class.
 
@@ -63,19 +60,11 @@ class BalancedForestClassifier(_LearnerClassifier):
     """
 
     _LEARNER = "forest"
-
-    def __init__(
-        self,
-        n_estimators: int = 200,
-        *,
-        max_depth: int | None = None,
-        min_samples_leaf: int = 1,
-        max_features: int | None = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_estimators, self.max_depth, self.min_samples_leaf = n_estimators, max_depth, min_samples_leaf
-        self.max_features, self.random_state, self.n_jobs = max_features, random_state, n_jobs
+    n_estimators: int = 200
+    _: KW_ONLY
+    max_depth: int | None = None
+    min_samples_leaf: int = 1
+    max_features: int | None = None
 
     def _settings(self) -> dict[str, Any]:
         limits = {"max_depth": self.max_depth, "min_leaf": self.min_samples_leaf}
@@ -86,22 +75,14 @@ class BalancedForestClassifier(_LearnerClassifier):
         return shares / shares.sum(axis=1, keepdims=True)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class NaiveBayesClassifier(_LearnerClassifier):
     """Naive Bayes on levels of the features."""
 
     _LEARNER = "nb"
-
-    def __init__(
-        self,
-        *,
-        levels: int = 8,
-        discretise: str = "mass",
-        smoothing: float = 1.0,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.levels, self.discretise, self.smoothing = levels, discretise, smoothing
-        self.random_state, self.n_jobs = random_state, n_jobs
+    levels: int = 8
+    discretise: str = "mass"
+    smoothing: float = 1.0
 
 
 class TANClassifier(NaiveBayesClassifier):
@@ -110,48 +91,22 @@ class TANClassifier(NaiveBayesClassifier):
     _LEARNER = "tan"
 
 
+@dataclass(eq=False, repr=False)
 class KDBClassifier(NaiveBayesClassifier):
     """The k-dependence Bayesian classifier."""
 
     _LEARNER = "kdb"
-
-    def __init__(
-        self,
-        parents: int = 1,
-        *,
-        levels: int = 8,
-        discretise: str = "mass",
-        smoothing: float = 1.0,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(
-            levels=levels, discretise=discretise, smoothing=smoothing, random_state=random_state, n_jobs=n_jobs
-        )
-        self.parents = parents
+    parents: int = 1
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class AODEClassifier(NaiveBayesClassifier):
     """Averaged one-dependence estimators."""
 
     _LEARNER = "aode"
-
-    def __init__(
-        self,
-        *,
-        levels: int = 8,
-        discretise: str = "mass",
-        smoothing: float = 1.0,
-        min_parent_rows: int = 1,
-        subsumption: bool = False,
-        weighted: bool = False,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(
-            levels=levels, discretise=discretise, smoothing=smoothing, random_state=random_state, n_jobs=n_jobs
-        )
-        self.min_parent_rows, self.subsumption, self.weighted = min_parent_rows, subsumption, weighted
+    min_parent_rows: int = 1
+    subsumption: bool = False
+    weighted: bool = False
 
 
 class A2DEClassifier(AODEClassifier):

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from rarebird import api
 from rarebird.arrays import Floats
 from rarebird.errors import InputError, listing
-from rarebird.estimators.base import n_cores, read_features, read_labels, recipe_of
+from rarebird.estimators.base import Seeded, read_features, read_labels
 from rarebird.recipe import DEFAULT_RECIPE, load_recipe
 
 # The caller holds out test rows, and a fold of a search must not fail for being small or for an empty column.
@@ -25,23 +26,17 @@ _AS_AN_ESTIMATOR = {
 }
 
 
-class RareClassifier(ClassifierMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class RareClassifier(Seeded, ClassifierMixin, BaseEstimator):
     """The `auto` recipe, or another. Probabilities are calibrated, and `predict` cuts them where `goal` is best served.
 
     settings: changes to the recipe by dotted key. After `fit`, `metrics_` holds the validation scores.
     """
 
-    def __init__(
-        self,
-        recipe: str = DEFAULT_RECIPE,
-        *,
-        goal: str | None = None,
-        settings: Mapping[str, object] | None = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.recipe, self.goal, self.settings = recipe, goal, settings
-        self.random_state, self.n_jobs = random_state, n_jobs
+    recipe: str = DEFAULT_RECIPE
+    _: KW_ONLY
+    goal: str | None = None
+    settings: Mapping[str, object] | None = None
 
     def _read(self, X: Any, *, reset: bool) -> pa.Table:
         table = read_features(self, X, reset=reset)
@@ -49,7 +44,7 @@ class RareClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         changes = {**_AS_AN_ESTIMATOR, **({"decide.goal": self.goal} if self.goal else {}), **(self.settings or {})}
-        recipe, table = recipe_of(self, changes, load_recipe(self.recipe)), self._read(X, reset=True)
+        recipe, table = self._recipe(changes, load_recipe(self.recipe)), self._read(X, reset=True)
         self.classes_, labels = read_labels(y, table)
         if (positive := recipe.data.positive) is not None:
             names = list(map(str, self.classes_))
@@ -59,14 +54,9 @@ class RareClassifier(ClassifierMixin, BaseEstimator):
                 )
             recipe = recipe.changed({"data.positive": names.index(positive)})
         label = max(table.column_names, key=len) + " label"
+        table = table.append_column(label, pa.array(labels))
         with tempfile.TemporaryDirectory() as folder:
-            result = api.run(
-                table.append_column(label, pa.array(labels)),
-                label,
-                recipe=recipe,
-                out=folder,
-                cores=n_cores(self.n_jobs),
-            )
+            result = api.run(table, label, recipe=recipe, out=folder, cores=self._n_cores())
             self.model_, self.metrics_ = result.model, result.metrics
         return self
 

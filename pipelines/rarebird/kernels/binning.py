@@ -59,10 +59,10 @@ def bin_numbers(numbers: Floats, edges: Floats) -> tuple[Codes, int]:
     """Give each number 1 + the count of edges below it, and count the infinite. edges: ascending, at most 254."""
     codes, below, n_infinite = np.empty(numbers.size, np.uint8), np.empty(_STRIP, np.uint32), 0
     for start in range(0, numbers.size, _STRIP):
-        strip, own = numbers[start : start + _STRIP], codes[start : start + _STRIP]
+        strip, strip_codes = numbers[start : start + _STRIP], codes[start : start + _STRIP]
         _count_below(strip, edges, below)
         for i in range(strip.size):
-            own[i] = MISSING if np.isnan(strip[i]) else np.uint8(below[i] + 1)
+            strip_codes[i] = MISSING if np.isnan(strip[i]) else np.uint8(below[i] + 1)
             n_infinite += abs(strip[i]) == np.inf
     return codes, n_infinite
 
@@ -72,13 +72,13 @@ def bin_rows(rows: NDArray[Any], edges: Floats, starts: Ints) -> Codes:
     """`bin_numbers` for each column of an array. Column j's edges are edges[starts[j]:starts[j + 1]]."""
     codes, column = np.empty(rows.shape, np.uint8), np.empty(_STRIP)
     for start in range(0, len(rows), _STRIP):
-        strip, own = rows[start : start + _STRIP], codes[start : start + _STRIP]
+        strip, strip_codes = rows[start : start + _STRIP], codes[start : start + _STRIP]
         for feature in range(rows.shape[1]):
             for i in range(len(strip)):
                 column[i] = strip[i, feature]
             binned = bin_numbers(column[: len(strip)], edges[starts[feature] : starts[feature + 1]])[0]
             for i in range(len(strip)):
-                own[i, feature] = binned[i]
+                strip_codes[i, feature] = binned[i]
     return codes
 
 

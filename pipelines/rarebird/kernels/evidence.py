@@ -6,7 +6,8 @@ import numpy as np
 
 from rarebird.arrays import Floats, Floats32, Ints, Ints32
 from rarebird.kernels.jit import inline_kernel, kernel, vector_kernel
-from rarebird.kernels.tree_splits import entropy_table
+from rarebird.kernels.summary import systematic_sample
+from rarebird.kernels.trees.splits import entropy_table
 
 _TELLING_CORRELATION = 0.15  # Taking out less would mostly add the other term's noise.
 _XLOGX = entropy_table(2**15)
@@ -60,7 +61,7 @@ def single_tests(counts: Ints, starts: Ints) -> tuple[Floats, Ints]:
 
 
 @kernel
-def surprise(statistic: float, freedom: int) -> float:
+def neg_log_p(statistic: float, freedom: int) -> float:
     """About -log p of a chi-squared statistic (Wilson and Hilferty), with no underflow."""
     if freedom < 1 or statistic <= 0:
         return 0.0
@@ -70,23 +71,23 @@ def surprise(statistic: float, freedom: int) -> float:
 
 
 @kernel
-def pair_surprises(counts: Ints, starts: Ints, first: int, alone: Floats, freedom: Ints, least: float) -> Floats:
-    """The surprise of what each pair tells beyond its two features alone.
+def pair_neg_log_ps(counts: Ints, starts: Ints, first: int, alone: Floats, freedom: Ints, least: float) -> Floats:
+    """-log p of what each pair tells beyond its two features alone.
 
     counts: (n_classes, n, m), a stripe of pair counts whose rows are the values of features `first` on.
     starts: each feature's first value, up to the stripe's end. alone, freedom: per feature, from
     `g_statistic`. Returns [a - first, b] for features b < a, and 0 elsewhere or where it is plainly below `least`.
     """
     stop = starts.size - 1
-    surprises = np.zeros((stop - first, stop))
+    neg_log_ps = np.zeros((stop - first, stop))
     for a in range(first, stop):
         low, high = starts[a] - starts[first], starts[a + 1] - starts[first]
         for b in range(a):
             statistic, n_free = _g_within(counts, (low, high), (starts[b], starts[b + 1]))
             statistic, n_free = statistic - alone[a] - alone[b], n_free - freedom[a] - freedom[b]
             if statistic > n_free - 1 + least:
-                surprises[a - first, b] = surprise(statistic, n_free)
-    return surprises
+                neg_log_ps[a - first, b] = neg_log_p(statistic, n_free)
+    return neg_log_ps
 
 
 @vector_kernel
@@ -108,9 +109,7 @@ def take_out_repeats(terms: Floats32, row_weights: Floats32) -> None:
     variances = np.array([_mean_product(term, term * row_weights) for term in terms]) - means**2
     explained, is_open = np.zeros(len(terms)), np.ones(len(terms), np.bool_)
     # A few rows, drawn by weight, stay in the cache and show that most pairs share nothing.
-    passed = np.cumsum(row_weights.astype(np.float64))
-    few = np.searchsorted(passed, (np.arange(_GLANCE_ROWS) + 0.5) / _GLANCE_ROWS * passed[-1])
-    glance = np.ascontiguousarray(terms[:, few])
+    glance = np.ascontiguousarray(terms[:, systematic_sample(row_weights.astype(np.float64), _GLANCE_ROWS)])
     for _ in range(len(terms)):
         scales = np.where(explained > 0, np.minimum(1, np.maximum(0, 2 * means / (variances + 1e-9))), 1)
         strongest = np.argmax(np.where(is_open, scales * means, -np.inf))
@@ -118,10 +117,8 @@ def take_out_repeats(terms: Floats32, row_weights: Floats32) -> None:
         centred = (terms[strongest] - np.float32(means[strongest])) * row_weights
         glanced = (glance[strongest] - np.float32(means[strongest])) / np.float32(_GLANCE_ROWS)
         for other in np.flatnonzero(is_open & (scales[strongest] * means[strongest] > 0)):
-            if (
-                _mean_product(glance[other], glanced) ** 2
-                < (_TELLING_CORRELATION / 3) ** 2 * variances[other] * variances[strongest]
-            ):
+            least = (_TELLING_CORRELATION / 3) ** 2 * variances[other] * variances[strongest]
+            if _mean_product(glance[other], glanced) ** 2 < least:
                 continue
             covariance = _mean_product(terms[other], centred)
             slope = covariance / (variances[strongest] + 1e-9)

@@ -65,8 +65,7 @@ def may_repeat(hashes: Words) -> Bools:
     places = (hashes >> np.uint64(32)) * np.uint64(n_met.size) >> np.uint64(32)
     for place in places:
         n_met[place] = min(2, n_met[place] + 1)
-    is_shared: Bools = n_met[places] == 2
-    return is_shared
+    return n_met[places] == 2
 
 
 @kernel

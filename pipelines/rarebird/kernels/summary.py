@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rarebird.arrays import Floats
+from rarebird.arrays import Floats, Ints
 from rarebird.kernels.jit import kernel
 
 
@@ -21,3 +21,10 @@ def summarise_numbers(numbers: Floats) -> tuple[int, int, int, float, float]:
             n_numbers += 1
             n_infinite += 1
     return n_numbers, n_infinite, n_fractional, low, high
+
+
+@kernel
+def systematic_sample(weights: Floats, n_draws: int) -> Ints:
+    """The rows found at even steps through the weights' running total."""
+    passed = np.cumsum(weights)
+    return np.searchsorted(passed, (np.arange(n_draws) + 0.5) / n_draws * passed[-1])

@@ -1,112 +1,131 @@
 """A model is a folder of JSON and NumPy arrays. Nothing in it is executed when it is loaded."""
 
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
-from rarebird.arrays import Codes, Floats
-from rarebird.errors import InputError, newer_format
-from rarebird.methods import registry
-from rarebird.methods.blend import Blend
-from rarebird.methods.classes import Classes
-from rarebird.methods.decision import Decision, decision_from_json
-from rarebird.methods.encoding import Encoding
-from rarebird.methods.learners.base import Learner
-from rarebird.methods.reference import Reference
-from rarebird.storage.location import Location
+from pydantic import JsonValue, ValidationError
 
-FORMAT = 1
+from rarebird.arrays import Codes, Floats
+from rarebird.config.methods import LEARNERS
+from rarebird.data.classes import Classes
+from rarebird.data.splitting.seen_rows import SeenRows
+from rarebird.errors import InputError
+from rarebird.evaluation.blend import Blend
+from rarebird.evaluation.decision import Decision, Threshold
+from rarebird.features.encoding import Encoding
+from rarebird.io.location import Location
+from rarebird.io.records import Record, Versioned, adapter
+from rarebird.learners.base import Learner
+from rarebird.model.reference import Reference, UsualRows
+
+FORMAT = 2
 MANIFEST, _DESCRIPTION, _PROVENANCE = "manifest.json", "model.json", "provenance.json"
 _REFERENCE = "reference/shares.npy"
 
 
-def save_learner(learner: Learner, folder: Location) -> None:
-    for name, array in learner.arrays().items():
-        (folder / f"{name}.npy").write_array(array)
-
-
-def load_learner(name: str, folder: Location) -> Learner:
-    kind = registry.load(registry.LEARNERS, name)
-    learner: Learner = kind(*((folder / f"{field.name}.npy").read_array() for field in fields(kind)))
-    return learner
-
-
-def load_provenance(folder: Location) -> dict[str, Any]:
-    try:
-        provenance: dict[str, Any] = (folder / _PROVENANCE).read_json()
-    except (ValueError, FileNotFoundError):
-        raise _damaged(folder / _PROVENANCE) from None
-    return provenance
+class _Manifest(Versioned):
+    sha256: dict[str, str]
 
 
 @dataclass(frozen=True)
-class Model:
+class Description:
+    """`model.json`: all of a model but its arrays."""
+
     classes: Classes
-    encoding: Encoding
+    blend: Blend
+    decision: Decision
     missing: tuple[str, ...]  # The recipe's own spellings of a missing value.
     decimal: str  # The training files' decimal mark.
     n_unnamed_columns: int | None  # The training table's width, if it had no header.
+    encoding: Encoding
+
+
+class Provenance(Record):
+    """`provenance.json`: how a model came about. It is no part of the model's version."""
+
+    versions: dict[str, str]
+    trained: str
+    data_fingerprint: str
+    recipe: dict[str, JsonValue]
+    seen: SeenRows
+    usual: UsualRows
+
+    @classmethod
+    def load(cls, folder: Location) -> Self:
+        try:
+            return (folder / _PROVENANCE).read_json(cls)
+        except (ValidationError, FileNotFoundError):
+            raise _damaged(folder / _PROVENANCE) from None
+
+
+@dataclass(frozen=True)
+class Model(Description):
+    """All that scoring needs."""
+
     learners: Mapping[str, Learner]
-    blend: Blend
-    decision: Decision
     reference: Reference
+
+    @property
+    def threshold(self) -> float | None:
+        return self.decision.threshold if isinstance(self.decision, Threshold) else None
 
     def probabilities(self, codes: Codes) -> Floats:
         """Returns (n_rows, n_classes)."""
         return self.blend({name: learner.score(codes) for name, learner in self.learners.items()})
 
-    def save(self, folder: Location, provenance: dict[str, Any]) -> None:
-        with folder.create_folder() as draft:
+    def save(self, folder: Location, provenance: Provenance) -> None:
+        with folder.create_folder() as temporary:
             for name, learner in self.learners.items():
-                save_learner(learner, draft / name)
-            (draft / _REFERENCE).write_array(self.reference.shares)
-            (draft / _DESCRIPTION).write_json(
-                {
-                    "classes": asdict(self.classes),
-                    "blend": asdict(self.blend),
-                    "decision": vars(self.decision),
-                    "missing": self.missing,
-                    "decimal": self.decimal,
-                    "n_unnamed_columns": self.n_unnamed_columns,
-                    "features": self.encoding.to_json(),
-                }
-            )
+                learner.save(temporary / name)
+            (temporary / _REFERENCE).write_array(self.reference.shares)
+            (temporary / _DESCRIPTION).write_json(self, Description)
             arrays = [f"{name}/{key}.npy" for name, learner in self.learners.items() for key in learner.arrays()]
-            checksums = {name: (draft / name).checksum() for name in (_DESCRIPTION, *arrays, _REFERENCE)}
-            (draft / MANIFEST).write_json({"format": FORMAT, "sha256": checksums})
-            (draft / _PROVENANCE).write_json(provenance)
+            checksums = {name: (temporary / name).checksum() for name in (_DESCRIPTION, *arrays, _REFERENCE)}
+            (temporary / MANIFEST).write_json(_Manifest(format=FORMAT, sha256=checksums))
+            (temporary / _PROVENANCE).write_json(provenance)
 
     @classmethod
     def load(cls, folder: Location) -> Self:
-        _check_files(folder)
-        described = (folder / _DESCRIPTION).read_json()
-        blend = Blend(**described["blend"])
-        return cls(
-            classes=Classes(**described["classes"]),
-            encoding=Encoding.from_json(described["features"]),
-            missing=tuple(described["missing"]),
-            decimal=described["decimal"],
-            n_unnamed_columns=described["n_unnamed_columns"],
-            learners={name: load_learner(name, folder / name) for name in blend.slopes},
-            blend=blend,
-            decision=decision_from_json(described["decision"]),
-            reference=Reference((folder / _REFERENCE).read_array()),
+        if _check_files(folder) == FORMAT:
+            described = (folder / _DESCRIPTION).read_json(Description)
+        else:
+            saved = (folder / _DESCRIPTION).read_json(dict)
+            saved["encoding"] = encoding_of_format_1(saved["features"])
+            described = adapter(Description).validate_python(saved)
+        learners = {name: LEARNERS.load(name).load(folder / name) for name in described.blend.slopes}
+        return cls(**vars(described), learners=learners, reference=Reference((folder / _REFERENCE).read_array()))
+
+
+def encoding_of_format_1(features: list[Any]) -> Encoding:
+    """There, each feature from a date or a text carried its own `view` of the column."""
+    viewed = defaultdict(list)
+    for feature in features:
+        if "view" in feature:
+            viewed[feature["view"]["column"]].append({"name": feature["name"], **feature["view"]})
+    derived = []
+    for column, views in viewed.items():
+        words = [view["word"] for view in views if view["word"]]
+        method = "text" if views[0]["part"] in ("length", "word") else "dates"
+        fitted = {"column": column, "day_first": views[0]["day_first"], "words": words}
+        derived.append(
+            {"method": method, "columns": [column], "names": [view["name"] for view in views], "fitted": fitted}
         )
+    return adapter(Encoding).validate_python({"features": features, "derived": derived})
 
 
 def _damaged(file: Location) -> InputError:
     return InputError(f"{file} is missing or damaged. Copy the model again, or train it again.")
 
 
-def _check_files(folder: Location) -> None:
+def _check_files(folder: Location) -> int:
+    """Returns the format."""
     try:
-        manifest = (folder / MANIFEST).read_json()
-        is_newer = manifest["format"] > FORMAT
-        checksums = {} if is_newer else {_DESCRIPTION: None, **manifest["sha256"]}
-    except (ValueError, KeyError, TypeError, FileNotFoundError):
+        manifest = (folder / MANIFEST).read_versioned(_Manifest, FORMAT)
+    except (ValidationError, FileNotFoundError):
         raise _damaged(folder / MANIFEST) from None
-    if is_newer:
-        raise newer_format(folder, manifest["format"], FORMAT)
-    for name, checksum in checksums.items():
+    for name, checksum in {_DESCRIPTION: "", **manifest.sha256}.items():
         if not (folder / name).exists() or (folder / name).checksum() != checksum:
             raise _damaged(folder / name)
+    return manifest.format

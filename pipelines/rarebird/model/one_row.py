@@ -1,6 +1,6 @@
 """Score one row quickly. Arrow's fixed cost for each column would take many times as long as the model does."""
 
-from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -8,57 +8,62 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rarebird.arrays import MISSING, Codes
-from rarebird.errors import InputError
-from rarebird.methods.encoding import Bins, Encoding
-from rarebird.methods.views import column_of
+from rarebird.arrays import Codes
+from rarebird.errors import InputError, listing
+from rarebird.io.names import respell
+from rarebird.io.parsing.cells import blank_missing, missing_numbers
+from rarebird.model.explanations import reasons
 from rarebird.model.folder import Model
-from rarebird.model.reasons import reasons
 from rarebird.model.scoring import find_columns, probability_columns
-from rarebird.storage.cells import Cells, blank_missing
-from rarebird.storage.names import respell
 
 _REMEMBERED_CELLS = 100_000
 
 
 class RowScorer:
-    """A plain number is binned directly. Any other cell is read as in a table, and its codes are remembered."""
+    """Plain numbers are binned together. Any other cell is read as in a table, and its codes are remembered."""
 
     def __init__(self, model: Model) -> None:
         self._model, encoding = model, model.encoding
-        self._places = {name: list[int]() for name in encoding.columns}
-        for place, name in enumerate(encoding.names):
-            self._places[column_of(name, encoding.views)].append(place)
-        plain = [each for each in encoding.features if isinstance(each, Bins) and each.name not in encoding.views]
-        self._edges = {each.name: each.edges.tolist() for each in plain}
-        self._missing = set(Cells.of(pa.array(model.missing, pa.string())).numbers.tolist())
+        self._columns, self._places = set(encoding.columns), defaultdict[tuple[str, ...], list[int]](list)
+        for place, source in enumerate(encoding.sources):
+            self._places[source].append(place)
+        derived = {name for group in encoding.derived for name in group.names}
+        is_plain = ~encoding.is_nominal & [name not in derived for name in encoding.names]
+        self._plain_places = np.flatnonzero(is_plain)
+        self._plain = encoding.subset([encoding.names[place] for place in self._plain_places])
+        self._not_plain = list(dict.fromkeys(encoding.sources[place] for place in np.flatnonzero(~is_plain)))
+        self._missing = missing_numbers(model.missing)
         self._shown, self._values = probability_columns(model.classes), model.classes.values().to_pylist()
-        self._read = lru_cache(_REMEMBERED_CELLS, typed=True)(self._read_cell)
+        self._read = lru_cache(_REMEMBERED_CELLS, typed=True)(self._read_cells)
 
-    def _read_cell(self, column: str, value: object) -> list[int]:
+    def _read_cells(self, source: tuple[str, ...], *values: object) -> list[int]:
         whole = self._model.encoding
-        features = [whole.features[place] for place in self._places[column]]
-        own = Encoding(features, {each.name: whole.views[each.name] for each in features if each.name in whole.views})
-        cell = blank_missing(pa.array([value], from_pandas=True), self._model.missing)
-        return own.encode(pa.table({column: cell}))[0][0].tolist()
+        cells = [blank_missing(pa.array([value], from_pandas=True), self._model.missing) for value in values]
+        encoding = whole.subset([whole.names[place] for place in self._places[source]])
+        return encoding.encode(pa.table(cells, list(source)))[0][0].tolist()
 
     def _encode(self, row: Mapping[str, Any]) -> Codes:
-        codes = bytearray(len(self._model.encoding.features))
-        for column, places in self._places.items():
-            value = row[column]
-            if isinstance(value, float | int) and not isinstance(value, bool) and column in self._edges:
-                is_missing = value != value or value in self._missing
-                codes[places[0]] = MISSING if is_missing else 1 + bisect_left(self._edges[column], float(value))
-            elif isinstance(value, list | dict | np.ndarray):
-                raise InputError(f'"{column}" holds several values. A dict is one row; give more as a frame.')
-            else:
-                for place, code in zip(places, self._read(column, value), strict=True):
-                    codes[place] = code
-        return np.frombuffer(codes, np.uint8).reshape(1, -1)
+        numbers, to_read = [row[name] for name in self._plain.names], self._not_plain.copy()
+        for i, value in enumerate(numbers):
+            if type(value) not in (float, int, np.float64):
+                numbers[i] = np.nan
+                to_read.append((self._plain.names[i],))
+        plain = np.array([numbers], np.float64)
+        for mark in self._missing:
+            plain[plain == mark] = np.nan
+        codes = np.empty((1, len(self._model.encoding.features)), np.uint8)
+        codes[0, self._plain_places] = self._plain.encode_array(plain)[0]
+        for source in to_read:
+            values = [row[name] for name in source]
+            if any(isinstance(value, list | dict | np.ndarray) for value in values):
+                raise InputError(f"{listing(source)} holds several values. A dict is one row; give more as a frame.")
+            for place, code in zip(self._places[source], self._read(source, *values), strict=True):
+                codes[0, place] = code
+        return codes
 
     def __call__(self, row: Mapping[str, Any], keep: Sequence[str] = (), n_reasons: int = 0) -> dict[str, Any]:
-        if keep or not row.keys() >= self._places.keys():
-            row = dict(zip(respell(list(map(str, row)), self._places), row.values(), strict=True))
+        if keep or not row.keys() >= self._columns:
+            row = dict(zip(respell(list(map(str, row)), self._columns), row.values(), strict=True))
             keep = find_columns(self._model, list(row), keep, n_reasons, "The row")
         probabilities = self._model.probabilities(codes := self._encode(row))
         predicted = self._model.decision.predict(probabilities)

@@ -8,29 +8,31 @@ import numpy as np
 import pyarrow as pa
 
 from rarebird.arrays import N_CODES, Codes, Floats, Ints
+from rarebird.config.addresses import needs_spark
+from rarebird.config.data import ReadingOptions
+from rarebird.data.classes import POSITIVE, Classes
 from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
-from rarebird.methods.classes import POSITIVE, Classes
-from rarebird.methods.encoding import Bins
-from rarebird.methods.reference import count_with_score
+from rarebird.features.binning import Bins
+from rarebird.io.discovery import find_files
+from rarebird.io.location import Location
+from rarebird.io.names import find_column
+from rarebird.io.output import Output
+from rarebird.io.parsing.cells import blank_missing
+from rarebird.io.source import Source, SourcePart, open_source
+from rarebird.io.staging import as_files
+from rarebird.io.task_cache import load_once
+from rarebird.model.explanations import reasons
 from rarebird.model.folder import Model
-from rarebird.model.reasons import reasons
-from rarebird.storage.addresses import needs_spark
-from rarebird.storage.cells import blank_missing
-from rarebird.storage.discovery import find_files
-from rarebird.storage.location import Location
-from rarebird.storage.names import find_column
-from rarebird.storage.output import Output
-from rarebird.storage.reading_options import ReadingOptions
-from rarebird.storage.source import Piece, Source, open_source
-from rarebird.storage.staging import as_files
-from rarebird.storage.task_cache import load_once
+from rarebird.model.reference import count_with_score
 
 Tallies = tuple[Ints, Ints, Ints]  # Rows by predicted class, odd cells by feature, and code counts.
 
 
 @dataclass(frozen=True)
 class Scored:
+    """What scoring a table came to."""
+
     n_predicted: list[int]  # By class.
     guesses: Sequence[str]  # About how the table is written.
     n_infinite: dict[str, int]  # By feature; they are scored as its largest or smallest values.
@@ -78,26 +80,26 @@ def find_columns(model: Model, names: Sequence[str], keep: Sequence[str], n_reas
 def encode_table(model: Model, table: pa.Table) -> Codes:
     """For a table in memory. A file's reader blanks the missing values itself."""
     return model.encoding.encode(
-        pa.table([blank_missing(own, model.missing) for own in table.columns], table.column_names)
+        pa.table([blank_missing(column, model.missing) for column in table.columns], table.column_names)
     )[0]
 
 
-def _score_piece(
-    folder: Location, wanted: Wanted, day_first: bool | None, parts: Location, numbered: tuple[int, Piece]
+def _score_part(
+    folder: Location, wanted: Wanted, day_first: bool | None, parts: Location, numbered: tuple[int, SourcePart]
 ) -> Tallies:
-    (number, piece), keep = numbered, wanted.keep
+    (number, source), keep = numbered, wanted.keep
     model = load_once(Model.load, folder)
     encoding = model.encoding if day_first is None else model.encoding.with_day_first(day_first)
     features = encoding.columns
     n_predicted, n_odd, code_counts = _no_tallies(model)
-    for i, table in enumerate(piece.read(list(dict.fromkeys([*features, *keep])), verbatim=keep)):
+    for i, table in enumerate(source.read(list(dict.fromkeys([*features, *keep])), verbatim=keep)):
         columns = {name: table[name] for name in keep}
         for name, column in columns.items():
-            table = table.set_column(table.column_names.index(name), name, piece.interpret(column))
+            table = table.set_column(table.column_names.index(name), name, source.interpret(column))
         try:
             codes, n_odd_here = encoding.encode(table)
         except InputError as error:
-            raise InputError(f"{piece.rows.file}: {error}") from None
+            raise InputError(f"{source.rows.file}: {error}") from None
         probabilities = model.probabilities(codes)
         results = result_columns(model, codes, probabilities, wanted.n_reasons)
         Output.write_part(parts, f"{number:06}-{i:06}", pa.table(columns | results))
@@ -147,7 +149,7 @@ def score_table(
         raise InputError(f"The rows of {path} have no order, so name a column that identifies them with --keep.")
     model, output = load_once(Model.load, folder), Output.at(out, [] if needs_spark(path) else find_files(path))
     options = options.model_copy(update={"missing": model.missing + options.missing})
-    with output.place.draft() as scratch:
+    with output.place.temporary() as scratch:
         known = [] if model.n_unnamed_columns else model.encoding.columns
         source = open_source(as_files(path, scratch, engine), options, known, model.decimal, within)
         source = _named_as_in_training(source, model, path)
@@ -155,25 +157,15 @@ def score_table(
 
 
 def _score_source(
-    folder: Location,
-    source: Source,
-    path: str,
-    output: Output,
-    wanted: Wanted,
-    day_first: bool | None,
-    engine: Engine,
+    folder: Location, source: Source, path: str, output: Output, wanted: Wanted, day_first: bool | None, engine: Engine
 ) -> Scored:
     model = load_once(Model.load, folder)
-    keep, empty = (
-        find_columns(model, source.names, wanted.keep, wanted.n_reasons, path),
-        no_results(model, wanted.n_reasons),
-    )
-    with output.collect(pa.table(dict.fromkeys(keep, pa.array([], pa.string())) | empty)) as parts:
-        task, pieces = (
-            partial(_score_piece, folder, replace(wanted, keep=keep), day_first, parts),
-            list(enumerate(source.pieces)),
-        )
-        n_predicted, n_odd, code_counts = engine.reduce(task, pieces, _add_tallies) if pieces else _no_tallies(model)
+    keep = find_columns(model, source.names, wanted.keep, wanted.n_reasons, path)
+    if_empty = dict.fromkeys(keep, pa.array([], pa.string())) | no_results(model, wanted.n_reasons)
+    with output.collect(pa.table(if_empty)) as scratch:
+        task, parts = partial(_score_part, folder, replace(wanted, keep=keep), day_first, scratch), source.parts
+        tallies = engine.reduce(task, list(enumerate(parts)), _add_tallies) if parts else _no_tallies(model)
+        n_predicted, n_odd, code_counts = tallies
         n_infinite, n_unknown = dict[str, int](), dict[str, int]()
         for feature, n_cells in zip(model.encoding.features, n_odd.tolist(), strict=True):
             if n_cells:

@@ -1,17 +1,18 @@
-"""The record of which files have been scored. A batch is one file with one content."""
+"""The record of which files have been scored."""
 
 import hashlib
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
 
-from rarebird.errors import newer_format
-from rarebird.storage.location import Location
+from rarebird.evaluation.metrics import Scores
+from rarebird.io.location import Location
 
 FORMAT = 1
 
 
 @dataclass
 class Batch:
+    """One file with one content, and what came of scoring it."""
+
     name: str
     file: str
     stamp: str
@@ -27,7 +28,7 @@ class Batch:
     score_drifted: bool = False
     is_announced: bool = False
     labels_stamp: str | None = None
-    quality: dict[str, Any] | None = None
+    quality: Scores | None = None
     format: int = FORMAT
 
     @property
@@ -42,15 +43,16 @@ def batch_name(file: Location) -> str:
 
 @dataclass(frozen=True)
 class Ledger:
+    """A JSON file for each batch."""
+
     folder: Location
 
     def batches(self) -> list[Batch]:
         """The oldest first."""
-        saved = {file: file.read_json() for file in (self.folder / "batches").children() if not file.is_hidden}
-        for file, own in saved.items():
-            if own["format"] > FORMAT:
-                raise newer_format(file, own["format"], FORMAT)
-        return sorted((Batch(**own) for own in saved.values()), key=lambda batch: (batch.time, batch.file))
+        files = [file for file in (self.folder / "batches").children() if not file.is_hidden]
+        return sorted(
+            (file.read_versioned(Batch, FORMAT) for file in files), key=lambda batch: (batch.time, batch.file)
+        )
 
     def record(self, batch: Batch) -> None:
-        (self.folder / "batches" / f"{batch.name}.json").write_json(asdict(batch))
+        (self.folder / "batches" / f"{batch.name}.json").write_json(batch)

@@ -9,31 +9,33 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rarebird.arrays import Ints, Words
+from rarebird.config.recipe import Recipe
+from rarebird.data.classes import UNLABELLED, Classes
 from rarebird.engine import Engine
 from rarebird.errors import InputError
-from rarebird.methods.classes import UNLABELLED, Classes
-from rarebird.methods.metrics import Scores
+from rarebird.evaluation.metrics import Scores
+from rarebird.io.location import Location
+from rarebird.io.names import find_column
+from rarebird.io.parsing.cells import Cells, hash_rows
+from rarebird.io.source import SourcePart, open_source
 from rarebird.model.folder import Model
 from rarebird.model.scoring import probability_columns
-from rarebird.recipe import Recipe
-from rarebird.storage.cells import Cells, hash_rows
-from rarebird.storage.location import Location
-from rarebird.storage.names import find_column
-from rarebird.storage.source import Piece, open_source
 
 
 def _keys(table: pa.Table, names: list[str]) -> Words:
     """A row with no key has 0."""
-    is_keyed = np.any([Cells.of(table[name]).hashes() != 0 for name in names], axis=0)
-    return np.where(is_keyed, hash_rows(table.select(names)), np.uint64(0))
+    by_column = [Cells.of(table[name]).hashes() for name in names]
+    return np.where(np.any(by_column, axis=0), hash_rows(by_column), np.uint64(0))
 
 
-def _read_labels(key: list[str], label: str, classes: Classes, piece: Piece) -> list[tuple[Words, Ints]]:
-    return [(_keys(table, key), classes.codes(table[label])) for table in piece.read([*key, label], [*key, label])]
+def _read_labels(key: list[str], label: str, classes: Classes, part: SourcePart) -> list[tuple[Words, Ints]]:
+    return [(_keys(table, key), classes.codes(table[label])) for table in part.read([*key, label], [*key, label])]
 
 
 @dataclass(frozen=True)
 class Labels:
+    """The known labels, by the hash of their key."""
+
     keys: Words  # Ascending.
     codes: Ints
 
@@ -46,8 +48,8 @@ class Labels:
         *key, label = (
             find_column(name, source.names, "A key or the label", path) for name in (*recipe.score.key, classes.label)
         )
-        pieces = sorted(source.pieces, key=lambda piece: piece.rows.file.info().mtime_ns)
-        read = [own for piece in engine.map(partial(_read_labels, key, label, classes), pieces) for own in piece]
+        parts = sorted(source.parts, key=lambda part: part.rows.file.info().mtime_ns)
+        read = [batch for part in engine.map(partial(_read_labels, key, label, classes), parts) for batch in part]
         keys, codes = map(np.concatenate, zip((np.empty(0, np.uint64), np.empty(0, np.int64)), *read, strict=True))
         is_known = (codes != UNLABELLED) & (keys != 0)
         distinct, latest = np.unique(keys[is_known][::-1], return_index=True)

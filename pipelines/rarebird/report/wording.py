@@ -1,10 +1,13 @@
 """How results are put into words, in the report and on the command line alike."""
 
 import statistics
-from collections.abc import Iterable
-from typing import Any
 
 from rarebird.errors import listing
+from rarebird.evaluation.comparison import Comparison
+from rarebird.evaluation.metrics import BinaryScores, MulticlassScores, Scores
+from rarebird.evaluation.results import Metrics
+from rarebird.model.promotion import Promotion
+from rarebird.monitoring.ledger import Batch
 
 _OF_TWO_CLASSES = {
     "tpr_x_tnr": "TPR×TNR",
@@ -25,17 +28,17 @@ def metric_names(n_classes: int) -> dict[str, str]:
     return {"g_mean": "g-mean", "accuracy": "Accuracy"} | {key: f"Mean {name}" for key, name in means.items()}
 
 
-def task(metrics: dict[str, Any]) -> str:
-    label, classes = metrics["label"], metrics["classes"]
-    return (
-        f"Finding {label} = {classes[1]}" if len(classes) == 2 else f"Telling apart {len(classes)} classes of {label}"
-    )
+def task(metrics: Metrics) -> str:
+    label, classes = metrics.label, metrics.classes
+    if len(classes) == 2:
+        return f"Finding {label} = {classes[1]}"
+    return f"Telling apart {len(classes)} classes of {label}"
 
 
-def decision_rule(decision: dict[str, Any]) -> str:
-    if "threshold" in decision:
-        return f"A row is flagged when its probability is {decision['threshold']:.6g} or more."
-    return "A row goes to the class with the highest probability times weight."
+def decision_rule(threshold: float | None) -> str:
+    if threshold is None:
+        return "A row goes to the class with the highest probability times weight."
+    return f"A row is flagged when its probability is {threshold:.6g} or more."
 
 
 def leak_warning(leaks: list[str]) -> str:
@@ -45,24 +48,20 @@ def leak_warning(leaks: list[str]) -> str:
     )
 
 
-def fold_summary(folds: list[dict[str, Any]], keys: Iterable[str]) -> dict[str, str]:
-    """Each metric's mean and standard deviation over the folds."""
-    by_metric = {key: [fold[key] for fold in folds] for key in keys if folds}
-    return {key: f"{statistics.mean(own):.3f} ± {statistics.stdev(own):.3f}" for key, own in by_metric.items()}
+def over_folds(folds: list[Scores], key: str) -> str:
+    values = [getattr(fold, key) for fold in folds]
+    return f"{statistics.mean(values):.3f} ± {statistics.stdev(values):.3f}"
 
 
-def model_name(metrics: dict[str, Any]) -> str:
-    shares = sorted(metrics["blend"].items(), key=lambda each: -each[1])
-    return shares[0][0] if len(shares) == 1 else ", ".join(f"{name} {share:.0%}" for name, share in shares)
+def model_name(metrics: Metrics) -> str:
+    weights = sorted(metrics.blend.items(), key=lambda pair: -pair[1])
+    return weights[0][0] if len(weights) == 1 else ", ".join(f"{name} {weight:.0%}" for name, weight in weights)
 
 
-def side_of(metrics: dict[str, Any]) -> str:
-    return "test" if "test" in metrics else "validation"
-
-
-def with_interval(scores: dict[str, Any], key: str) -> tuple[str, str]:
-    bounds = scores.get("intervals", {}).get(key)
-    return f"{scores[key]:.3f}", "{:.3f} to {:.3f}".format(*bounds) if bounds else ""
+def interval(scores: Scores, key: str) -> str:
+    if isinstance(scores, BinaryScores) and scores.intervals:
+        return "{:.3f} to {:.3f}".format(*scores.intervals[key])
+    return ""
 
 
 def _per_hundred(share: float) -> str:
@@ -70,104 +69,69 @@ def _per_hundred(share: float) -> str:
     return "under 1" if 0 < share < 0.005 else "over 99" if 0.995 <= share < 1 else f"{100 * share:.0f}"
 
 
-def verdict(metrics: dict[str, Any]) -> str:
-    scores, classes = metrics[side_of(metrics)], metrics["classes"]
-    if len(classes) > 2:
-        present = [(name, own) for name, own in zip(classes, scores["classes"], strict=True) if own]
-        name, worst = min(present, key=lambda pair: pair[1]["tpr"])
-        found = f"{worst['confusion']['tp']:,} of {worst['positives']:,}"
-        return f'It is right on {scores["accuracy"]:.1%} of the rows. It does worst on "{name}", finding {found}.'
-    if not scores["alerts"]:
+def verdict(metrics: Metrics) -> str:
+    scores = metrics.scores
+    if isinstance(scores, MulticlassScores):
+        present = [(name, each) for name, each in zip(metrics.classes, scores.classes, strict=True) if each]
+        name, worst = min(present, key=lambda pair: pair[1].tpr)
+        found = f"{worst.confusion.tp:,} of {worst.positives:,}"
+        return f'It is right on {scores.accuracy:.1%} of the rows. It does worst on "{name}", finding {found}.'
+    if not scores.alerts:
         return "It raises no alert, and misses every positive."
     return (
-        f"Of every 100 alerts, {_per_hundred(scores['precision'])} are right. "
-        f"Of every 100 positives, {_per_hundred(1 - scores['tpr'])} are missed."
+        f"Of every 100 alerts, {_per_hundred(scores.precision)} are right. "
+        f"Of every 100 positives, {_per_hundred(1 - scores.tpr)} are missed."
     )
 
 
-def evidence(metrics: dict[str, Any]) -> str:
+def evidence(metrics: Metrics) -> str:
     """What the verdict rests on."""
-    side = side_of(metrics)
-    scores = metrics[side]
-    words = f"That is on {scores['rows']:,} {side} rows"
-    if "threshold" in metrics:
-        found, false_alarms = scores["confusion"]["tp"], scores["confusion"]["fp"]
-        alarms = f"{false_alarms:,} false alarm{'s' * (false_alarms != 1)}"
-        words += f", where it finds {found:,} of {scores['positives']:,} positives with {alarms}"
-    if "cost" in scores:
-        words += f". Its errors cost {scores['cost']:,.0f}, against {scores['cost_with_no_alerts']:,.0f} with no alerts"
-    return f"{words}." if side == "test" else f"{words}. The decision was tuned on them, so expect less on new rows."
+    scores = metrics.scores
+    words = f"That is on {scores.rows:,} {metrics.split} rows"
+    if isinstance(scores, BinaryScores):
+        alarms = "1 false alarm" if scores.confusion.fp == 1 else f"{scores.confusion.fp:,} false alarms"
+        words += f", where it finds {scores.confusion.tp:,} of {scores.positives:,} positives with {alarms}"
+        if scores.cost is not None:
+            words += f". Its errors cost {scores.cost:,.0f}, against {scores.cost_with_no_alerts:,.0f} with no alerts"
+    return f"{words}." if metrics.test else f"{words}. The decision was tuned on them, so expect less on new rows."
 
 
-def comparison_rows(comparison: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+def comparison_rows(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
     """A header, and a row for each candidate."""
-    header = [
-        "Candidate",
-        comparison["metric"],
-        "95 % interval",
-        "p",
-        "Prepare, s",
-        "Train, s",
-        "Predict, s",
-        "Peak MB",
-        "Model MB",
-    ]
-    return header, [
+    resources = ["Prepare, s", "Train, s", "Predict, s", "Peak MB", "Model MB"]
+    return ["Candidate", comparison.metric, "95 % interval", "p", *resources], [
         [
-            own["name"],
-            f"{own['mean']:.3f}",
-            "{:.3f} to {:.3f}".format(*own["interval"]),
-            "best" if own["p"] is None else f"{own['p']:.2g}",
-            *(f"{own[key]:.2f}" for key in ("preprocessing_seconds", "training_seconds", "prediction_seconds")),
-            f"{own['peak_megabytes']:,.0f}",
-            f"{own['model_megabytes']:,.2f}",
+            each.name,
+            f"{each.mean:.3f}",
+            "{:.3f} to {:.3f}".format(*each.interval),
+            "best" if each.p is None else f"{each.p:.2g}",
+            *map("{:.2f}".format, (each.preprocessing_seconds, each.training_seconds, each.prediction_seconds)),
+            f"{each.peak_megabytes:,.0f}",
+            f"{each.model_megabytes:,.2f}",
         ]
-        for own in comparison["candidates"]
+        for each in comparison.candidates
     ]
 
 
-def comparison_method(comparison: dict[str, Any]) -> str:
-    n_sets = len(comparison["sets"])
-    how = (
-        f"Intervals are across the {n_sets} data sets, and p is Wilcoxon's signed-rank test"
-        if n_sets > 1
-        else "Intervals and p are by Student's t over the folds, corrected for their overlap (Nadeau and Bengio); p is"
-    )
+def comparison_method(comparison: Comparison) -> str:
+    how = "Intervals and p are by Student's t over the folds, corrected for their overlap (Nadeau and Bengio); p is"
+    if len(comparison.sets) > 1:
+        how = f"Intervals are across the {len(comparison.sets)} data sets, and p is Wilcoxon's signed-rank test"
     return f"{how} against the best, adjusted by Holm's method. Times and sizes are medians for one fold."
 
 
-def promotion(outcome: dict[str, Any]) -> str:
-    return f"{'Promoted' if outcome['promoted'] else 'Did not promote'} {outcome['version']}. {outcome['reason']}"
+def promotion(outcome: Promotion) -> str:
+    return f"{'Promoted' if outcome.promoted else 'Did not promote'} {outcome.version}. {outcome.reason}"
 
 
-def batch_summary(batch: dict[str, Any]) -> str:
-    if batch["refusal"]:
-        return f"Refused {batch['file']}: {batch['refusal']}"
-    words = [f"Scored {batch['file']}: {batch['rows']:,} rows, {batch['alerts']:,} alerts."]
-    if batch["score_drifted"]:
-        words.append(f"Drift in the score (PSI {batch['score_psi']:.2f}).")
-    if drifted := sorted(batch["drifted"], key=lambda name: -batch["psi"][name]):
-        words.append(f"Drift in {listing(drifted)} (PSI up to {batch['psi'][drifted[0]]:.2f}).")
-    if quality := batch["quality"]:
-        words.append(
-            f"On {quality['rows']:,} labelled rows, "
-            f"precision is {quality['precision']:.3f} and recall {quality['tpr']:.3f}."
-        )
+def batch_summary(batch: Batch) -> str:
+    if batch.refusal:
+        return f"Refused {batch.file}: {batch.refusal}"
+    words = [f"Scored {batch.file}: {batch.rows:,} rows, {batch.alerts:,} alerts."]
+    if batch.score_drifted:
+        words.append(f"Drift in the score (PSI {batch.score_psi:.2f}).")
+    if drifted := sorted(batch.drifted, key=lambda name: -batch.psi[name]):
+        words.append(f"Drift in {listing(drifted)} (PSI up to {batch.psi[drifted[0]]:.2f}).")
+    if real := batch.quality:
+        words.append(f"On {real.rows:,} labelled rows, precision is {real.precision:.3f} and recall {real.tpr:.3f}.")
     return " ".join(words)
-
-
-def trial_rows(bench: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
-    """A header, and a row for each figure; the trials are the columns."""
-    trials = bench["trials"]
-    figures = {
-        "seconds": "Whole run, s",
-        "prediction_seconds": "Scoring the test rows, s",
-        "peak_megabytes": "Peak memory, MB",
-        "run_megabytes": "Run folder, MB",
-        "model_megabytes": "Model, MB",
-    }
-    return ["Rows on cores", *(f"{own['rows']:,} on {own['cores']}" for own in trials)], [
-        *([f"{stage}, s", *(f"{own['stages'][stage]:,.1f}" for own in trials)] for stage in trials[0]["stages"]),
-        *([name, *(f"{own[key]:,.1f}" for own in trials)] for key, name in figures.items()),
-        ["TPR×TNR", *(f"{own['tpr_x_tnr']:.3f}" for own in trials)],
-    ]

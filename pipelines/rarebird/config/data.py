@@ -1,0 +1,134 @@
+"""The sections about the table: how it is read, checked and split."""
+
+import codecs
+import re
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from rarebird.config.methods import AUTO
+from rarebird.config.section import Address, Count, Names, Section, Share, setting
+
+Kind = Literal["numeric", "nominal", "date", "text"]
+CheckName = Literal[
+    "malformed",
+    "unlabelled",
+    "missing",
+    "types",
+    "ranges",
+    "few_positives",
+    "duplicates",
+    "conflicts",
+    "overlap",
+    "suites",
+]
+Window = float | Literal["all", "interval"] | None
+
+
+class ReadingOptions(Section):
+    """How to read text and workbooks. Whatever is left unset is guessed from the file's first lines."""
+
+    format: Literal["csv", "arff", "libsvm", "jsonl"] | None = setting(None, "Of a text file. By default guessed.")
+    sheet: str | None = setting(None, "Of a workbook.")
+    quote: Literal['"', "'", "none"] | None = setting(None, "Around a cell that holds a separator.")
+    separator: str | None = setting(None, "One character, or tab or space.", pattern=r"^[\t\x01 -!#-~]$")
+    decimal: Literal[".", ","] | None = setting(None, "The decimal mark.")
+    encoding: str | None = setting(None, "Such as utf-8, utf-16 or cp1252.")
+    header: bool | None = setting(None, "Whether the first line names the columns.")
+    skip_lines: int | None = setting(None, "Lines above the header.", ge=0)
+    day_first: bool | None = setting(None, "Whether 01/02/2024 is in February. By default the column shows it.")
+    missing: Names = setting((), "More spellings of a missing value, such as -999.")
+
+    @field_validator("separator", mode="before")
+    @classmethod
+    def _spell_out(cls, separator: object) -> object:
+        names = {"tab": "\t", "\\t": "\t", "space": " "}
+        return names.get(separator, separator) if isinstance(separator, str) else separator
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str | None) -> str | None:
+        try:
+            return encoding and codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError("is not an encoding. Use a name such as utf-8, utf-16 or cp1252") from None
+
+
+class DataSettings(ReadingOptions):
+    """The table, and how to read it."""
+
+    path: Address | None = setting(None, "A file, folder, glob or address.")
+    test: Address | None = setting(None, "A test set, in place of a share of the table.")
+    label: str | None = setting(None, "A name, or a position from 1. ARFF, KEEL and LIBSVM have a default.")
+    positive: str | None = setting(None, "The class to find. By default the rarer of two; of more, all are told apart.")
+    ignore: Names = setting((), "Columns to leave out.")
+    always_keep: Names = setting((), "Columns that are kept whatever they weigh. They count toward select.keep.")
+    nominal: Names = setting((), "Columns whose numbers are categories.")
+    weight: str | None = setting(None, "A column of sampling weights.")
+    connections: Names = setting((), "Airflow connections that hold the sources' credentials.")
+    window: Window = setting(None, "Train on so many days of split.time before the run's end, all, or its interval.")
+    since: datetime | None = setting(None, "Leave out earlier rows. A DAG sets it for a window of interval.")
+    until: datetime | None = setting(None, "Leave out rows from this time on. A DAG sets it for any window.")
+
+    @field_validator("window", mode="before")
+    @classmethod
+    def _days_or_word(cls, value: object) -> object:
+        if value in (None, "all", "interval"):
+            return value
+        if not re.fullmatch(r"\d+\.?\d*", str(value)) or not float(str(value)):
+            raise ValueError("should be a number of days, all or interval")
+        return float(str(value))
+
+
+class GateSettings(Section):
+    """What stops a table before training."""
+
+    min_rows: Count = setting(10, "Rows that the table needs.")
+    min_class_rows: Count = setting(3, "Rows that each of the three largest classes needs.")
+    few_positives: Count = setting(50, "Warn below so many.")
+    max_malformed: Share = setting(0.01, "Share of rows that may be set aside.")
+    max_unlabelled: Share = setting(0.1, "Share of rows that may have no label.")
+    max_missing: Share | None = setting(None, "Share of a column that may be missing. By default, any but all.")
+    max_duplicates: Share = setting(0.2, "Share of rows that may repeat another's features.")
+    max_conflicts: Share = setting(0.05, "Share of rare rows that may equal a row of another class.")
+    max_overlap: Share = setting(0.0, "Share of test rows that may equal a training row.")
+    types: dict[str, Kind] = setting({}, "By column, the kind that it must have.")
+    ranges: dict[str, tuple[float | None, float | None]] = setting({}, "By column, its lowest and highest value.")
+    suites: Names = setting((), "Files of Great Expectations suites.")
+    actions: dict[CheckName, Literal["block", "warn"]] = setting({}, "By check, block or warn.")
+
+    def blocks(self, check: CheckName) -> bool:
+        only_warns = check in ("few_positives", "duplicates", "conflicts", "overlap")
+        return self.actions.get(check, "warn" if only_warns else "block") == "block"
+
+
+class SplitSettings(Section):
+    """Which rows are held out."""
+
+    test: float = setting(0.2, "Share held out for testing, if there is no test set. It may be 0.", ge=0, le=0.9)
+    validation: float = setting(0.2, "Share of the rest held out for validation, without inner folds.", gt=0, le=0.9)
+    inner_folds: int | None = setting(None, "Above 1, validate out of so many folds. By default auto.", ge=1, le=20)
+    group: str | None = setting(None, "A column whose groups stay whole.")
+    time: str | None = setting(None, "A column by which later rows are tested.")
+    gap: float = setting(0.0, "Time left out between the splits, in days or in a numeric time's own unit.", ge=0)
+    folds: int | None = setting(None, "Folds, or rolling backtests, to run as well.", ge=2, le=100)
+
+    @field_validator("inner_folds", mode="before")
+    @classmethod
+    def _none_if_auto(cls, value: object) -> object:
+        return None if value == AUTO else value
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        if self.group and self.time:
+            raise ValueError("has both a group and a time. Choose one")
+        if self.gap and not self.time:
+            raise ValueError("has a gap but no time. Name the column in split.time")
+        if self.time and self.is_out_of_fold:
+            raise ValueError("has inner_folds and a time, but folds would learn from the future. Leave them out")
+        return self
+
+    @property
+    def is_out_of_fold(self) -> bool:
+        return (self.inner_folds or 1) > 1

@@ -1,0 +1,61 @@
+"""Regroup records among tasks by way of files."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarebird.arrays import Ints
+from rarebird.engine.base import Engine, Item, Result
+from rarebird.io.location import Location, read_into
+
+Records = NDArray[Any]
+_SPILL_BYTES = 48 << 20  # Every partition reads from every spill, so there should be few.
+
+
+@dataclass(frozen=True)
+class Shuffle(Generic[Item]):
+    """Tasks spill the records that they produce, and then each partition's task reads its own from every spill."""
+
+    record: np.dtype[Any]
+    n_records: int
+    n_partitions: int
+    produce: Callable[[Item], tuple[Records, Ints]]  # Also gives each record's partition.
+
+    def _spill(self, folder: Location, numbered: tuple[int, Sequence[Item]]) -> Ints:
+        """Write the records in the order of their partitions; return where each partition's start and end."""
+        number, items = numbered
+        records, partitions = map(np.concatenate, zip(*map(self.produce, items), strict=True))
+        order = np.argsort(partitions.astype(np.min_scalar_type(self.n_partitions)), kind="stable")
+        (folder / str(number)).write_bytes(records.take(order).view(np.uint8).data)
+        return np.cumsum(np.append(0, np.bincount(partitions, minlength=self.n_partitions)))
+
+    def run(
+        self, items: Sequence[Item], consume: Callable[[int, Records], Result], beside: Location, engine: Engine
+    ) -> list[Result]:
+        """Call `consume` with each partition's number and its records, which come in no set order."""
+        shards = engine.in_shards(items, self.n_records * self.record.itemsize / _SPILL_BYTES)
+        with beside.temporary() as folder:
+            bounds = np.array(engine.map(partial(self._spill, folder), list(enumerate(shards))))
+            ranges = list(enumerate(itertools.pairwise(bounds.T)))
+            return engine.map(partial(_gather, self.record, folder, consume), ranges)
+
+
+def _gather(
+    record: np.dtype[Any],
+    folder: Location,
+    consume: Callable[[int, Records], Result],
+    numbered: tuple[int, tuple[Ints, Ints]],
+) -> Result:
+    partition, (starts, stops) = numbered
+    records = np.empty((stops - starts).sum(), record)
+    for number, from_spill in enumerate(np.split(records, np.cumsum(stops - starts)[:-1])):
+        if from_spill.size:
+            with (folder / str(number)).open() as handle:
+                handle.seek(int(starts[number]) * record.itemsize)
+                read_into(from_spill, handle)
+    return consume(partition, records)

@@ -1,0 +1,126 @@
+"""Tune the decision for the goal on the validation rows, and measure it beside the baseline."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from rarebird.arrays import Floats
+from rarebird.config.training import DecideSettings
+from rarebird.data.classes import POSITIVE
+from rarebird.data.table import Tables
+from rarebird.engine import Engine
+from rarebird.evaluation.decision import Decision, Threshold, fit_decision
+from rarebird.evaluation.goals import best_threshold, is_met, total_cost
+from rarebird.evaluation.intervals import intervals
+from rarebird.evaluation.metrics import OperatingPoints, ScoreCounts, Scores, measure, operating_points, reliability
+from rarebird.evaluation.predictions import BASELINE, MODEL, Predictions
+from rarebird.evaluation.row_details import Details, read_column, read_costs
+from rarebird.evaluation.segments import Segment, by_segment
+from rarebird.io.location import Location
+from rarebird.io.records import Record
+
+_USUAL_GOALS = (
+    DecideSettings(),
+    DecideSettings(goal="f_beta"),
+    DecideSettings(goal="min_precision", precision=0.9),
+    DecideSettings(goal="max_fpr", fpr=0.01),
+    DecideSettings(goal="max_fpr", fpr=0.001),
+)
+
+
+class GoalOutcome(Record):
+    """What a goal would give."""
+
+    goal: str
+    threshold: float
+    alerts: int
+    precision: float
+    tpr: float
+
+
+class Curves(Record):
+    """What the report draws. Of two classes, only the positive one has a curve."""
+
+    classes: dict[int, OperatingPoints]
+    baseline: OperatingPoints | None = None
+    reliability: tuple[Floats, Floats] | None = None
+
+
+class Assessment:
+    """A model's stored probabilities, judged by a goal."""
+
+    def __init__(
+        self, stored: Mapping[str, Location], goal: DecideSettings, details: Details, tables: Tables, engine: Engine
+    ) -> None:
+        """stored: the predictions for "validation", and for any "test"."""
+        self.goal, self._details, self._engine = goal, details, engine
+        self.predictions = {split: Predictions.load(folder) for split, folder in stored.items()}
+        self.split = "test" if "test" in stored else "validation"  # The one that speaks for the model.
+        self.tables = {"validation": tables["data"], "test": tables.get("test", tables["data"])}
+        self.costs = {
+            split: read_costs(details, self.tables[split], self.predictions[split], engine) for split in stored
+        }
+        self._scored: dict[tuple[str, str, int], ScoreCounts] = {}
+        self.decision = self._decide(MODEL)
+
+    def _decide(self, name: str) -> Decision:
+        # A count of alerts reads no label, so it can be met exactly on the rows that are reported.
+        is_reported = self.goal.goal == "alerts" and name in self.predictions[self.split].by_name
+        split = self.split if is_reported else "validation"
+        rows = self.predictions[split]
+        return fit_decision(rows.by_name[name], rows.counts, self.goal, self.costs[split])
+
+    def scored(self, split: str, name: str = MODEL, label: int = POSITIVE) -> ScoreCounts:
+        if (key := (split, name, label)) not in self._scored:
+            rows = self.predictions[split]
+            self._scored[key] = ScoreCounts.of(rows.by_name[name], rows.counts, label)
+        return self._scored[key]
+
+    def scores(self, split: str, name: str = MODEL, *, with_intervals: bool = False) -> Scores:
+        decision, rows = self.decision if name == MODEL else self._decide(name), self.predictions[split]
+        if not isinstance(decision, Threshold):
+            return decision.measure(rows.by_name[name], rows.counts)
+        scored, more = self.scored(split, name), dict[str, object]()
+        if (costs := self.costs[split]) is not None:
+            more["cost"] = total_cost(rows.by_name[name], costs, decision.threshold)
+            more["cost_with_no_alerts"] = float(costs[:, POSITIVE].sum())
+        if with_intervals:
+            row_weights = np.square(rows.counts).sum(axis=0) / rows.counts.sum(axis=0)  # Kish's effective size.
+            more["intervals"] = intervals(scored, decision.threshold, row_weights)
+        return measure(scored, *scored.at(decision.threshold)).model_copy(update=more)
+
+    def baseline(self) -> Scores | None:
+        has_one = BASELINE in self.predictions[self.split].by_name
+        return self.scores(self.split, BASELINE, with_intervals=True) if has_one else None
+
+    def other_goals(self) -> list[GoalOutcome]:
+        """What the run's goal and the usual ones give, the most alerts first."""
+        if not isinstance(self.decision, Threshold):
+            return []
+        held, shown = self.scored("validation"), self.scored(self.split)
+        usual = [(goal, best_threshold(held, goal)) for goal in _USUAL_GOALS]
+        thresholds = {str(goal): cut for goal, cut in usual if is_met(goal, measure(held, *held.at(cut)))}
+        thresholds[str(self.goal)] = self.decision.threshold
+        return [
+            GoalOutcome(goal=goal, threshold=threshold, **dict(measure(shown, *shown.at(threshold))))
+            for goal, threshold in sorted(thresholds.items(), key=lambda pair: pair[1])
+        ]
+
+    def segments(self) -> dict[str, list[Segment]]:
+        rows, table = self.predictions[self.split], self.tables[self.split]
+        predicted = self.decision.predict(rows.by_name[MODEL])
+        return {
+            column.name: by_segment(read_column(column, table, rows, self._engine), rows.counts, predicted)
+            for column in self._details.segments
+        }
+
+    def curves(self) -> Curves:
+        rows = self.predictions[self.split]
+        if not isinstance(self.decision, Threshold):
+            present = np.flatnonzero(rows.counts.any(axis=0)).tolist()
+            return Curves(classes={label: operating_points(self.scored(self.split, label=label)) for label in present})
+        return Curves(
+            classes={POSITIVE: operating_points(self.scored(self.split), self.decision.threshold)},
+            baseline=operating_points(self.scored(self.split, BASELINE)) if BASELINE in rows.by_name else None,
+            reliability=reliability(self.scored(self.split)),
+        )

@@ -1,0 +1,66 @@
+"""What a run publishes about its features and its model. `docs/commands.md` explains each field."""
+
+from rarebird.data.profile import LabelValue
+from rarebird.evaluation.assessment import GoalOutcome
+from rarebird.evaluation.convergence import Convergence
+from rarebird.evaluation.metrics import Scores
+from rarebird.evaluation.segments import Segment
+from rarebird.io.records import Omittable, Record
+
+
+class Selection(Record):
+    """`features.json`"""
+
+    kept: list[str]
+    weights: dict[str, float]
+    left_out: dict[str, str]
+    leaks: list[str]
+    convergence: Convergence | None
+
+
+class ClassBalance(Record):
+    """By class, the rows that rebalancing left and their total weight."""
+
+    rows: list[int]
+    weights: list[int]
+    convergence: Convergence | None
+
+
+class Metrics(Record):
+    """`metrics.json`"""
+
+    format: int = 1
+    label: str
+    classes: list[LabelValue]
+    choices: list[str]
+    blend: dict[str, float]
+    goal: str
+    threshold: Omittable[float] = None
+    weights: Omittable[list[float]] = None
+    validation: Scores
+    test: Omittable[Scores] = None
+    baseline: Scores | None
+    other_goals: list[GoalOutcome]
+    segments: dict[str, list[Segment]]
+    importance: dict[str, float]
+    learners: dict[str, Scores]
+    folds: list[Scores]
+    rows: dict[str, list[int]]
+    rebalanced: ClassBalance
+    test_overlap: int
+    checks: dict[str, str]
+    notes: list[str]
+    versions: dict[str, str]
+    trained: str
+    data_fingerprint: str
+    megabytes: dict[str, float]
+    seconds: dict[str, float]
+
+    @property
+    def split(self) -> str:
+        """The one that speaks for the model."""
+        return "test" if self.test else "validation"
+
+    @property
+    def scores(self) -> Scores:
+        return self.test or self.validation

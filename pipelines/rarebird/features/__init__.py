@@ -1,0 +1,1 @@
+"""From columns to features, and from features to one byte per cell."""

@@ -1,0 +1,83 @@
+"""What every transformer must provide, and how they are fitted."""
+
+from collections.abc import Collection, Container, Sequence
+from typing import Annotated, Any, Protocol, Self
+
+import pyarrow as pa
+from pydantic import PlainSerializer, field_validator
+
+from rarebird.arrays import Codes
+from rarebird.config.methods import TRANSFORMERS
+from rarebird.data.columns import Column
+from rarebird.io.records import Record, adapter
+
+
+class Transformer(Protocol):
+    """Derives features from columns. It is a frozen dataclass, whose fields are all that is saved of it."""
+
+    @classmethod
+    def inputs(cls, columns: Sequence[Column]) -> list[list[Column]]:
+        """The groups of columns that it wants. One transformer is fitted to each."""
+
+    @classmethod
+    def fit(cls, columns: Sequence[Column], sample: pa.Table, labels: Codes) -> Self:
+        """sample: training rows of those columns, as floats, timestamps and text."""
+
+    @property
+    def feature_names(self) -> list[str]:
+        """As a user should read them."""
+
+    def transform(self, table: pa.Table, names: Sequence[str]) -> list[pa.Array]:
+        """Some of its features, as numbers or text. The columns come as they were stored; see `Cells`."""
+
+
+class DerivedFeatures(Record):
+    """A fitted transformer, the columns that it reads, and those of its features that are in use."""
+
+    method: str
+    columns: list[str]
+    names: list[str]
+    fitted: Annotated[Any, PlainSerializer(lambda fitted: adapter(type(fitted)).dump_python(fitted, mode="json"))]
+
+    @field_validator("fitted")
+    @classmethod
+    def _as_its_method(cls, fitted: Any, info: Any) -> Transformer:
+        return adapter(TRANSFORMERS.load(info.data["method"])).validate_python(fitted)
+
+    def compute(self, table: pa.Table) -> dict[str, pa.Array]:
+        computed = zip(self.names, self.fitted.transform(table.select(self.columns), self.names), strict=True)
+        return {
+            name: values if values.type == pa.string() else values.cast(pa.float64(), safe=False)
+            for name, values in computed
+        }
+
+    def keeping(self, names: Container[str]) -> Self:
+        return self.model_copy(update={"names": [name for name in self.names if name in names]})
+
+
+def with_derived(table: pa.Table, derived: Sequence[DerivedFeatures], names: Sequence[str]) -> pa.Table:
+    """The named features. One that no transformer gives is the column of its name."""
+    features = dict(zip(table.column_names, table.columns, strict=True))
+    for group in derived:
+        features |= group.compute(table)
+    return pa.table({name: features[name] for name in names})
+
+
+def fit_transformers(
+    columns: Sequence[Column], sample: pa.Table, labels: Codes, taken: Collection[str]
+) -> list[DerivedFeatures]:
+    """In the order of their columns. taken: the names of the other features."""
+    wanted = [(method, group) for method in TRANSFORMERS for group in TRANSFORMERS.load(method).inputs(columns)]
+    derived, taken = [], set(taken)
+    for method, group in sorted(wanted, key=lambda pair: columns.index(pair[1][0])):
+        inputs = [column.name for column in group]
+        fitted = TRANSFORMERS.load(method).fit(group, sample.select(inputs), labels)
+        names = [name for name in fitted.feature_names if name not in taken]
+        offered = DerivedFeatures(method=method, columns=inputs, names=names, fitted=fitted)
+        # What never varies, such as the hour of plain dates, is no feature.
+        varied = [
+            name for name, values in offered.compute(sample).items() if name in inputs or len(values.unique()) > 1
+        ]
+        derived.append(offered.keeping(varied))
+        taken.update(varied)
+    return derived

@@ -1,0 +1,1 @@
+"""Places, file formats, and the parsing of cells."""

@@ -1,0 +1,104 @@
+"""Write results as CSV, Parquet or a folder of Parquet parts: whole, or not at all."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+import pyarrow.parquet as pq
+
+from rarebird.errors import InputError
+from rarebird.io.formats.parquet import write_parquet
+from rarebird.io.location import Location
+from rarebird.io.parsing.cells import as_strings
+from rarebird.io.parsing.spellings import NUMBER
+
+_PART = re.compile(r"part-\d{6}-\d{6}\.parquet")
+_FORMULA = r"^[=+\-@\t\r]."
+
+
+def _as_inert_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if not re.search("string|binary", str(column.type)):
+        return column
+    column = as_strings(column)
+    is_number = pc.match_substring_regex(column, NUMBER, ignore_case=True)
+    is_formula = pc.and_not(pc.match_substring_regex(column, f"(?s){_FORMULA}"), is_number)
+    return pc.if_else(is_formula, pc.binary_join_element_wise("'", column, ""), column)
+
+
+def _for_spreadsheets(table: pa.Table) -> pa.Table:
+    names = _as_inert_text(pa.array(table.column_names)).to_pylist()
+    return pa.table(list(map(_as_inert_text, table.columns)), names=names)
+
+
+def _read_part(file: Location) -> pa.Table:
+    with file.open() as handle:
+        return pq.ParquetFile(handle).read()
+
+
+def _common_schema(parts: list[Location]) -> pa.Schema:
+    """A kept column is text if the input files store it in different types."""
+    schemas = []
+    for part in parts:
+        with part.open() as handle:
+            schemas.append(pq.read_schema(handle))
+    return pa.schema(
+        fields[0] if len({field.type for field in fields}) == 1 else fields[0].with_type(pa.string())
+        for fields in zip(*schemas, strict=True)
+    )
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where scores go, and in which format."""
+
+    place: Location
+    extension: str
+
+    @classmethod
+    def at(cls, path: str, inputs: list[Location]) -> Self:
+        """Refuse a place where writing would destroy anything but earlier results."""
+        place = Location.of(path)
+        extension = os.path.splitext(place.name)[1].lower()
+        if extension not in ("", ".csv", ".parquet"):
+            raise InputError(f"--out is {path}. End it in .csv or .parquet, or in no extension for a folder.")
+        real = os.path.realpath(place.path)
+        if any(f"{os.path.realpath(file.path)}/".startswith(f"{real}/") for file in inputs):
+            raise InputError(f"--out is {path}, which would overwrite the input. Choose another place.")
+        holds_other = any(not _PART.fullmatch(file.name) for file in place.children())
+        if place.exists() and (holds_other or place.is_folder() == bool(extension)):
+            raise InputError(f"--out is {path}, which already holds something else. Choose another place.")
+        return cls(place, extension)
+
+    @staticmethod
+    def write_part(parts: Location, name: str, table: pa.Table) -> None:
+        plain = [field.with_type(getattr(field.type, "value_type", field.type)) for field in table.schema]
+        write_parquet(table.cast(pa.schema(plain)), parts / f"part-{name}.parquet")
+
+    @contextlib.contextmanager
+    def collect(self, if_empty: pa.Table) -> Iterator[Location]:
+        """Yield a folder for `write_part`; afterwards put the parts in place, ordered by name."""
+        with self.place.temporary() if self.extension else self.place.create_folder() as parts:
+            yield parts
+            if not parts.children():
+                self.write_part(parts, "000000-000000", if_empty)
+            if self.extension:
+                self._join([file for file in parts.children() if _PART.fullmatch(file.name)])
+
+    def _join(self, parts: list[Location]) -> None:
+        schema = _common_schema(parts)
+        with self.place.create() as stream:
+            if self.extension == ".parquet":
+                with pq.ParquetWriter(stream, schema) as writer:
+                    for part in parts:
+                        writer.write_table(_read_part(part).cast(schema))
+            else:
+                for i, part in enumerate(parts):
+                    options = arrow_csv.WriteOptions(include_header=i == 0)
+                    arrow_csv.write_csv(_for_spreadsheets(_read_part(part)), stream, options)

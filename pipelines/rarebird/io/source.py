@@ -1,0 +1,102 @@
+"""A user's table, in whatever files, as named columns and parts that tasks read apart."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import pyarrow as pa
+
+from rarebird.config.data import Kind, ReadingOptions
+from rarebird.errors import InputError, listing
+from rarebird.io.discovery import find_files, partition_values
+from rarebird.io.formats.base import Expected, FilePlan, Reject, Rows, refuse
+from rarebird.io.formats.detection import plan_file
+from rarebird.io.location import Location
+from rarebird.io.names import respell
+from rarebird.io.parsing.cells import blank_missing
+from rarebird.io.parsing.number_styles import respell_numbers
+
+
+@dataclass(frozen=True)
+class SourcePart:
+    """The rows that one task reads, with their columns by name."""
+
+    rows: Rows
+    positions: Mapping[str, int]
+    constants: Mapping[str, str | None] = field(default_factory=dict)
+    missing: tuple[str, ...] = ()
+    decimal: str | None = None  # Of text in which numbers are written as people do.
+
+    def read(self, names: Sequence[str], verbatim: Collection[str] = (), reject: Reject = refuse) -> Iterator[pa.Table]:
+        """The `verbatim` columns stay as they are written; the others are interpreted."""
+        stored = [name for name in names if name in self.positions] or [next(iter(self.positions))]
+        unparsed = {self.positions[name] for name in stored if name in verbatim}
+        for table in self.rows.read([self.positions[name] for name in stored], unparsed, reject):
+            columns = dict(zip(stored, table.columns, strict=True))
+            for name in self.constants.keys() & set(names) - columns.keys():
+                columns[name] = pa.repeat(pa.scalar(self.constants[name], pa.string()), table.num_rows)
+            if table.num_rows:
+                yield pa.table(
+                    {name: columns[name] if name in verbatim else self.interpret(columns[name]) for name in names}
+                )
+
+    def interpret(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        return blank_missing(respell_numbers(column, self.decimal) if self.decimal else column, self.missing)
+
+
+@dataclass(frozen=True)
+class Source:
+    """The columns and the parts of all of a table's files."""
+
+    names: list[str]  # In delimited text with no header, a column goes by its position, from 1.
+    parts: list[SourcePart]
+    first: FilePlan  # The first file's plan, which speaks for all.
+
+    @property
+    def declared(self) -> dict[str, Kind]:
+        return {name: self.first.declared[i] for name, i in self.first.positions.items() if i in self.first.declared}
+
+    @property
+    def decimal(self) -> str:
+        return "," if any(part.decimal == "," for part in self.parts) else "."
+
+    @property
+    def goes_by_position(self) -> bool:
+        return not self.first.is_named
+
+    def renamed(self, names: Sequence[str]) -> "Source":
+        new = dict(zip(self.names, names, strict=True))
+        parts = [replace(part, positions={new[name]: i for name, i in part.positions.items()}) for part in self.parts]
+        return Source(list(names), parts, self.first)
+
+
+def open_source(
+    path: str, options: ReadingOptions, known: Collection[str] = (), decimal: str = ".", within: str | None = None
+) -> Source:
+    """`known` and `decimal` are what to expect; see `Expected`. Folders below `within`, or `path`, can name columns."""
+    names, first_with = list[str](), dict[str, Location]()
+    files: list[tuple[Location, FilePlan, dict[str, str | None]]] = []
+    for file in find_files(path):
+        plan = plan_file(file, options, Expected(names if files and files[0][1].is_named else known, decimal))
+        if plan.decimal == "," != decimal and files:
+            return open_source(path, options, known, ",", within)  # The earlier files may not have shown it.
+        decimal = "," if plan.decimal == "," else decimal
+        if plan.positions:
+            spelled = respell(list(plan.positions), names or known)
+            plan = replace(plan, positions=dict(zip(spelled, plan.positions.values(), strict=True)))
+            files.append((file, plan, partition_values(file, within or path)))
+            first_with |= {name: file for name in (*spelled, *files[-1][2]) if name not in first_with}
+            names = list(first_with)
+    if not files:
+        raise InputError(f"{path} is empty. Give a table with a header and rows.")
+
+    parts = []
+    for file, plan, constants in files:
+        absent = [name for name in names if name not in plan.positions and name not in constants]
+        if absent and not plan.is_sparse:
+            raise InputError(
+                f"{first_with[absent[0]]} and {file} do not have the same columns: only one has "
+                f"{listing(absent)}. Give a glob that picks the files of one table."
+            )
+        constants |= dict.fromkeys(absent, plan.unmentioned)
+        parts += [SourcePart(rows, plan.positions, constants, options.missing, plan.decimal) for rows in plan.parts]
+    return Source(names, parts, files[0][1])

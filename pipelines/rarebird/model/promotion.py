@@ -1,0 +1,127 @@
+"""Compare a challenger with the champion, on test rows that neither has seen."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from rarebird.arrays import Bools, Floats, Ints
+from rarebird.config.production import PromoteSettings
+from rarebird.config.training import GOALS_FOR_ANY_CLASSES
+from rarebird.data.classes import POSITIVE
+from rarebird.data.parts import Part, by_part
+from rarebird.data.schema import Schema
+from rarebird.data.splitting.seen_rows import Unseen, tell_unseen
+from rarebird.engine import Engine
+from rarebird.errors import InputError, listing
+from rarebird.evaluation.assessment import Assessment
+from rarebird.evaluation.decision import Decision, Threshold
+from rarebird.evaluation.goals import total_cost
+from rarebird.evaluation.metrics import ScoreCounts, f_beta
+from rarebird.evaluation.predictions import MODEL
+from rarebird.io.location import Location
+from rarebird.io.records import Record
+from rarebird.io.task_cache import load_once
+from rarebird.model.folder import Model, Provenance
+from rarebird.model.registry import Event, ModelRegistry, lineage
+
+
+class Duel(Record):
+    """Both models' scores on the same rows."""
+
+    metric: str
+    challenger: float
+    champion: float
+    rows: int
+
+
+class Promotion(Record):
+    """`promotion.json`"""
+
+    promoted: bool
+    version: str
+    reason: str
+    scores: Duel | None
+    models: str
+
+
+class Verdict(NamedTuple):
+    """Whether the challenger should take the title, and why."""
+
+    is_better: bool
+    reason: str
+    scores: Duel | None = None
+
+
+def _score_part(champion: Location, unseen: Unseen, wanted: tuple[Part, Ints]) -> tuple[Bools, Floats]:
+    (part, rows), model = wanted, load_once(Model.load, champion)
+    codes = (model.encoding.encode(table)[0] for table in part.take(model.encoding.columns, rows))
+    return unseen(part)[rows], np.vstack(list(map(model.probabilities, codes)))
+
+
+@dataclass(frozen=True)
+class Challenger:
+    """A run's model, as it did on its test rows."""
+
+    assessment: Assessment
+    schema: Schema
+    settings: PromoteSettings
+    engine: Engine
+
+    @property
+    def _metric(self) -> str:
+        """A cap, a floor or a count is not one number to maximise, so there the whole ranking is judged."""
+        goal = self.assessment.goal.goal
+        is_one_number = goal in (*GOALS_FOR_ANY_CLASSES, "f_beta", "cost")
+        return self.settings.metric or (goal if is_one_number else "average_precision")
+
+    def _value(self, decision: Decision, probabilities: Floats, rows: Bools) -> float:
+        counts, costs = self.assessment.predictions["test"].counts[rows], self.assessment.costs["test"]
+        if self._metric not in ("cost", "f_beta"):
+            return getattr(decision.measure(probabilities[rows], counts), self._metric)
+        assert isinstance(decision, Threshold)
+        if costs is not None:
+            return total_cost(probabilities[rows], costs[rows], decision.threshold)
+        fp, tp = ScoreCounts.of(probabilities[rows], counts, POSITIVE).at(decision.threshold)
+        return float(f_beta(tp, fp, counts[:, POSITIVE].sum() - tp, self.assessment.goal.level))
+
+    def _score_champion(self, champion: Location) -> tuple[Bools, Floats]:
+        """Which of the test rows it has not seen, and its probabilities for all."""
+        model, classes, table = load_once(Model.load, champion), self.schema.classes, self.assessment.tables["test"]
+        codes = [model.classes.code_of(name) for name in classes.names]
+        if model.classes.label != classes.label or codes != list(range(len(model.classes))):
+            raise InputError(f'it tells {listing(model.classes.names)} of "{model.classes.label}" apart')
+        if absent := [name for name in model.encoding.columns if name not in table.names]:
+            raise InputError(f"the table lacks its feature(s) {listing(absent)}")
+        unseen = tell_unseen(Provenance.load(champion).seen, table, self.schema, self.engine)
+        wanted, order = by_part(self.assessment.predictions["test"].rows, table.parts)
+        is_unseen, probabilities = zip(*self.engine.map(partial(_score_part, champion, unseen), wanted), strict=True)
+        return np.concatenate(is_unseen)[order], np.vstack(probabilities)[order]
+
+    def _challenge(self, champion: Location) -> Verdict:
+        decision, test = load_once(Model.load, champion).decision, self.assessment.predictions["test"]
+        try:
+            is_shared, probabilities = self._score_champion(champion)
+        except InputError as error:
+            return Verdict(False, f"The champion cannot be compared: {str(error).rstrip('.')}.")
+        sizes, least = np.bincount(test.rows["label"][is_shared], minlength=2), self.settings.min_rare_rows
+        if (n_rare := sizes.sum() - sizes.max()) < least:
+            reason = f"Only {n_rare} rare test row(s) are new to both models; promote.min_rare_rows is {least}."
+            return Verdict(False, reason)
+        ours = self._value(self.assessment.decision, test.by_name[MODEL], is_shared)
+        theirs = self._value(decision, probabilities, is_shared)
+        metric, n_rows = self._metric, int(sizes.sum())
+        gain = theirs - ours if metric == "cost" else ours - theirs
+        reason = f"Its {metric} is {ours:.6g} against the champion's {theirs:.6g}, on {n_rows:,} rows new to both."
+        duel = Duel(metric=metric, challenger=ours, champion=theirs, rows=n_rows)
+        return Verdict(gain > self.settings.margin, reason, duel)
+
+    def judge(self, version: str, registry: ModelRegistry, history: list[Event]) -> Verdict:
+        if not history:
+            return Verdict(True, "It is the first model.")
+        if version == history[-1].version:
+            return Verdict(False, "It is the champion already.")
+        if version not in lineage(history) and any(event.version == version for event in history):
+            return Verdict(False, "This very model was rolled back.")
+        return self._challenge(registry.place(history[-1].version) / "model")

@@ -1,0 +1,59 @@
+"""What a stage is given."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import pyarrow as pa
+
+from rarebird.config.recipe import Recipe
+from rarebird.engine import Engine
+from rarebird.io.location import Location
+from rarebird.pipeline.artifacts import Artifacts
+from rarebird.pipeline.graph import Step
+from rarebird.pipeline.run_folder import CompletionMarker, step_folder
+
+
+class History(NamedTuple):
+    """The run so far."""
+
+    choices: list[str]
+    markers: dict[str, list[CompletionMarker]]  # By stage, those of its finished steps.
+
+    def notes(self) -> list[str]:
+        return [note for markers in self.markers.values() for marker in markers for note in marker.notes]
+
+    def seconds(self) -> dict[str, float]:
+        return {stage: sum(marker.seconds for marker in markers) for stage, markers in self.markers.items()}
+
+    def megabytes(self) -> dict[str, float]:
+        return {stage: max(marker.megabytes for marker in markers) for stage, markers in self.markers.items()}
+
+
+class Context(Artifacts):
+    """A step's recipe, engine and folders, and as attributes the results that it needs."""
+
+    history: History
+
+    def __init__(
+        self, step: Step, recipe: Recipe, engine: Engine, run_folder: Location, result_of: Callable[[Step], Any]
+    ) -> None:
+        self.step, self.recipe, self.engine = step, recipe.with_implied(), engine
+        self.run_folder = run_folder  # For what it publishes.
+        self.folder = step_folder(run_folder, step)  # Its own, and empty.
+        self.notes: list[str] = []  # What the user should know.
+        for upstream in step.upstream(recipe):
+            name, result = upstream.stage.gives, result_of(upstream)
+            setattr(self, name, vars(self).get(name, {}) | result if upstream.learner else result)
+
+    def call(self, function: Callable[["Context"], Any] | None = None) -> Any:
+        """Run the stage, or a function in its place."""
+        result = (function or self.step.stage.load())(self)
+        pa.default_memory_pool().release_unused()  # The next stage may have no use for what Arrow keeps at hand.
+        return result
+
+    def with_engine(self, engine: Any) -> Self:
+        """An engine cannot be sent to a task, so there a context goes with none and is given another."""
+        context = copy.copy(self)
+        context.engine = engine
+        return context

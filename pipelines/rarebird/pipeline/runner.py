@@ -1,0 +1,142 @@
+"""Run steps in order, skipping those that are done."""
+
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any
+
+import filelock
+
+from rarebird.config.recipe import Recipe
+from rarebird.config.training import DecideSettings
+from rarebird.engine import Engine
+from rarebird.engine.memory import PeakMemory
+from rarebird.errors import InputError, listing
+from rarebird.io.location import Location
+from rarebird.io.records import Versioned
+from rarebird.pipeline.artifacts import type_of
+from rarebird.pipeline.context import Context, History
+from rarebird.pipeline.graph import STAGES, Step, stages_up_to, steps_up_to
+from rarebird.pipeline.migration import migrate
+from rarebird.pipeline.run_folder import FORMAT, RUN_FILE, CompletionMarker, Run, check_folder, check_place, is_run
+
+# Wraps each step, and is told whether the step's earlier result still holds.
+Watcher = Callable[[Step, bool], AbstractContextManager[object]]
+
+
+def _lock(folder: Location, name: str) -> filelock.BaseFileLock:
+    return filelock.FileLock(folder.local_stand_in / ".locks" / name)
+
+
+def _upgrade(folder: Location) -> None:
+    if is_run(folder):
+        with _lock(folder, "format"):
+            if (folder / RUN_FILE).read_versioned(Versioned, FORMAT).format < FORMAT:
+                migrate(folder)
+
+
+def open_run(folder: Location) -> Run:
+    _upgrade(folder)
+    return Run.read(folder)
+
+
+@contextlib.contextmanager
+def claim_folder(folder: Location) -> Iterator[None]:
+    """No other `rarebird run` can take it meanwhile."""
+    check_folder(folder)
+    try:
+        claim = _lock(folder, "run").acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"Another run is using {folder}. Wait for it, or choose another --out.") from None
+    with claim:
+        _upgrade(folder)
+        yield
+
+
+@contextlib.contextmanager
+def claim_run(folder: Location, recipe: Recipe) -> Iterator[Run]:
+    check_place(folder, recipe)
+    with claim_folder(folder):
+        yield Run.create(folder, recipe)
+
+
+class Runner:
+    """Brings a run's steps up to date."""
+
+    def __init__(self, run: Run, engine: Engine, watch: Watcher = lambda *_: contextlib.nullcontext()) -> None:
+        self.run, self._engine, self._watch = run, engine, watch
+        self._results: dict[str, Any] = {}
+
+    def run_up_to(self, last: str, only: Collection[str] = ()) -> Run:
+        """only: of the task `train`, the steps to run. Returns the run, with `auto` resolved if it got there."""
+        for stage in stages_up_to(last):
+            steps = stage.steps(self.run.recipe)
+            if stage.name == "train" and not set(only) <= {step.name for step in steps_up_to(last, self.run.recipe)}:
+                raise InputError(f"--learner takes one of {listing(self.run.recipe.train.learners)}.")
+            if stage.name == "evaluate" and not steps:
+                self.run.withdraw(stage.name, *stage.outdates.split())  # An earlier model would pass for this recipe's.
+            for step in steps:
+                if not only or stage.task != "train" or step.name in only:
+                    self.run_step(step)
+            if stage.name == "resolve" and steps:
+                choices = self.result_of(steps[0])
+                self.run = replace(
+                    self.run, recipe=self.run.recipe.changed(choices.changes), choices=choices.reasons
+                ).saved()
+        return self.run
+
+    def run_step(self, step: Step, function: Callable[[Context], Any] | None = None) -> None:
+        # Parallel tasks of a DAG may both find that an earlier step is wanting.
+        with _lock(self.run.folder, step.name):
+            is_done = self.run.marker(step) is not None
+            with self._watch(step, is_done):
+                if not is_done:
+                    self._execute(step, function)
+
+    def result_of(self, step: Step) -> Any:
+        if step.name not in self._results:
+            self._results[step.name] = self.run.result(step, type_of(step.stage))
+        return self._results[step.name]
+
+    def history(self) -> History:
+        markers = defaultdict(list)
+        for step in steps_up_to("predict", self.run.recipe):
+            if marker := self.run.marker(step):
+                markers[step.stage.name].append(marker)
+        return History(self.run.choices, markers)
+
+    def _execute(self, step: Step, function: Callable[[Context], Any] | None) -> None:
+        run, engine = self.run, self._engine
+        started = time.perf_counter() - engine.starting_seconds
+        run.clear(step)
+        with PeakMemory() as memory:
+            context = Context(step, run.recipe, engine, run.folder, self.result_of)
+            if "history" in step.stage.inputs:
+                context.history = self.history()
+            result = self._results[step.name] = context.call(function)
+        seconds = time.perf_counter() - engine.starting_seconds - started
+        marker = CompletionMarker(
+            signature=run.signatures.of(step), seconds=seconds, megabytes=memory.megabytes, notes=context.notes
+        )
+        run.finish(step, result, type_of(step.stage), marker)
+
+
+def decide_again(folder: Location, goal: Mapping[str, object], segments: Sequence[str], engine: Engine) -> Run:
+    """Evaluate a finished run under other `decide` settings, or leave it as it was."""
+    run = open_run(folder)
+    changes: dict[str, object] = {"decide": dict.fromkeys(DecideSettings.model_fields) | dict(goal)}
+    if segments:
+        changes["report.segments"] = segments
+    run = replace(run, recipe=run.recipe.with_implied().changed(changes, "rarebird decide"))
+    preflight, evaluate = Step(STAGES["preflight"]), Step(STAGES["evaluate"])
+    with claim_folder(folder):
+        needed = [step for step in evaluate.upstream(run.recipe) if step != preflight]
+        if not run.recipe.train.learners or run.recipe.open_settings or not all(map(run.marker, needed)):
+            raise InputError(f"{folder} has no finished training to decide on. Run it with `rarebird run` first.")
+        runner = Runner(run, engine)
+        runner.run_step(preflight)
+        runner.run_step(evaluate)
+        return run.saved()

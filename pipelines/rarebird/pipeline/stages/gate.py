@@ -1,0 +1,93 @@
+"""Decide what the table is, and stop it if it is not fit to train on."""
+
+from collections import defaultdict
+
+from rarebird.arrays import N_CODES
+from rarebird.config.training import GOALS_FOR_ANY_CLASSES
+from rarebird.data.columns import Column
+from rarebird.data.profile import ColumnProfile
+from rarebird.data.schema import Schema, decide_schema
+from rarebird.data.table import Table
+from rarebird.errors import InputError, listing
+from rarebird.evaluation.row_details import Details, find_details
+from rarebird.extras import require_extra
+from rarebird.pipeline.artifacts import Choices
+from rarebird.pipeline.auto import choose
+from rarebird.pipeline.context import Context
+from rarebird.validation.expectations import Outcomes, enforce
+from rarebird.validation.profile_checks import profile_checks
+from rarebird.validation.suites import suite_checks
+
+
+def _treatment(column: Column, data: Table) -> str | None:
+    """What is done with a column, if that is worth a note; {} stands for the columns."""
+    profile = data.profile.columns.get(column.name, ColumnProfile())
+    if column.left_out:
+        return None if column.is_padding else f"Left out {{}}: {column.left_out}."
+    if column.kind == "date":
+        order = f" with the {'day' if column.day_first else 'month'} first" if profile.n_dates_in_doubt else ""
+        return f"Took {{}} as dates{order}, giving the time, month, day, weekday and hour."
+    if column.kind == "text":
+        return "Took {} as free text, giving its length and its most telling words."
+    if column.kind == "nominal" and column.n_distinct >= N_CODES:
+        return f"Kept the {N_CODES - 1} commonest categories of {{}}; the rest count as missing."
+    if 0 < profile.n_words < profile.n_numbers and column.name not in data.declared:
+        return "Took {} as categories, for text among the numbers (see data.missing)."
+    return None
+
+
+def schema(context: Context) -> Schema:
+    """Decide what the classes are, and what each column is for."""
+    data, treated = context.tables["data"], defaultdict(list)
+    decided = decide_schema(data, context.recipe)
+    for role, table in context.tables.items():
+        if n_rows := table.n_unlabelled:
+            context.notes.append(f"Left out {n_rows:,} row(s) of the {role} table that have no label.")
+    for column in decided.columns:
+        treated[_treatment(column, data)].append(column.name)
+    context.notes += [treatment.format(listing(names)) for treatment, names in treated.items() if treatment]
+    if infinite := {column.name: column.n_infinite for column in decided.features if column.n_infinite}:
+        context.notes.append(f"Took {sum(infinite.values()):,} infinite value(s) in {listing(infinite)} as extremes.")
+    return decided
+
+
+def _check_test_columns(test: Table, features: list[Column], path: str | None) -> None:
+    if absent := [column.name for column in features if column.name not in test.names]:
+        raise InputError(f"The test set {path} lacks {listing(absent)}. Add them, or list them in data.ignore.")
+    for column in features:
+        if column.kind == "numeric" and (word := test.profile.columns[column.name].first_word):
+            raise InputError(
+                f'Column "{column.name}" holds numbers, but in the test set {path} also "{word}". '
+                "Mend those cells, or list the text in data.missing."
+            )
+
+
+def gate(context: Context) -> Outcomes:
+    """Stop data that is not fit to train on."""
+    recipe, tables, schema = context.recipe, context.tables, context.schema
+    checks, data_docs = list(profile_checks(tables, schema, recipe.gate)), context.run_folder / "data_docs"
+    data_docs.remove()
+    if recipe.gate.suites and tables["data"].profile.n_rows:
+        checks += suite_checks(recipe.gate.suites, tables["data"], schema.columns, data_docs)
+    outcomes, context.notes = enforce(checks, context.folder / "validation.json", recipe)
+    if "test" in tables:
+        _check_test_columns(tables["test"], schema.features, recipe.data.test)
+    return outcomes
+
+
+def preflight(context: Context) -> Details:
+    """Refuse, before anything is trained, what evaluation and tracking would find wrong with the recipe."""
+    recipe, n_classes = context.recipe, len(context.schema.classes)
+    if n_classes > 2 and recipe.decide.goal not in GOALS_FOR_ANY_CLASSES:
+        raise InputError(
+            f"The goal {recipe.decide.goal} is for two classes, and the label has {n_classes}. "
+            f"Name the class to find with --positive, or use one of: {', '.join(GOALS_FOR_ANY_CLASSES)}."
+        )
+    if recipe.mlflow.experiment:
+        require_extra("mlflow", "mlflow")
+    return find_details(recipe, context.schema, context.tables)
+
+
+def resolve(context: Context) -> Choices:
+    """Fill in what the recipe leaves to `auto`, and say why."""
+    return choose(context.tables["data"], context.schema, context.recipe, context.engine)

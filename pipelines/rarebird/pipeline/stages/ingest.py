@@ -1,0 +1,47 @@
+"""Read the tables into Parquet, profiling every column and hashing every row on the way."""
+
+import json
+
+from rarebird.config.section import as_list
+from rarebird.data.parts import ingest_source, reading_notes
+from rarebird.data.table import Table, Tables, find_label
+from rarebird.errors import InputError, suggestion
+from rarebird.io.source import open_source
+from rarebird.io.staging import as_files
+from rarebird.pipeline.context import Context
+
+
+def _ingest_table(context: Context, role: str, path: str, like: Table | None) -> Table:
+    settings, folder = context.recipe.data, context.folder / role
+    known = like.names if like and not like.goes_by_position else as_list(settings.label)
+    files = as_files(path, context.folder / f"{role}-copy", context.engine)
+    source = open_source(files, settings, known, like.decimal if like else ".")
+    label = find_label(source, settings.label, path)
+    if label is None:
+        raise InputError(f"Name the label column of {path} with --label. {suggestion('label', source.names)}")
+    ingested = ingest_source(source, label, folder, context.engine)
+    context.notes += reading_notes(source, ingested, role)
+    if malformed := ingested.malformed:
+        (file := folder / "set_aside.jsonl").write_text("".join(f"{json.dumps(vars(row))}\n" for row in malformed))
+        context.notes[-1] += f" All are in {file}."
+    return Table(
+        role=role,
+        names=source.names,
+        label=label,
+        goes_by_position=source.goes_by_position,
+        decimal=source.decimal,
+        declared=source.declared,
+        n_malformed=len(malformed),
+        first_malformed=str(malformed[0]) if malformed else None,
+        profile=ingested.profile,
+        parts=ingested.parts,
+    )
+
+
+def ingest(context: Context) -> Tables:
+    settings = context.recipe.data
+    assert settings.path
+    tables = {"data": _ingest_table(context, "data", settings.path, None)}
+    if settings.test:
+        tables["test"] = _ingest_table(context, "test", settings.test, tables["data"])
+    return tables

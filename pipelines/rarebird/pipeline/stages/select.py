@@ -1,0 +1,56 @@
+"""Weigh the features on the training sample, and keep the best."""
+
+from rarebird.config.methods import NONE, SELECTORS
+from rarebird.config.training import SelectSettings
+from rarebird.errors import InputError
+from rarebird.evaluation.results import Selection
+from rarebird.features.blocks import as_training_set, write_blocks
+from rarebird.features.sample import Sample
+from rarebird.pipeline.context import Context
+from rarebird.selection.base import Weighting
+from rarebird.validation.leaks import find_leaks
+
+
+def _weigh(context: Context, sample: Sample) -> Weighting:
+    recipe, engine, all_rows = context.recipe, context.engine, None
+    with (context.folder / "blocks").temporary() as scratch:
+        if recipe.select.blocks:
+            blocks = write_blocks(
+                sample.encoding, context.tables["data"], context.split, recipe.encode.block_rows, scratch, engine
+            )
+            all_rows = as_training_set(blocks, sample.encoding, sample.positions)
+        return SELECTORS.load(recipe.select.method)(sample, all_rows, recipe.select, engine, recipe.seed)
+
+
+def _choose(weights: dict[str, float], always_keep: list[str], keep: int, settings: SelectSettings) -> list[str]:
+    """weights: best first. Forced columns count toward `keep`, and a threshold takes its place."""
+    others = [name for name in weights if name not in always_keep]
+    if settings.threshold is None:
+        chosen = others[: max(0, keep - len(always_keep))]
+    else:
+        chosen = [name for name in others if weights[name] >= settings.threshold]
+    kept = {*chosen, *always_keep}
+    if not kept:
+        raise InputError(
+            f"No feature weighs as much as select.threshold, {settings.threshold}; "
+            f"the heaviest has {max(weights.values()):.3f}. Lower it."
+        )
+    return [name for name in weights if name in kept]
+
+
+def select(context: Context) -> Selection:
+    schema, settings, encoding = context.schema, context.recipe.select, context.features.encoding
+    sample = context.features.sample(context.sample, encoding.names)
+    kept, weights, convergence = encoding.names, {}, None
+    if settings.method != NONE:
+        weighting, always = _weigh(context, sample), set(schema.named["data.always_keep"])
+        weights = {encoding.names[i]: float(weighting.weights[i]) for i in weighting.order}
+        forced = [name for name, source in zip(encoding.names, encoding.sources, strict=True) if always & set(source)]
+        kept = _choose(weights, forced, settings.keep or weighting.n_worth_keeping, settings)
+        convergence = weighting.convergence
+    left_out = {column.name: column.left_out for column in schema.columns if column.left_out}
+    selection = Selection(
+        kept=kept, weights=weights, left_out=left_out, leaks=find_leaks(sample), convergence=convergence
+    )
+    (context.run_folder / "features.json").write_json(selection)
+    return selection

@@ -1,0 +1,1 @@
+"""The gate: built-in checks, users' suites and leaks."""
