@@ -19,8 +19,8 @@ from rarebird.config.training import RebalanceSettings, SelectSettings
 from rarebird.engine import ThreadEngine
 from rarebird.io.location import Location
 from rarebird.resampling.base import Destination
-from rarebird.resampling.smote import synthesise
-from rarebird.selection.chc import vote_on_features
+from rarebird.resampling.smote import smote as synthesise
+from rarebird.selection import evolution
 
 Rows = Iterator[list[str]]
 
@@ -49,7 +49,7 @@ def eus() -> Rows:
 def chc() -> Rows:
     table, settings = Problem(2000, rate=1).table(1000, 0), SelectSettings(method="chc", fitness="1nn")
     with ThreadEngine(1) as engine:
-        seconds, weighting = timed(lambda: vote_on_features(as_sample(table), None, settings, engine, 0), 3)
+        seconds, weighting = timed(lambda: evolution.chc(as_sample(table), None, settings, engine, 0), 3)
     curve = weighting.convergence.mean
     yield ["CHC on 1-NN, 1,000 × 2,000, one core", f"{seconds:.1f}", "", f"fitness {curve[0]:.2f} to {curve[-1]:.2f}"]
 

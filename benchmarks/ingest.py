@@ -15,7 +15,7 @@ from benchmarks.timing import peak_gigabytes, print_table, timed
 _INGEST = """
 import sys
 from rarebird.engine import ThreadEngine
-from rarebird.data.parts import ingest_source
+from rarebird.data.table import ingest_source
 from rarebird.io.location import Location
 from rarebird.config.reading_options import ReadingOptions
 from rarebird.io.source import open_source

@@ -22,7 +22,7 @@ import numpy as np
 from rarebird.arrays import Floats
 from rarebird.config.section import Section, setting
 from rarebird.learners.base import Learner
-from rarebird.learners.code_counts import count_training_codes
+from rarebird.data.blocks import count_training_codes
 
 
 class VoteSettings(Section):

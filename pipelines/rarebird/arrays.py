@@ -14,9 +14,8 @@ class _SavedAsLists:
 
     def __get_pydantic_core_schema__(self, *_: object) -> core_schema.CoreSchema:
         as_lists = core_schema.plain_serializer_function_ser_schema(np.ndarray.tolist)
-        return core_schema.no_info_plain_validator_function(
-            partial(np.array, dtype=self._dtype), serialization=as_lists
-        )
+        as_array = partial(np.array, dtype=self._dtype)
+        return core_schema.no_info_plain_validator_function(as_array, serialization=as_lists)
 
 
 Bools = NDArray[np.bool_]

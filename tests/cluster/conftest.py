@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 from cluster import Cluster
 
-from rarebird.dag.places import run_name
+from rarebird.dag.links import run_name
 from rarebird.io.location import Location
 from tests.support import Api, free_ports, program, required, wait_for
 

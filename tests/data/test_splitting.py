@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rarebird.data.sampling import copies_in_sample, merge_picks, pick_rows, sample_sizes
 from rarebird.data.splitting.buckets import Split, assign_buckets, bucket_of, count_buckets
+from rarebird.data.training_sample import copies_in_sample, merge_picks, pick_rows, sample_sizes
 
 
 def split(keys, labels, test=0.2):

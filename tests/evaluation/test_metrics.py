@@ -9,10 +9,8 @@ from sklearn.linear_model import LogisticRegression
 
 from rarebird.config.training import DecideSettings
 from rarebird.evaluation.blend import Blend
-from rarebird.evaluation.decision import Threshold, WeightedChoice, fit_decision
-from rarebird.evaluation.goals import best_threshold
-from rarebird.evaluation.intervals import intervals
-from rarebird.evaluation.metrics import ScoreCounts, f_beta, operating_points, reliability
+from rarebird.evaluation.decision import Threshold, WeightedChoice, best_threshold, fit_decision
+from rarebird.evaluation.metrics import ScoreCounts, f_beta, intervals, operating_points, reliability
 
 
 def scored(scores, labels):

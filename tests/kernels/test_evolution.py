@@ -2,8 +2,17 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rarebird.kernels.evolution.bitsets import as_flags, sizes_of, unite
-from rarebird.kernels.evolution.chc import Variation, breed, cross, evolve_bits, random_bitsets, scatter
+from rarebird.kernels.evolution.chc import (
+    Variation,
+    as_flags,
+    breed,
+    cross,
+    evolve_bits,
+    random_bitsets,
+    scatter,
+    sizes_of,
+    unite,
+)
 from rarebird.kernels.evolution.differential import evolve
 from rarebird.kernels.evolution.population import Population
 

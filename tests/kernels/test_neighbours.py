@@ -3,10 +3,16 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 
-from rarebird.kernels.evolution.bitsets import as_flags
-from rarebird.kernels.neighbours.distances import as_tiles, squared_distances
+from rarebird.kernels.evolution.chc import as_flags
 from rarebird.kernels.neighbours.scaling import as_points, nearest_codes
-from rarebird.kernels.neighbours.search import NO_NEIGHBOUR, nearest, nearest_others, within_reach
+from rarebird.kernels.neighbours.search import (
+    NO_NEIGHBOUR,
+    as_tiles,
+    nearest,
+    nearest_others,
+    squared_distances,
+    within_reach,
+)
 from rarebird.kernels.neighbours.thinning import thin_out
 from rarebird.kernels.neighbours.updates import Baseline, nearest_after_change
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from rarebird.config.training import TrainSettings
-from rarebird.data.small_blocks import SmallBlocks
+from rarebird.data.blocks import SmallBlocks
 from rarebird.kernels.trees.rules import LEAF_RULE, NODE
 from rarebird.learners.trees.block_trees import BlockTrees, prune
 from tests.support import training_set

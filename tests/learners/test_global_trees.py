@@ -9,8 +9,7 @@ from rarebird.engine import ThreadEngine
 from rarebird.kernels.trees.growing import Growth
 from rarebird.kernels.trees.histograms import bootstrap
 from rarebird.learners.trees import level_growth
-from rarebird.learners.trees.forest import DecisionTree, Forest
-from rarebird.learners.trees.local_growth import TreeBuilder
+from rarebird.learners.trees.forest import DecisionTree, Forest, TreeBuilder
 from tests.support import training_set
 
 IS_NOMINAL = np.array([False, True, False, False, True])

@@ -11,8 +11,7 @@ from rarebird.kernels.neighbours.scaling import snapped
 from rarebird.resampling.prototypes.base import Block, Points, PrototypeSettings
 from rarebird.resampling.prototypes.editing import agrees_with_neighbours
 from rarebird.resampling.prototypes.fusion import typicalities
-from rarebird.resampling.prototypes.sflsde import PositionFitness
-from rarebird.resampling.prototypes.ssma import SubsetFitness
+from rarebird.resampling.prototypes.sflsde import PositionFitness, SubsetFitness
 
 POSITIONS = np.tile(np.clip((np.arange(256) - 1) / 128, 0, 1).astype(np.float32), (3, 1))
 QUICK = {"evaluations": 1000, "generations": 20}

@@ -9,12 +9,11 @@ from scipy.spatial.distance import cdist
 
 from rarebird.config.methods import SAMPLERS
 from rarebird.config.training import RebalanceSettings
-from rarebird.data.small_blocks import SmallBlocks, count_blocks
+from rarebird.data.blocks import SmallBlocks, count_blocks
 from rarebird.engine import ThreadEngine
 from rarebird.errors import InputError
 from rarebird.io.location import Location
-from rarebird.kernels.evolution.bitsets import as_flags
-from rarebird.kernels.evolution.chc import random_bitsets
+from rarebird.kernels.evolution.chc import as_flags, random_bitsets
 from rarebird.kernels.neighbours.scaling import as_points
 from rarebird.resampling.base import Destination
 from rarebird.resampling.eus_fitness import Balance, BlockFitness, EusSettings, GlobalFitness

@@ -8,7 +8,7 @@ from rarebird.config.methods import SELECTORS
 from rarebird.config.training import SelectSettings
 from rarebird.engine import ThreadEngine
 from rarebird.features.sample import Sample
-from rarebird.selection.defw import weigh_features
+from rarebird.selection.evolution import defw
 from rarebird.selection.neighbour_fitness import NeighbourFitness
 
 
@@ -36,7 +36,7 @@ def test_evolution_prefers_a_weak_new_feature_to_copies_of_a_strong_one(engine):
     rng = np.random.default_rng(0)
     strong, weak = rng.standard_normal((2, 6000))
     sample = sample_of([weak, *[strong] * 6], 1.2 * strong + 0.6 * weak - 1.5, rng)
-    assert 0 in weigh_features(sample, None, SelectSettings(), engine, 0).order[:2]  # Ranked alone it is last.
+    assert 0 in defw(sample, None, SelectSettings(), engine, 0).order[:2]  # Ranked alone it is last.
 
 
 @pytest.mark.parametrize(("name", "budget"), [("defw", "generations"), ("chc", "evaluations")])
@@ -55,9 +55,7 @@ def test_many_categories_of_noise_do_not_look_like_evidence(engine):
     rng = np.random.default_rng(0)
     weak = rng.standard_normal(4000)
     noise = [rng.integers(250, size=4000).astype(str) for _ in range(5)]
-    assert (
-        weigh_features(sample_of([*noise, weak], 0.4 * weak - 2, rng), None, SelectSettings(), engine, 0).order[0] == 5
-    )
+    assert defw(sample_of([*noise, weak], 0.4 * weak - 2, rng), None, SelectSettings(), engine, 0).order[0] == 5
 
 
 @pytest.mark.parametrize("name", ["defw", "chc"])

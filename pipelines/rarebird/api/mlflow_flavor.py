@@ -1,18 +1,9 @@
 """What `mlflow.pyfunc.load_model` calls to open a logged model."""
 
-from dataclasses import dataclass
-from typing import Any
+from types import SimpleNamespace
 
-from rarebird.api.scorer import Scorer, load
-
-
-@dataclass(frozen=True)
-class _Predictor:
-    scorer: Scorer
-
-    def predict(self, model_input: Any) -> Any:
-        return self.scorer.score(model_input)
+from rarebird.api.scorer import load
 
 
-def _load_pyfunc(path: str) -> _Predictor:
-    return _Predictor(load(path))
+def _load_pyfunc(path: str) -> SimpleNamespace:
+    return SimpleNamespace(predict=load(path).score)

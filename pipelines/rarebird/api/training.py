@@ -14,8 +14,8 @@ from rarebird.api.scorer import Scorer, load
 from rarebird.config.recipe import Recipe
 from rarebird.errors import GateError
 from rarebird.evaluation.results import Metrics, Selection
-from rarebird.io.location import Location
-from rarebird.io.staging import write_partition
+from rarebird.io import Location
+from rarebird.io.source import write_partition
 from rarebird.pipeline.engine_choice import open_engine
 from rarebird.pipeline.run_folder import Run, check_place, new_folder, spark_log
 from rarebird.pipeline.runner import Runner, claim_folder
@@ -60,9 +60,8 @@ class Result:
         if not self._report.exists():
             return None
         page = html.escape(self._report.read_bytes().decode())
-        return (
-            f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="width: 100%; height: 45rem; border: 0"></iframe>'
-        )
+        style = "width: 100%; height: 45rem; border: 0"
+        return f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="{style}"></iframe>'
 
 
 def _store(frame: Any, place: Location) -> None:
@@ -104,16 +103,12 @@ def run(
     """
     chosen = (recipe if isinstance(recipe, Recipe) else load_recipe(recipe)).changed(settings or {}, "settings")
     folder = Location.of(out or new_folder(chosen.name))
-    given = {"data.label": label, "data.positive": positive, "data.path": data, "data.test": test}
-    frames = {
-        key: given[key] for key in ("data.path", "data.test") if not isinstance(given[key], str | os.PathLike | None)
-    }
+    given = {"data.label": label, "data.positive": positive}
+    tables = {"data.path": data, "data.test": test}
+    frames = {key: table for key, table in tables.items() if not isinstance(table, str | os.PathLike | None)}
     places = {key: folder / ".frames" / key.removeprefix("data.") for key in frames}
-    changes = {
-        key: os.fspath(value) if isinstance(value, os.PathLike) else str(value)
-        for key, value in (given | places).items()
-        if value is not None
-    }
+    given = {key: value for key, value in (given | tables | places).items() if value is not None}
+    changes = {key: os.fspath(value) if isinstance(value, os.PathLike) else str(value) for key, value in given.items()}
     chosen = chosen.changed(changes, "rarebird.run")
     session = next((frame.sparkSession for frame in frames.values() if library_of(frame) == "pyspark"), None)
     workers = open_engine(engine, master, cores, chosen, spark_log(folder), session)

@@ -16,8 +16,7 @@ from rarebird.bench.synthetic import LABEL, Problem
 from rarebird.engine import Engine
 from rarebird.errors import RarebirdError
 from rarebird.evaluation.results import Metrics
-from rarebird.io.location import Location
-from rarebird.io.records import Record
+from rarebird.io import Location, Record
 from rarebird.report.page import render
 
 _FILE_ROWS = 200_000
@@ -79,11 +78,10 @@ class Scaling(Setup):
     def trial_rows(self) -> tuple[list[str], list[list[str]]]:
         """A header, and a row for each figure; the trials are the columns."""
         trials = self.trials
-        return ["Rows on cores", *(f"{trial.rows:,} on {trial.cores}" for trial in trials)], [
-            *([f"{stage}, s", *(f"{trial.stages[stage]:,.1f}" for trial in trials)] for stage in trials[0].stages),
-            *([name, *(f"{getattr(trial, key):,.1f}" for trial in trials)] for key, name in _FIGURES.items()),
-            ["TPR×TNR", *(f"{trial.tpr_x_tnr:.3f}" for trial in trials)],
-        ]
+        rows = [[f"{stage}, s", *(f"{trial.stages[stage]:,.1f}" for trial in trials)] for stage in trials[0].stages]
+        rows += [[name, *(f"{getattr(trial, key):,.1f}" for trial in trials)] for key, name in _FIGURES.items()]
+        rows.append(["TPR×TNR", *(f"{trial.tpr_x_tnr:.3f}" for trial in trials)])
+        return ["Rows on cores", *(f"{trial.rows:,} on {trial.cores}" for trial in trials)], rows
 
 
 def _write_file(problem: Problem, file_plan: tuple[Location, int, int]) -> None:
@@ -114,13 +112,9 @@ def write_tables(setup: Setup, folder: Location, engine: Engine) -> dict[int, tu
 def _limited_to(master: str | None, n_cores: int) -> list[str]:
     if master is None or master.startswith("local"):
         return ["--engine", "spark" if master else "local", "--cores", str(n_cores)]
-    limits = {
-        "cores.max": n_cores,
-        "executor.instances": n_cores,
-        "executor.cores": 1,
-        "dynamicAllocation.enabled": "false",
-    }
-    return ["--master", master, *(f"--set=spark.conf.spark.{key}={value}" for key, value in limits.items())]
+    limits = {"cores.max": n_cores, "executor.instances": n_cores, "executor.cores": 1}
+    fixed = limits | {"dynamicAllocation.enabled": "false"}
+    return ["--master", master, *(f"--set=spark.conf.spark.{key}={value}" for key, value in fixed.items())]
 
 
 def _pin(n_cores: int) -> None:

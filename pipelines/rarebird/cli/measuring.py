@@ -4,31 +4,27 @@ from typing import Annotated
 
 import typer
 
-from rarebird.cli.options import Changes, EngineName, Master, passing_engine
+from rarebird.cli.options import Changes, EngineName, Master, option, passing_engine
 from rarebird.errors import InputError
 
 _MOST_STEPS, _FEWEST_ROWS = 10, 10_000
 
 
 def bench(
-    rows: Annotated[int, typer.Option(metavar="N", help="Training rows of the largest table.")] = 4_000_000,
-    features: Annotated[int, typer.Option(min=8, max=5000, metavar="N", help="Its columns.")] = 200,
-    cores: Annotated[
-        list[int] | None, typer.Option(min=1, metavar="N", help="Give one or more. Default: all, and half.")
-    ] = None,
-    recipe: Annotated[str, typer.Option(metavar="NAME|FILE", help="What to run.")] = "rosefw-rf",
+    rows: Annotated[int, option("N", "Training rows of the largest table.")] = 4_000_000,
+    features: Annotated[int, option("N", "Its columns.", min=8, max=5000)] = 200,
+    cores: Annotated[list[int] | None, option("N", "Give one or more. Default: all, and half.", min=1)] = None,
+    recipe: Annotated[str, option("NAME|FILE", "What to run.")] = "rosefw-rf",
     changes: Changes = None,
     engine_name: Annotated[EngineName, typer.Option("--engine")] = EngineName.SPARK,
     master: Master = None,
-    out: Annotated[
-        str, typer.Option(metavar="DIR", help="For the results and the tables, which are kept.")
-    ] = "runs/bench",
+    out: Annotated[str, option("DIR", "For the results and the tables, which are kept.")] = "runs/bench",
 ) -> None:
     """Measure speed-up, size-up and scale-up on synthetic tables."""
     from rarebird.bench.scaling import Setup, measure_scaling, write_tables
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_bench
-    from rarebird.io.location import Location
+    from rarebird.io import Location
     from rarebird.recipe import load_recipe, parse_changes
 
     folder, settings = Location.of(out), load_recipe(recipe).changed(parse_changes(changes or []))
@@ -40,9 +36,8 @@ def bench(
         master = master or (None if engine_name == EngineName.LOCAL else "local")
         setup = Setup(rows=rows, features=features, cores=counts, master=master, arguments=arguments)
         if len(counts) > _MOST_STEPS or setup.rows_for(counts[0]) < _FEWEST_ROWS:
-            raise InputError(
-                f"Give at most {_MOST_STEPS} --cores, and enough --rows for the fewest to get {_FEWEST_ROWS:,}."
-            )
+            enough = f"enough --rows for the fewest to get {_FEWEST_ROWS:,}"
+            raise InputError(f"Give at most {_MOST_STEPS} --cores, and {enough}.")
         with (steps := Steps(engine)).show("tables"):
             tables = write_tables(setup, folder / "data", engine)
     print_bench(measure_scaling(setup, tables, folder, steps.show), folder)

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -21,21 +21,23 @@ class EngineName(StrEnum):
     SPARK = "spark"
 
 
-Data = Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder or a glob.")]
-Label = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="The label's name, or its position in a file with no header.")
-]
-Changes = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; the value is YAML.")
-]
+def option(metavar: str, meaning: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=meaning, **limits)
+
+
+def argument(metavar: str, meaning: str) -> Any:
+    return typer.Argument(metavar=metavar, help=meaning)
+
+
+Data = Annotated[str, argument("DATA", "A file, a folder or a glob.")]
+Label = Annotated[str | None, option("COLUMN", "The label's name, or its position in a file with no header.")]
+Changes = Annotated[list[str] | None, option("KEY=VALUE", "Change a setting; the value is YAML.", "--set")]
 EngineOption = Annotated[EngineName | None, typer.Option("--engine", help="Default: local, or spark with --master.")]
-Master = Annotated[str | None, typer.Option(metavar="URL", help="The Spark master. Default: local[*].")]
-Cores = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use on this machine. Default: all.")]
-Positive = Annotated[
-    str | None, typer.Option(metavar="VALUE", help="The class to find. Default: the rarer of two, or all of more.")
-]
-RunFolder = Annotated[str, typer.Argument(metavar="RUN", help="A run folder.")]
-ModelFolder = Annotated[str, typer.Argument(metavar="MODEL", help="A run folder, a model folder or a model registry.")]
+Master = Annotated[str | None, option("URL", "The Spark master. Default: local[*].")]
+Cores = Annotated[int | None, option("N", "Cores to use on this machine. Default: all.", min=1)]
+Positive = Annotated[str | None, option("VALUE", "The class to find. Default: the rarer of two, or all of more.")]
+RunFolder = Annotated[str, argument("RUN", "A run folder.")]
+ModelFolder = Annotated[str, argument("MODEL", "A run folder, a model folder or a model registry.")]
 
 
 @contextlib.contextmanager

@@ -4,28 +4,27 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rarebird.cli.options import Cores, EngineOption, Master, ModelFolder, passing_engine
+from rarebird.cli.options import Cores, EngineOption, Master, ModelFolder, argument, option, passing_engine
 from rarebird.errors import GateError, InputError
 
 if TYPE_CHECKING:
     from rarebird.model.registry import ModelRegistry
 
-RegistryFolder = Annotated[str, typer.Argument(metavar="MODELS", help="A model registry, such as runs/NAME/models.")]
-Reason = Annotated[str, typer.Option(metavar="TEXT", help="For the history.")]
+RegistryFolder = Annotated[str, argument("MODELS", "A model registry, such as runs/NAME/models.")]
+Reason = Annotated[str, option("TEXT", "For the history.")]
 
 models = typer.Typer(help="List, promote and roll back champions.", no_args_is_help=True, rich_markup_mode=None)
 
 
 def _open(folder: str, may_be_new: bool = False) -> "ModelRegistry":
-    from rarebird.io.location import Location
+    from rarebird.io import Location
     from rarebird.model.registry import ModelRegistry
 
     registry = ModelRegistry(Location.of(folder))
     is_unused = all(child.name in ("versions", "claims", "history") for child in registry.folder.children())
     if not registry.history() and not (may_be_new and is_unused):
-        raise InputError(
-            f"{folder} is not a model registry. A run with promote.method=better makes one, as models/ beside it."
-        )
+        remedy = "A run with promote.method=better makes one, as models/ beside it."
+        raise InputError(f"{folder} is not a model registry. {remedy}")
     return registry
 
 
@@ -56,7 +55,7 @@ def promote(folder: RegistryFolder, model: ModelFolder, reason: Reason = "Promot
 @models.command()
 def rollback(
     folder: RegistryFolder,
-    to: Annotated[str | None, typer.Option(metavar="VERSION", help="Default: the champion before this one.")] = None,
+    to: Annotated[str | None, option("VERSION", "Default: the champion before this one.")] = None,
     reason: Reason = "Rolled back by hand.",
 ) -> None:
     """Go back to an earlier champion."""
@@ -64,8 +63,8 @@ def rollback(
 
 
 def score_new(
-    recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="A recipe file with score.path.")],
-    runs: Annotated[str, typer.Argument(metavar="RUNS", help="The folder of the recipe's runs and models.")],
+    recipe: Annotated[str, argument("RECIPE", "A recipe file with score.path.")],
+    runs: Annotated[str, argument("RUNS", "The folder of the recipe's runs and models.")],
     engine_name: EngineOption = None,
     master: Master = None,
     cores: Cores = None,
@@ -75,7 +74,7 @@ def score_new(
 
     from rarebird.cli.summaries import print_batches
     from rarebird.config.recipe import Recipe
-    from rarebird.io.location import Location
+    from rarebird.io import Location
     from rarebird.monitoring.batch_scorer import BatchScorer
     from rarebird.recipe import load_recipe, parse_recipe
 
@@ -87,6 +86,5 @@ def score_new(
         batches = BatchScorer(settings, Location.of(runs)).work(engine)
     print_batches(batches)
     if refused := [batch for batch in batches if batch.refusal]:
-        raise GateError(
-            f"Refused {len(refused)} file(s), and scored any others. {refused[0].file}: {refused[0].refusal}"
-        )
+        first = refused[0]
+        raise GateError(f"Refused {len(refused)} file(s), and scored any others. {first.file}: {first.refusal}")

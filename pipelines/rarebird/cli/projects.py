@@ -5,20 +5,14 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from rarebird.cli.options import Label, ModelFolder, reading
+from rarebird.cli.options import Label, ModelFolder, argument, option, reading
 from rarebird.errors import InputError
 from rarebird.extras import require_extra
 
 
 def init(
-    folder: Annotated[
-        str, typer.Argument(metavar="DIR", help="The project's folder; it names the recipe and the DAG.")
-    ],
-    data: Annotated[
-        str | None, typer.Option("--data", metavar="DATA", help="Fit the recipe to this table. Default: the example.")
-    ] = None,
+    folder: Annotated[str, argument("DIR", "The project's folder; it names the recipe and the DAG.")],
+    data: Annotated[str | None, option("DATA", "Fit the recipe to this table. Default: the example.", "--data")] = None,
     label: Label = None,
 ) -> None:
     """Start a project: a commented recipe, its schema, a DAG and the plugin."""
@@ -46,12 +40,10 @@ def schema() -> None:
     print(json.dumps(recipe_schema(), indent=1))
 
 
-def export(
-    model: ModelFolder, onnx: Annotated[str, typer.Option(metavar="FILE", help="A .onnx file to write.")]
-) -> None:
+def export(model: ModelFolder, onnx: Annotated[str, option("FILE", "A .onnx file to write.")]) -> None:
     """Write the whole model as one ONNX graph."""
     require_extra("onnx", "onnx")
-    from rarebird.io.location import Location
+    from rarebird.io import Location
     from rarebird.model.export import as_onnx
     from rarebird.model.folder import Model
     from rarebird.model.registry import find_model

@@ -60,9 +60,8 @@ airflow db migrate && airflow dags test {name}
 
 def _as_yaml(value: object) -> str:
     """JSON is YAML, and keeps any name on one line and as text."""
-    return re.sub(
-        r"[\x7f-\x9f\u2028\u2029\ufeff]", lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False)
-    )
+    as_json = json.dumps(value, ensure_ascii=False)
+    return re.sub(r"[\x7f-\x9f\u2028\u2029\ufeff]", lambda found: f"\\u{ord(found[0]):04x}", as_json)
 
 
 def _recipe_lines(given: dict[str, object], hints: dict[str, str]) -> Iterator[str]:
@@ -104,9 +103,8 @@ def project_files(folder: Path, data: str | None, found: Inspection | None) -> d
         given["data.path"] = data if is_outside else os.path.relpath(data, recipes)
     else:
         given, hints = {"data.path": "../data/hypothyroid.csv", "data.label": "class"}, {}
-        files = {
-            folder / "include" / "data" / file.name: file.read_bytes() for file in (example_folder() / "data").iterdir()
-        }
+        examples = (example_folder() / "data").iterdir()
+        files = {folder / "include" / "data" / file.name: file.read_bytes() for file in examples}
     texts = {
         recipes / f"{name}.yaml": "\n".join(_recipe_lines(given, hints)) + "\n",
         folder / "include" / "recipe.schema.json": json.dumps(recipe_schema(), indent=1) + "\n",

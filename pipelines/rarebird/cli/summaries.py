@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from rarebird.bench.scaling import Scaling
 
 
-def _say(*lines: str) -> None:
+def _echo(*lines: str) -> None:
     console().print(printable("\n".join(lines)))
 
 
@@ -42,14 +42,14 @@ def _print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 def print_comparison(comparison: Comparison, folder: object) -> None:
     _print_table(*wording.comparison_rows(comparison))
-    _say("", wording.comparison_method(comparison), f"Results: {folder}/comparison.html and comparison.json")
+    _echo("", wording.comparison_method(comparison), f"Results: {folder}/comparison.html and comparison.json")
 
 
 def print_bench(bench: "Scaling", folder: object) -> None:
     _print_table(*bench.trial_rows())
     by_name = {"speed-up": bench.speed_up, "size-up": bench.size_up, "scale-up": bench.scale_up}
     ends = ", ".join(f"{name} {series.efficiency[-1]:.2f}" for name, series in by_name.items())
-    _say("", f"Efficiency, where 1 is perfect: {ends}.", f"Results: {folder}/bench.html and bench.json")
+    _echo("", f"Efficiency, where 1 is perfect: {ends}.", f"Results: {folder}/bench.html and bench.json")
 
 
 def _print_scores(metrics: Metrics) -> None:
@@ -70,9 +70,8 @@ def _print_scores(metrics: Metrics) -> None:
         _print_table(["Goal, for `rarebird decide`", "Alerts", "Precision", "Recall"], rows)
     else:
         for name, alone in zip(map(str, metrics.classes), scores.classes, strict=True):
-            rows.append(
-                [name, f"{alone.positives:,}", f"{alone.tpr:.3f}", f"{alone.precision:.3f}"] if alone else [name, "0"]
-            )
+            figures = [f"{alone.positives:,}", f"{alone.tpr:.3f}", f"{alone.precision:.3f}"] if alone else ["0"]
+            rows.append([name, *figures])
         _print_table(["Class", "Rows", "Recall", "Precision"], rows)
 
 
@@ -80,58 +79,55 @@ def print_run(run: "Run") -> None:
     features = (run.folder / "features.json").read_json(Selection)
     kept = f"Kept {len(features.kept):,} of {len(features.weights or features.kept):,} features."
     if features.leaks:
-        _say("", wording.leak_warning(features.leaks))
+        _echo("", wording.leak_warning(features.leaks))
     if not run.recipe.train.learners:
-        _say("", f"{kept} The recipe has no learner, so no model was trained.", f"Run: {run.folder}")
+        _echo("", f"{kept} The recipe has no learner, so no model was trained.", f"Run: {run.folder}")
         return
     metrics = (run.folder / "metrics.json").read_json(Metrics)
-    _say("", *metrics.choices, f"{wording.task(metrics)} with {wording.model_name(metrics)}. {kept}")
-    _say("", wording.verdict(metrics), wording.evidence(metrics))
+    _echo("", *metrics.choices, f"{wording.task(metrics)} with {wording.model_name(metrics)}. {kept}")
+    _echo("", wording.verdict(metrics), wording.evidence(metrics))
     _print_scores(metrics)
-    _say("", *(f"Note: {note}" for note in metrics.notes), wording.decision_rule(metrics.threshold))
-    _say(f"Model:  {run.folder / 'model'}", f"Report: {run.folder / 'report.html'}")
+    _echo("", *(f"Note: {note}" for note in metrics.notes), wording.decision_rule(metrics.threshold))
+    _echo(f"Model:  {run.folder / 'model'}", f"Report: {run.folder / 'report.html'}")
     if run.recipe.promote.method == NONE:
         return
     if run.marker(Step(STAGES["promote"])):
         outcome = (run.folder / OUTCOME_FILE).read_json(Promotion)
-        _say(f"Models: {outcome.models}", wording.promotion(outcome))
+        _echo(f"Models: {outcome.models}", wording.promotion(outcome))
     else:
-        _say(f"The champion is unchanged. To challenge it: rarebird stage promote {run.folder}")
+        _echo(f"The champion is unchanged. To challenge it: rarebird stage promote {run.folder}")
 
 
 def print_history(history: Sequence[Event]) -> None:
-    _say(*(f"{event.time}  {event.action:8}  {event.version}  {event.user}: {event.reason}" for event in history))
-    _say(f"The champion is {history[-1].version}.")
+    _echo(*(f"{event.time}  {event.action:8}  {event.version}  {event.user}: {event.reason}" for event in history))
+    _echo(f"The champion is {history[-1].version}.")
 
 
 def print_batches(batches: Sequence[Batch]) -> None:
-    _say(*list(map(wording.batch_summary, batches)) or ["There is no new file and no new label."])
+    _echo(*list(map(wording.batch_summary, batches)) or ["There is no new file and no new label."])
 
 
 def print_scoring(model: Model, scored: Scored, out: str) -> None:
     counts = [f"{n:,} as {name}" for name, n in zip(model.classes.names, scored.n_predicted, strict=True)]
     outcome = f"Flagged {counts[1]}" if len(counts) == 2 else f"Predicted {', '.join(counts)}"
-    _say(f"Scored {sum(scored.n_predicted):,} rows into {out}. {outcome}. {wording.decision_rule(model.threshold)}")
+    _echo(f"Scored {sum(scored.n_predicted):,} rows into {out}. {outcome}. {wording.decision_rule(model.threshold)}")
     if scored.guesses:
-        _say(f"Note: Read the data with {', '.join(scored.guesses)}.")
+        _echo(f"Note: Read the data with {', '.join(scored.guesses)}.")
     odd = {"unknown categories as missing": scored.n_unknown, "infinite values as extremes": scored.n_infinite}
     for what, cells in odd.items():
         if cells:
-            _say(f"Note: Took {what}: {sum(cells.values()):,} cell(s) in {listing(cells)}.")
+            _echo(f"Note: Took {what}: {sum(cells.values()):,} cell(s) in {listing(cells)}.")
 
 
 def print_inspection(found: Inspection) -> None:
     features = f"{found.features:,} features ({found.numeric:,} numeric, {found.nominal:,} nominal)"
-    _say(
-        f"{found.rows:,} rows; {features}; {found.missing_cells:,} missing cells",
-        *(f"Note: {note}" for note in found.notes),
-    )
+    _echo(f"{found.rows:,} rows; {features}; {found.missing_cells:,} missing cells")
+    _echo(*(f"Note: {note}" for note in found.notes))
     rows = []
     for column in found.columns:
         ends = "" if column.min is None else f"{column.min:g} to {column.max:g}"
-        rows.append(
-            [column.name, column.kind, f"{column.missing:,}", f"{column.distinct:,}", ends, column.left_out or ""]
-        )
+        counts = [f"{column.missing:,}", f"{column.distinct:,}"]
+        rows.append([column.name, column.kind, *counts, ends, column.left_out or ""])
     _print_table(["Column", "Kind", "Missing", "Distinct (about)", "Range", "Left out"], rows)
     if found.classes:
         shares = ([value, f"{n:,}", f"{n / found.rows:.2%}"] for value, n in found.classes.items())
@@ -140,9 +136,9 @@ def print_inspection(found: Inspection) -> None:
 
 def print_structure(graph: Structure, graph_file: object, picture: object) -> None:
     n_directed = sum(edge.directed for edge in graph.edges)
-    _say(f"Found {len(graph.edges):,} edge(s), {n_directed:,} of them directed, among {len(graph.nodes):,} columns.")
+    _echo(f"Found {len(graph.edges):,} edge(s), {n_directed:,} of them directed, among {len(graph.nodes):,} columns.")
     for note in graph.notes:
-        _say(f"Note: {note}")
+        _echo(f"Note: {note}")
     if graph.left_out:
-        _say(f"Note: Left out {listing(graph.left_out)}; the graph file says why.")
-    _say(f"Graph:   {graph_file}", f"Picture: {picture}")
+        _echo(f"Note: Left out {listing(graph.left_out)}; the graph file says why.")
+    _echo(f"Graph:   {graph_file}", f"Picture: {picture}")

@@ -4,17 +4,15 @@ from typing import Annotated
 
 import typer
 
-from rarebird.cli.options import Changes, Cores, Data, EngineOption, Label, Master, ModelFolder, reading
+from rarebird.cli.options import Changes, Cores, Data, EngineOption, Label, Master, ModelFolder, option, reading
 
 
 def score(
     model: ModelFolder,
     data: Data,
-    out: Annotated[str, typer.Option(metavar="FILE", help="A .csv or .parquet file, or a folder for Parquet parts.")],
-    keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column to the output.")] = None,
-    reasons: Annotated[
-        int, typer.Option(min=0, max=100, metavar="N", help="Name the columns that move a score most.")
-    ] = 0,
+    out: Annotated[str, option("FILE", "A .csv or .parquet file, or a folder for Parquet parts.")],
+    keep: Annotated[list[str] | None, option("COLUMN", "Copy a column to the output.")] = None,
+    reasons: Annotated[int, option("N", "Name the columns that move a score most.", min=0, max=100)] = 0,
     changes: Changes = None,
     engine_name: EngineOption = None,
     master: Master = None,
@@ -47,10 +45,8 @@ def inspect(
     from rarebird.cli.summaries import print_inspection
     from rarebird.data.inspection import inspect_table
 
-    with (
-        reading(data, changes, engine_name, master, cores) as (options, engine),
-        Steps(engine).show("inspect", quiet=True),
-    ):
+    opening = reading(data, changes, engine_name, master, cores)
+    with opening as (options, engine), Steps(engine).show("inspect", quiet=True):
         inspection = inspect_table(data, label, options, engine)
     if as_json:
         print(json.dumps(inspection.model_dump(), indent=1))
@@ -60,15 +56,11 @@ def inspect(
 
 def structure(
     data: Data,
-    out: Annotated[
-        str, typer.Option(metavar="FILE", help="A .json file; the picture goes beside it as .svg.")
-    ] = "structure.json",
-    alpha: Annotated[
-        float, typer.Option(min=1e-300, max=0.5, metavar="P", help="The tests' significance level.")
-    ] = 0.01,
-    depth: Annotated[int, typer.Option(min=0, max=5, metavar="N", help="The most columns that a test is given.")] = 3,
-    levels: Annotated[int, typer.Option(min=2, max=12, metavar="N", help="Levels that a number is cut into.")] = 5,
-    blocks: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Learn in so many blocks, and vote.")] = 1,
+    out: Annotated[str, option("FILE", "A .json file; the picture goes beside it as .svg.")] = "structure.json",
+    alpha: Annotated[float, option("P", "The tests' significance level.", min=1e-300, max=0.5)] = 0.01,
+    depth: Annotated[int, option("N", "The most columns that a test is given.", min=0, max=5)] = 3,
+    levels: Annotated[int, option("N", "Levels that a number is cut into.", min=2, max=12)] = 5,
+    blocks: Annotated[int, option("N", "Learn in so many blocks, and vote.", min=1, max=1000)] = 1,
     changes: Changes = None,
     engine_name: EngineOption = None,
     master: Master = None,
@@ -81,11 +73,8 @@ def structure(
     from rarebird.structure.learning import StructureSettings, graph_files, learn_structure
 
     graph_file, picture = graph_files(out, data)
-    with (
-        reading(data, changes, engine_name, master, cores) as (options, engine),
-        Steps(engine).show("structure"),
-        graph_file.temporary() as scratch,
-    ):
+    opening = reading(data, changes, engine_name, master, cores)
+    with opening as (options, engine), Steps(engine).show("structure"), graph_file.temporary() as scratch:
         graph = learn_structure(options, StructureSettings(alpha, depth, levels, blocks), scratch, engine)
     graph_file.write_json(graph)
     picture.write_text(render_graph(graph))

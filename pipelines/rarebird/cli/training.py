@@ -4,38 +4,33 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated
 
-import typer
-
-from rarebird.cli.options import Changes, Cores, EngineOption, Label, Master, Positive, RunFolder, passing_engine
+from rarebird.cli import options
+from rarebird.cli.options import Changes, Cores, EngineOption, Label, Master, Positive, RunFolder, argument, option
 from rarebird.config.addresses import needs_spark
 from rarebird.errors import InputError
 
 
-def _given(options: Mapping[str, object]) -> dict[str, object]:
-    return {key: value for key, value in options.items() if value is not None}
+def _given(values: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def run(
-    data: Annotated[
-        str | None, typer.Argument(metavar="DATA", help="A file, a folder or a glob; or data.path.")
-    ] = None,
+    data: Annotated[str | None, argument("DATA", "A file, a folder or a glob; or data.path.")] = None,
     label: Label = None,
     positive: Positive = None,
-    test: Annotated[str | None, typer.Option(metavar="DATA", help="A test set. Default: a share of DATA.")] = None,
-    recipe: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="Default: auto.")] = None,
-    budget: Annotated[float | None, typer.Option(metavar="SECONDS", help="Have auto plan for this time.")] = None,
+    test: Annotated[str | None, option("DATA", "A test set. Default: a share of DATA.")] = None,
+    recipe: Annotated[str | None, option("NAME|FILE", "Default: auto.")] = None,
+    budget: Annotated[float | None, option("SECONDS", "Have auto plan for this time.")] = None,
     changes: Changes = None,
     engine_name: EngineOption = None,
     master: Master = None,
     cores: Cores = None,
-    out: Annotated[
-        str | None, typer.Option(metavar="RUN", help="The run folder; give it again to resume. Default: under runs/.")
-    ] = None,
+    out: Annotated[str | None, option("RUN", "The run folder; give it again to resume. Default: under runs/.")] = None,
 ) -> None:
     """Train and evaluate a model, and write its report."""
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_run
-    from rarebird.io.location import Location
+    from rarebird.io import Location
     from rarebird.pipeline.engine_choice import open_engine
     from rarebird.pipeline.run_folder import new_folder, spark_log
     from rarebird.pipeline.runner import Runner, claim_run
@@ -52,10 +47,10 @@ def run(
 
 
 def stage(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="A stage, from ingest to promote.")],
+    name: Annotated[str, argument("NAME", "A stage, from ingest to promote.")],
     folder: RunFolder,
-    learner: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Train only these learners.")] = None,
-    also: Annotated[list[str] | None, typer.Option(metavar="STAGE", help="With --learner: baseline or folds.")] = None,
+    learner: Annotated[list[str] | None, option("NAME", "Train only these learners.")] = None,
+    also: Annotated[list[str] | None, option("STAGE", "With --learner: baseline or folds.")] = None,
     engine_name: EngineOption = None,
     master: Master = None,
     cores: Cores = None,
@@ -63,7 +58,7 @@ def stage(
     """Run one stage of a run, and any before it that are not done."""
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_run
-    from rarebird.io.location import Location
+    from rarebird.io import Location
     from rarebird.pipeline.engine_choice import open_engine
     from rarebird.pipeline.run_folder import Pinned, spark_log
     from rarebird.pipeline.runner import Runner, open_run
@@ -81,16 +76,16 @@ def stage(
 
 def decide(
     folder: RunFolder,
-    goal: Annotated[str, typer.Argument(metavar="GOAL", help="Such as f_beta, cost, max_fpr, min_recall or alerts.")],
+    goal: Annotated[str, argument("GOAL", "Such as f_beta, cost, max_fpr, min_recall or alerts.")],
     settings: Annotated[
-        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="The goal's own settings, such as beta=2.")
+        list[str] | None, argument("[KEY=VALUE]...", "The goal's own settings, such as beta=2.")
     ] = None,
-    segment: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Report results by this column.")] = None,
+    segment: Annotated[list[str] | None, option("COLUMN", "Report results by this column.")] = None,
 ) -> None:
     """Give a finished run another goal, without training again."""
     from rarebird.cli.summaries import print_run
     from rarebird.engine import ThreadEngine
-    from rarebird.io.location import Location
+    from rarebird.io import Location
     from rarebird.pipeline.runner import decide_again
     from rarebird.recipe import parse_changes
 
@@ -100,25 +95,23 @@ def decide(
 
 
 def compare(
-    data: Annotated[list[str], typer.Argument(metavar="DATA...", help="Tables, or folders of KEEL's pre-cut folds.")],
+    data: Annotated[list[str], argument("DATA...", "Tables, or folders of KEEL's pre-cut folds.")],
     label: Label = None,
     positive: Positive = None,
-    recipe: Annotated[
-        list[str] | None, typer.Option(metavar="NAME|FILE", help="Give one or more. Default: auto.")
-    ] = None,
-    grid: Annotated[list[str] | None, typer.Option(metavar="KEY=[A,B]", help="Try each value of a setting.")] = None,
-    folds: Annotated[int, typer.Option(min=2, max=100, metavar="N", help="Folds, where the data has none.")] = 5,
-    metric: Annotated[str, typer.Option(metavar="NAME", help="What to rank by.")] = "tpr_x_tnr",
+    recipe: Annotated[list[str] | None, option("NAME|FILE", "Give one or more. Default: auto.")] = None,
+    grid: Annotated[list[str] | None, option("KEY=[A,B]", "Try each value of a setting.")] = None,
+    folds: Annotated[int, option("N", "Folds, where the data has none.", min=2, max=100)] = 5,
+    metric: Annotated[str, option("NAME", "What to rank by.")] = "tpr_x_tnr",
     changes: Changes = None,
     engine_name: EngineOption = None,
     master: Master = None,
     cores: Cores = None,
-    out: Annotated[str | None, typer.Option(metavar="DIR", help="Where the results go. Default: under runs/.")] = None,
+    out: Annotated[str | None, option("DIR", "Where the results go. Default: under runs/.")] = None,
 ) -> None:
     """Rank recipes, or a grid of settings, on the same folds."""
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_comparison
-    from rarebird.io.location import Location
+    from rarebird.io import Location
     from rarebird.pipeline import comparison
     from rarebird.pipeline.candidates import find_folds, list_candidates
     from rarebird.pipeline.run_folder import new_folder
@@ -130,8 +123,7 @@ def compare(
     candidates = list_candidates(recipe or [DEFAULT_RECIPE], parse_changes(grid or []), given)
     folder = Location.of(out or new_folder("compare"))
     neediest = max(candidates.values(), key=lambda candidate: candidate.uses_spark_libraries)
-    with passing_engine(
-        neediest.changed({"data.path": max(data, key=needs_spark)}), engine_name, master, cores
-    ) as engine:
+    neediest = neediest.changed({"data.path": max(data, key=needs_spark)})
+    with options.passing_engine(neediest, engine_name, master, cores) as engine:
         result = comparison.compare(candidates, find_folds(data, folds), metric, folder, engine, Steps(engine).show)
     print_comparison(result, folder)

@@ -3,7 +3,7 @@
 import codecs
 import re
 from datetime import datetime
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import field_validator, model_validator
 
@@ -11,18 +11,8 @@ from rarebird.config.methods import AUTO
 from rarebird.config.section import Address, Count, Names, Section, Share, setting
 
 Kind = Literal["numeric", "nominal", "date", "text"]
-CheckName = Literal[
-    "malformed",
-    "unlabelled",
-    "missing",
-    "types",
-    "ranges",
-    "few_positives",
-    "duplicates",
-    "conflicts",
-    "overlap",
-    "suites",
-]
+WarningCheck = Literal["few_positives", "duplicates", "conflicts", "overlap"]  # By default; the others block.
+CheckName = Literal["malformed", "unlabelled", "missing", "types", "ranges", WarningCheck, "suites"]
 Window = float | Literal["all", "interval"] | None
 
 
@@ -99,8 +89,7 @@ class GateSettings(Section):
     actions: dict[CheckName, Literal["block", "warn"]] = setting({}, "By check, block or warn.")
 
     def blocks(self, check: CheckName) -> bool:
-        only_warns = check in ("few_positives", "duplicates", "conflicts", "overlap")
-        return self.actions.get(check, "warn" if only_warns else "block") == "block"
+        return self.actions.get(check, "warn" if check in get_args(WarningCheck) else "block") == "block"
 
 
 class SplitSettings(Section):

@@ -13,9 +13,14 @@ class Registry(dict[str, str]):
         return pkgutil.resolve_name(f"rarebird.{self[name]}")
 
 
-TRANSFORMERS = Registry(dates="features.dates:DateParts", text="features.text:TextWords")
+TRANSFORMERS = Registry(
+    dates="features.dates:DateParts",
+    text="features.text:TextWords",
+)
 SELECTORS = Registry(
-    defw="selection.defw:weigh_features", chc="selection.chc:vote_on_features", rank="selection.rank:rank_features"
+    defw="selection.evolution:defw",
+    chc="selection.by_evolution:chc",
+    rank="selection.screening:rank",
 )
 SAMPLERS = Registry(
     ros="resampling.at_random:ROS",
@@ -51,7 +56,7 @@ GENERATORS = Registry(
         "ipade": "resampling.prototypes.ipade:ipade",
         "rsp3": "resampling.prototypes.rsp:rsp3",
         "drop3": "resampling.prototypes.editing:drop3",
-        "fcnn": "resampling.prototypes.fcnn:fcnn",
+        "fcnn": "resampling.prototypes.editing:fcnn",
     }
 )
 REDUCERS = Registry(

@@ -9,19 +9,12 @@ from typing import Any, Self
 import yaml
 from pydantic import ValidationError, model_validator
 
+from rarebird.config import training
 from rarebird.config.addresses import is_remote
 from rarebird.config.data import DataSettings, GateSettings, SplitSettings
 from rarebird.config.methods import AUTO, LEARNERS, NONE, SAMPLERS
 from rarebird.config.production import MlflowSettings, PromoteSettings, ScoreSettings, SparkSettings
 from rarebird.config.section import MethodSection, Names, Positive, Section, setting
-from rarebird.config.training import (
-    DecideSettings,
-    EncodeSettings,
-    RebalanceSettings,
-    ReportSettings,
-    SelectSettings,
-    TrainSettings,
-)
 from rarebird.errors import InputError, suggestion
 
 FORMAT = 1
@@ -40,12 +33,12 @@ class Recipe(Section):
     data: DataSettings = DataSettings()
     gate: GateSettings = GateSettings()
     split: SplitSettings = SplitSettings()
-    select: SelectSettings = SelectSettings()
-    encode: EncodeSettings = EncodeSettings()
-    rebalance: RebalanceSettings = RebalanceSettings()
-    train: TrainSettings = TrainSettings()
-    decide: DecideSettings = DecideSettings()
-    report: ReportSettings = ReportSettings()
+    select: training.SelectSettings = training.SelectSettings()
+    encode: training.EncodeSettings = training.EncodeSettings()
+    rebalance: training.RebalanceSettings = training.RebalanceSettings()
+    train: training.TrainSettings = training.TrainSettings()
+    decide: training.DecideSettings = training.DecideSettings()
+    report: training.ReportSettings = training.ReportSettings()
     promote: PromoteSettings = PromoteSettings()
     score: ScoreSettings = ScoreSettings()
     mlflow: MlflowSettings = MlflowSettings()
@@ -56,9 +49,8 @@ class Recipe(Section):
         if (self.data.window or self.data.since or self.data.until) and not self.split.time:
             raise ValueError("has a window of data but no time. Name the column in split.time")
         if self.promote.method != NONE and (self.data.test or not self.split.test or not self.train.learners):
-            raise ValueError(
-                "promotes, which needs a learner and test rows of the table's own: split.test, not data.test"
-            )
+            needs = "a learner and test rows of the table's own: split.test, not data.test"
+            raise ValueError(f"promotes, which needs {needs}")
         return self
 
     def changed(self, changes: Mapping[str, object], origin: str = "--set") -> "Recipe":

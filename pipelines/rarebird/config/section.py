@@ -5,16 +5,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    GetPydanticSchema,
-    create_model,
-    model_validator,
-)
+import pydantic
+from pydantic import AfterValidator, BeforeValidator, Field, GetPydanticSchema, model_validator
 
 from rarebird.config.addresses import is_remote
 from rarebird.config.methods import Registry
@@ -55,10 +47,10 @@ Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 Address = Annotated[str, Field(min_length=1), AfterValidator(_without_credentials)]
 
 
-class Section(BaseModel):
+class Section(pydantic.BaseModel):
     """A group of settings. One that it does not know is refused."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
     @classmethod
     def complete(cls) -> type["Section"]:
@@ -69,7 +61,7 @@ class Section(BaseModel):
 class MethodSection(Section):
     """A section that also takes, under each method's name, the `Settings` that the method declares."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = pydantic.ConfigDict(extra="allow")
     METHODS: ClassVar[Registry]
 
     @classmethod
@@ -82,7 +74,7 @@ class MethodSection(Section):
         kinds = {name: cls.METHODS.load(name).Settings for name in names if name in cls.METHODS}
         declared: dict[str, Any] = {name: (info.annotation, info) for name, info in cls.model_fields.items()}
         declared |= {name: (kind, kind()) for name, kind in kinds.items() if kind.model_fields}
-        return create_model(cls.__name__, __base__=Section, **declared)
+        return pydantic.create_model(cls.__name__, __base__=Section, **declared)
 
     @model_validator(mode="after")
     def _check_methods(self) -> Self:

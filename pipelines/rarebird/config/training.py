@@ -5,20 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, field_validator, model_validator
 
+from rarebird.config import section
 from rarebird.config.methods import AUTO, LEARNERS, NONE, SAMPLERS, SELECTORS
-from rarebird.config.section import (
-    Budget,
-    Count,
-    MethodSection,
-    Names,
-    PopulationSize,
-    Positive,
-    Section,
-    Share,
-    as_list,
-    one_of,
-    setting,
-)
+from rarebird.config.section import Budget, Count, Names, PopulationSize, Positive, Section, Share, one_of, setting
 
 Goal = Literal["tpr_x_tnr", "g_mean", "accuracy", "f_beta", "cost", "max_fpr", "min_precision", "min_recall", "alerts"]
 GOALS_FOR_ANY_CLASSES = ("tpr_x_tnr", "g_mean", "accuracy")
@@ -45,7 +34,7 @@ def _number_or_column(value: Any) -> Any:
 Cost = Annotated[float | str | None, BeforeValidator(_number_or_column)]
 SelectorName = Annotated[str, one_of([AUTO, *SELECTORS, NONE])]
 SamplerName = Annotated[str, one_of([AUTO, *SAMPLERS, NONE])]
-LearnerNames = Annotated[tuple[Annotated[str, one_of([AUTO, *LEARNERS, NONE])], ...], BeforeValidator(as_list)]
+LearnerNames = Annotated[tuple[Annotated[str, one_of([AUTO, *LEARNERS, NONE])], ...], BeforeValidator(section.as_list)]
 
 
 class SelectSettings(Section):
@@ -73,7 +62,7 @@ class EncodeSettings(Section):
     block_rows: int = setting(250_000, "Mean rows in a block, lowered to stay within 200 million cells.", ge=100)
 
 
-class RebalanceSettings(MethodSection):
+class RebalanceSettings(section.MethodSection):
     """How the classes are evened out."""
 
     METHODS = SAMPLERS
@@ -87,7 +76,7 @@ class RebalanceSettings(MethodSection):
         return value.removesuffix("%").strip() if isinstance(value, str) else value
 
 
-class TrainSettings(MethodSection):
+class TrainSettings(section.MethodSection):
     """The learners."""
 
     METHODS = LEARNERS

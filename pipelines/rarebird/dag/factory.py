@@ -61,9 +61,8 @@ def _task(name: str, recipe: Recipe) -> Any:
         return StageOperator(**arguments)
     # The form chooses the learners after the DAG's shape is fixed, so they are spread over a fixed number of tasks.
     n_tasks = max(_FEWEST_TRAINING_TASKS, len(recipe.train.learners))
-    mapped = StageOperator.partial(
-        **arguments, n_shards=n_tasks, map_index_template="{{ task.learners | join(', ') or 'none' }}"
-    )
+    shown_as = "{{ task.learners | join(', ') or 'none' }}"
+    mapped = StageOperator.partial(**arguments, n_shards=n_tasks, map_index_template=shown_as)
     return mapped.expand(shard=list(range(n_tasks)))
 
 
@@ -79,10 +78,8 @@ def build_scoring_dag(
         "schedule": schedule_of(recipe.score.schedule, recipe.score.assets),
         "max_active_runs": 1,
     }
-    arguments: dict[str, Any] = {
-        "training_dag_id": training_dag_id or recipe.name,
-        "recipe_yaml": recipe.to_short_yaml(),
-    }
+    arguments: dict[str, Any] = {"training_dag_id": training_dag_id or recipe.name}
+    arguments["recipe_yaml"] = recipe.to_short_yaml()
     with _dag(defaults, notifiers, dag_arguments) as dag:
         chain(ScoreOperator(task_id="score", **arguments), DriftOperator(task_id="drift", **arguments))
     return dag

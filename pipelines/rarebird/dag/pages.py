@@ -9,15 +9,14 @@ from airflow.api_fastapi.core_api.security import GetUserDep, get_user, requires
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
 from fastapi.responses import HTMLResponse, PlainTextResponse
 
-from rarebird.dag.places import run_name, run_store
+from rarebird.dag.links import run_name, run_store
 from rarebird.errors import RarebirdError
 from rarebird.evaluation.results import Metrics
-from rarebird.io.location import Location
+from rarebird.io import Location
 from rarebird.model.promotion import Promotion
 from rarebird.model.registry import ModelRegistry
 from rarebird.monitoring.ledger import Ledger
-from rarebird.pipeline.pruning import runs_in
-from rarebird.pipeline.run_folder import OUTCOME_FILE
+from rarebird.pipeline.run_folder import OUTCOME_FILE, runs_in
 from rarebird.report.page import render
 
 _MOST_LISTED = 100
@@ -79,14 +78,9 @@ def show_dag(dag_id: str) -> HTMLResponse:
         trains = dag_id.removesuffix(_SCORING) if dag_id.endswith(_SCORING) else None
         return _page("runs", dag_id=dag_id, trains=trains, runs=[], history=[], batches=[])
     folder = _inside(dag_id)
-    return _page(
-        "runs",
-        dag_id=dag_id,
-        trains=None,
-        runs=[_describe(*run) for run in runs_in(folder)[:_MOST_LISTED]],
-        history=ModelRegistry(folder / "models").history()[::-1],
-        batches=Ledger(folder / "scoring").batches()[::-1][:_MOST_LISTED],
-    )
+    runs = [_describe(*run) for run in runs_in(folder)[:_MOST_LISTED]]
+    history, batches = ModelRegistry(folder / "models").history()[::-1], Ledger(folder / "scoring").batches()[::-1]
+    return _page("runs", dag_id=dag_id, trains=None, runs=runs, history=history, batches=batches[:_MOST_LISTED])
 
 
 @of_dag.get("/report")

@@ -20,6 +20,11 @@ class _Pages:
         await self._app(*request)
 
 
+def _tab(name: str, destination: str, href: str) -> dict[str, Any]:
+    shown = {"url_route": f"rarebird-{name.lower()}", "applies_to": {"dag.tags.name": ["rarebird"]}}
+    return {"name": name, "destination": destination, "href": href, **shown}
+
+
 class RarebirdPlugin(AirflowPlugin):
     """Adds a page to the menu, a Models tab to a DAG, and a Report tab to a run."""
 
@@ -28,18 +33,6 @@ class RarebirdPlugin(AirflowPlugin):
     external_views: ClassVar[list[Any]] = [  # type: ignore[misc]
         # Relative, so that they follow an Airflow that is served under a path.
         {"name": "rarebird", "destination": "nav", "href": "rarebird/", "url_route": "rarebird"},
-        {
-            "name": "Models",
-            "destination": "dag",
-            "href": "rarebird/{DAG_ID}/",
-            "url_route": "rarebird-models",
-            "applies_to": {"dag.tags.name": ["rarebird"]},
-        },
-        {
-            "name": "Report",
-            "destination": "dag_run",
-            "href": "rarebird/{DAG_ID}/report?run_id={RUN_ID}",
-            "url_route": "rarebird-report",
-            "applies_to": {"dag.tags.name": ["rarebird"]},
-        },
+        _tab("Models", "dag", "rarebird/{DAG_ID}/"),
+        _tab("Report", "dag_run", "rarebird/{DAG_ID}/report?run_id={RUN_ID}"),
     ]

@@ -6,8 +6,7 @@ from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from rarebird.config.recipe import Recipe
-from rarebird.dag.links import BatchesLink
-from rarebird.dag.places import runs_folder
+from rarebird.dag.links import BatchesLink, runs_folder
 from rarebird.dag.submit_operator import SubmitOperator, open_recipe
 
 if TYPE_CHECKING:
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def _batch_scorer(recipe: Recipe, training_dag_id: str) -> "BatchScorer":
-    from rarebird.io.location import Location
+    from rarebird.io import Location
     from rarebird.monitoring.batch_scorer import BatchScorer
 
     return BatchScorer(recipe, Location.of(runs_folder(training_dag_id)))

@@ -7,8 +7,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 from rarebird.config.methods import AUTO, NONE
 from rarebird.config.recipe import Recipe
 from rarebird.dag.form import apply_form
-from rarebird.dag.links import ReportLink
-from rarebird.dag.places import run_name, runs_folder
+from rarebird.dag.links import ReportLink, run_name, runs_folder
 from rarebird.dag.schedules import window_of
 from rarebird.dag.submit_operator import SubmitOperator
 from rarebird.engine import ThreadEngine
@@ -64,7 +63,7 @@ class StageOperator(SubmitOperator):
         return [f"--learner={step.learner}" if step.learner else f"--also={step.name}" for step in taken]
 
     def _open_run(self, recipe: Recipe, context: Any) -> "Run":
-        from rarebird.io.location import Location
+        from rarebird.io import Location
         from rarebird.pipeline.run_folder import Run, check_place, is_run
         from rarebird.pipeline.runner import open_run
 
@@ -78,7 +77,7 @@ class StageOperator(SubmitOperator):
         return Run.create(folder, recipe)
 
     def _prune(self, run: "Run") -> None:
-        from rarebird.pipeline.pruning import prune
+        from rarebird.pipeline.run_folder import prune
 
         # With no registry, a run folder holds the only copy of its model.
         if run.recipe.promote.method != NONE and run.recipe.promote.keep_runs:

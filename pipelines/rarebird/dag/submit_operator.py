@@ -4,19 +4,46 @@ import os
 import sys
 import tempfile
 from abc import abstractmethod
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.sdk.exceptions import AirflowException, AirflowFailException
+from airflow.sdk import BaseHook, Connection
+from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowNotFoundException
 
 from rarebird.config.recipe import Recipe
-from rarebird.dag.credentials import credentials_of, find_connection
 from rarebird.engine.launching import spark_environment, spark_settings
 from rarebird.errors import REFUSAL_FILE, InputError
 from rarebird.recipe import parse_recipe
 
 _APPLICATION = str(Path(__file__).with_name("spark_application.py"))
+
+
+def find_connection(name: str, remedy: str) -> Connection:
+    try:
+        return BaseHook.get_connection(name)
+    except AirflowNotFoundException:
+        raise InputError(f'Airflow has no connection "{name}". {remedy}') from None
+
+
+def credentials_of(names: Iterable[str]) -> dict[str, str]:
+    """An `aws` connection serves s3:// addresses; one of any other type, JDBC."""
+    environment: dict[str, str | None] = {}
+    for name in names:
+        connection = find_connection(name, "Add it, or take it out of data.connections.")
+        if connection.conn_type == "aws":
+            extra = connection.extra_dejson
+            environment |= {
+                "AWS_ACCESS_KEY_ID": connection.login,
+                "AWS_SECRET_ACCESS_KEY": connection.password,
+                "AWS_SESSION_TOKEN": extra.get("aws_session_token"),
+                "AWS_ENDPOINT_URL": extra.get("endpoint_url"),
+                "AWS_REGION": extra.get("region_name"),
+            }
+        else:
+            environment |= {"RAREBIRD_JDBC_USER": connection.login, "RAREBIRD_JDBC_PASSWORD": connection.password}
+    return {name: value for name, value in environment.items() if value}
 
 
 def _spark_master(name: str) -> str:

@@ -1,15 +1,23 @@
 """The encoded training rows, in blocks by key and kept as a file per block and class."""
 
-from collections.abc import Iterator, Mapping
+import math
+import operator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rarebird.arrays import Codes, Ints, Words
-from rarebird.io.location import Location
+from rarebird.engine import Engine
+from rarebird.errors import InputError
+from rarebird.io import Location
+from rarebird.kernels.binning import count_weighted_codes
 from rarebird.kernels.hashing import rehash
+
+_MOST_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -119,3 +127,54 @@ def write_block(folder: Location, n_classes: int, block: int, records: NDArray[A
         blocks.write_rows(block, label, records["codes"], rows, _ids(records["key"][rows], label))
         sizes.append(rows.size)
     return sizes
+
+
+def _count_block(blocks: Blocks, block: int) -> Ints:
+    by_class = [count_weighted_codes(blocks.codes(block, y), blocks.weights(block, y)) for y in range(blocks.n_classes)]
+    return np.stack(by_class, axis=2)
+
+
+def count_training_codes(blocks: Blocks, engine: Engine) -> Ints:
+    """Returns (2, n_features, n_classes, 256): the rows that rebalancing kept, and their weights."""
+    return engine.reduce(partial(_count_block, blocks), range(blocks.n_blocks), operator.iadd)
+
+
+def labelled(by_class: Sequence[Codes]) -> tuple[Codes, Codes]:
+    return np.concatenate(by_class), np.repeat(np.arange(len(by_class), dtype=np.uint8), list(map(len, by_class)))
+
+
+def count_blocks(totals: Ints, usual_rows: int, chosen: int | None, setting: str) -> int:
+    """The chosen number, if its blocks are small enough."""
+    fewest = math.ceil(totals.sum() / _MOST_ROWS)
+    if chosen and chosen < fewest:
+        remedy = f"Raise it to {fewest:,} or more."
+        raise InputError(f"{setting} is {chosen:,}, but a block's limit is {_MOST_ROWS:,} rows. {remedy}")
+    return min(chosen or math.ceil(totals.sum() / usual_rows), int(totals.max()))
+
+
+@dataclass(frozen=True)
+class SmallBlocks:
+    """Each has an equal share of every class, or else borrows rows of it that other blocks have too."""
+
+    n_blocks: int
+    totals: Sequence[int]
+    borrowed: Sequence[int]  # By class: its rows in each block if they are borrowed, or else 0.
+
+    @classmethod
+    def of(cls, totals: Ints, n_blocks: int, least_share: float = 0) -> Self:
+        """least_share: what to fill each class up to, as a share of the block's largest."""
+        wanted = np.minimum(totals, int(least_share * (totals.max() // n_blocks)))
+        return cls(n_blocks, totals.tolist(), np.where(wanted * n_blocks > totals, wanted, 0).tolist())
+
+    def rows(self, block: int, label: int) -> range:
+        total, n_rows = self.totals[label], self.borrowed[label]
+        if n_rows:
+            return range(start := block * n_rows % total, start + n_rows)
+        return range(block * total // self.n_blocks, (block + 1) * total // self.n_blocks)
+
+    def read(self, blocks: Blocks, block: int) -> tuple[Codes, Codes]:
+        """The block's codes and labels, by class."""
+        return labelled([blocks.codes_in(self.rows(block, label), label) for label in range(blocks.n_classes)])
+
+    def weights(self, blocks: Blocks, block: int) -> list[Ints]:
+        return [blocks.weights_in(self.rows(block, label), label) for label in range(blocks.n_classes)]

@@ -97,10 +97,8 @@ def choose_classes(label: str, spelled: Mapping[LabelValue, int], positive: str 
     rarest = min(reversed(classes), key=lambda meaning: classes[meaning][1])
     wanted = rarest if positive is None else _meaning(positive, fold_case)
     if wanted not in classes:
-        raise InputError(
-            f'The positive class is given as "{positive}", but column "{label}" never holds that. '
-            f"Use one of: {listing(value for value, _ in classes.values())}."
-        )
+        never = f'The positive class is given as "{positive}", but column "{label}" never holds that.'
+        raise InputError(f"{never} Use one of: {listing(value for value, _ in classes.values())}.")
     chosen = classes.pop(wanted)[0]
     others = [value for value, _ in classes.values()]
     against_rest = len(others) > 1

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from rarebird.arrays import Ints
 from rarebird.config.data import Kind
-from rarebird.data.parts import Part
 from rarebird.data.profile import ColumnProfile, TableProfile
+from rarebird.data.table import Part
 from rarebird.errors import InputError
 from rarebird.io.names import UNNAMED
 from rarebird.io.parsing.cells import Cells
@@ -84,9 +84,8 @@ def _describe(name: str, profile: ColumnProfile, n_rows: int, kind: Kind) -> Col
     low, high = (profile.low, profile.high) if kind == "numeric" and profile.low <= profile.high else (None, None)
     shows_order = profile.n_dates_day_first or profile.n_dates_month_first
     day_first = profile.n_dates_day_first > profile.n_dates_month_first if shows_order else None
-    return Column(
-        name, kind, n_rows - n_present, profile.n_distinct, profile.n_infinite, low, high, day_first, left_out
-    )
+    n_missing = n_rows - n_present
+    return Column(name, kind, n_missing, profile.n_distinct, profile.n_infinite, low, high, day_first, left_out)
 
 
 def describe_columns(profile: TableProfile, names: Sequence[str], declared: Mapping[str, Kind]) -> list[Column]:
@@ -98,11 +97,8 @@ def describe_columns(profile: TableProfile, names: Sequence[str], declared: Mapp
 def refuse_doubtful(column: Column, profile: ColumnProfile) -> None:
     """Stop where a guess could silently spoil the column."""
     # Taken for categories, many different numbers among fewer words would lose their order.
-    if (
-        column.kind == "nominal"
-        and profile.n_numbers > profile.n_words > 0
-        and profile.n_distinct > _MOST_NUMBERED_CATEGORIES
-    ):
+    is_mostly_numbers = profile.n_numbers > profile.n_words > 0
+    if column.kind == "nominal" and is_mostly_numbers and profile.n_distinct > _MOST_NUMBERED_CATEGORIES:
         raise InputError(
             f'Column "{column.name}" holds {profile.n_numbers:,} numbers, but text in {profile.n_words:,} '
             f'row(s), such as "{profile.first_word}". Mend those cells, list the text in data.missing, '

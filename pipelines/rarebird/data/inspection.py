@@ -7,15 +7,12 @@ from pydantic import Field
 from rarebird.config.data import Kind, ReadingOptions
 from rarebird.data.classes import count_classes
 from rarebird.data.columns import describe_columns
-from rarebird.data.parts import ingest_source, reading_notes
 from rarebird.data.profile import MAX_CLASSES, LabelValue
-from rarebird.data.table import find_label
+from rarebird.data.table import find_label, ingest_source, reading_notes
 from rarebird.engine import Engine
 from rarebird.errors import InputError
-from rarebird.io.location import Location
-from rarebird.io.records import Record
-from rarebird.io.source import open_source
-from rarebird.io.staging import as_files
+from rarebird.io import Location, Record
+from rarebird.io.source import as_files, open_source
 
 
 class InspectedColumn(Record):

@@ -9,8 +9,8 @@ from rarebird.data.classes import Classes, choose_classes
 from rarebird.data.columns import Column, describe_columns, refuse_doubtful
 from rarebird.data.table import Table
 from rarebird.errors import InputError, listing
+from rarebird.io import Record
 from rarebird.io.names import find_column
-from rarebird.io.records import Record
 
 IGNORED = "ignored by the recipe"
 _LEAVING_OUT = {

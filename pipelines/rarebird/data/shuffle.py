@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarebird.arrays import Ints
-from rarebird.engine.base import Engine, Item, Result
-from rarebird.io.location import Location, read_into
+from rarebird.engine import Engine, Item, Result
+from rarebird.io import Location, read_into
 
 Records = NDArray[Any]
+Consumer = Callable[[int, Records], Result]
+Bounds = tuple[Ints, Ints]  # Where a partition starts and stops in each spill.
 _SPILL_BYTES = 48 << 20  # Every partition reads from every spill, so there should be few.
 
 
@@ -34,9 +36,7 @@ class Shuffle(Generic[Item]):
         (folder / str(number)).write_bytes(records.take(order).view(np.uint8).data)
         return np.cumsum(np.append(0, np.bincount(partitions, minlength=self.n_partitions)))
 
-    def run(
-        self, items: Sequence[Item], consume: Callable[[int, Records], Result], beside: Location, engine: Engine
-    ) -> list[Result]:
+    def run(self, items: Sequence[Item], consume: Consumer[Result], beside: Location, engine: Engine) -> list[Result]:
         """Call `consume` with each partition's number and its records, which come in no set order."""
         shards = engine.in_shards(items, self.n_records * self.record.itemsize / _SPILL_BYTES)
         with beside.temporary() as folder:
@@ -45,12 +45,7 @@ class Shuffle(Generic[Item]):
             return engine.map(partial(_gather, self.record, folder, consume), ranges)
 
 
-def _gather(
-    record: np.dtype[Any],
-    folder: Location,
-    consume: Callable[[int, Records], Result],
-    numbered: tuple[int, tuple[Ints, Ints]],
-) -> Result:
+def _gather(record: np.dtype[Any], folder: Location, consume: Consumer[Result], numbered: tuple[int, Bounds]) -> Result:
     partition, (starts, stops) = numbered
     records = np.empty((stops - starts).sum(), record)
     for number, from_spill in enumerate(np.split(records, np.cumsum(stops - starts)[:-1])):

@@ -8,9 +8,8 @@ from functools import partial
 import numpy as np
 
 from rarebird.arrays import Bools, Codes, Floats32, Ints
-from rarebird.data.blocks import Blocks
-from rarebird.data.small_blocks import SmallBlocks
-from rarebird.engine.base import LibraryRows, Readers
+from rarebird.data.blocks import Blocks, SmallBlocks
+from rarebird.engine import LibraryRows, Readers
 
 _TASK_CELLS = 4_000_000
 _FEW_ROWS, _TINY_CLASS_ROWS = 100, 30
@@ -59,11 +58,9 @@ class TrainingSet:
 
         One block is read whole. Of several, each gives the same share: enough for n_wanted, and a block's worth in all.
         """
-        reads = [
-            (block, label, weights)
-            for label, n_rows in enumerate(n_wanted)
-            for block, weights in self._rows_to_read(partition, label, n_rows)
-        ]
+        reads: list[tuple[int, int, Ints]] = []
+        for label, n_rows in enumerate(n_wanted):
+            reads += [(block, label, weights) for block, weights in self._rows_to_read(partition, label, n_rows)]
         all_weights = np.concatenate([weights for _, _, weights in reads])
         codes = np.empty((all_weights.size, self.n_codes.size), np.uint8)
         labels = np.empty(all_weights.size, np.uint8)

@@ -13,6 +13,7 @@ from rarebird.errors import InputError
 _BATCH_ROWS = 32_768
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Combine = Callable[[Result, Result], Result]
 Progress = Callable[[int, int], None]
 PartitionWriter = Callable[[int, Iterator[Any]], None]  # Takes a number, and Arrow batches.
 LibraryRows = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]  # Features, labels and weights.
@@ -56,9 +57,7 @@ class Engine(ABC):
         """Return the results in the items' order."""
 
     @abstractmethod
-    def reduce(
-        self, task: Callable[[Item], Result], items: Sequence[Item], combine: Callable[[Result, Result], Result]
-    ) -> Result:
+    def reduce(self, task: Callable[[Item], Result], items: Sequence[Item], combine: Combine[Result]) -> Result:
         """Combine the results without holding them all.
 
         `combine` must give the same result in any order and grouping, and may change its

@@ -56,19 +56,12 @@ def _unpacked(parcel: Path, name: str) -> Path:
 def _become_the_package(here: Path) -> None:
     driver, found = json.loads((here / DRIVER).read_text()), library_versions()
     if differing := [name for name in LIBRARIES if found[name] != driver["libraries"][name]]:
-        differences = "; ".join(
-            f"{name} is {found[name]} there and {driver['libraries'][name]} on the driver" for name in differing
-        )
-        raise ImportError(
-            f"{COMPLAINT} on {socket.gethostname()}, with {sys.executable}, {differences}. "
-            "Install the driver's versions, or set PYSPARK_PYTHON."
-        )
+        wanted = driver["libraries"]
+        differences = "; ".join(f"{name} is {found[name]} there and {wanted[name]} on the driver" for name in differing)
+        remedy = "Install the driver's versions, or set PYSPARK_PYTHON."
+        raise ImportError(f"{COMPLAINT} on {socket.gethostname()}, with {sys.executable}, {differences}. {remedy}")
     installed = machinery.PathFinder.find_spec("rarebird", [path for path in sys.path if Path(path).resolve() != here])
-    package = (
-        Path(installed.origin).parent
-        if installed and installed.origin and installed.submodule_search_locations
-        else None
-    )
+    package = Path(installed.origin).parent if installed and installed.origin and installed.parent else None
     if package is None or fingerprint(package) != driver["fingerprint"]:
         package = _unpacked(here / PARCEL, driver["fingerprint"])
     spec = util.spec_from_file_location("rarebird", package / "__init__.py", submodule_search_locations=[str(package)])

@@ -68,8 +68,6 @@ def spark_environment(master: str) -> dict[str, str]:
     if installed.is_dir():
         environment["JAVA_HOME"] = str(installed)
     elif "JAVA_HOME" not in os.environ and not shutil.which("java"):
-        raise InputError(
-            "Spark needs Java 17 or later, and none was found. Install it (`make setup` does), "
-            "set JAVA_HOME, or use --engine local."
-        )
+        remedy = "Install it (`make setup` does), set JAVA_HOME, or use --engine local."
+        raise InputError(f"Spark needs Java 17 or later, and none was found. {remedy}")
     return environment

@@ -20,9 +20,8 @@ def _read_parts(readers: Readers, numbers: Iterator[pa.RecordBatch]) -> Iterator
         rows, labels, weights = readers[number]()
         ends = np.arange(len(rows) + 1, dtype=np.int32) * rows.shape[1]
         cells = pa.ListArray.from_arrays(ends, rows.astype(np.float64).ravel())
-        yield pa.record_batch(
-            {"cells": cells, "label": labels.astype(np.float64), "weight": weights.astype(np.float64)}
-        )
+        columns = {"cells": cells, "label": labels.astype(np.float64), "weight": weights.astype(np.float64)}
+        yield pa.record_batch(columns)
 
 
 def as_frame(spark: SparkSession, job: LibraryJob) -> DataFrame:
@@ -40,6 +39,5 @@ def fit_library(spark: SparkSession, job: LibraryJob) -> Fitted:
         return job.export(pkgutil.resolve_name(job.estimator)(**settings).fit(as_frame(spark, job)))
     except (Py4JJavaError, PySparkException) as error:
         cause = str(error.java_exception if isinstance(error, Py4JJavaError) else error).split("\n\tat ")[0]
-        raise RarebirdError(
-            f"Spark could not fit {job.estimator}; finished stages are kept for a rerun.\n{cause}"
-        ) from None
+        message = f"Spark could not fit {job.estimator}; finished stages are kept for a rerun.\n{cause}"
+        raise RarebirdError(message) from None

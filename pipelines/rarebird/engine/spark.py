@@ -19,7 +19,7 @@ from pyspark.errors import PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import DataFrame, SparkSession
 
-from rarebird.engine.base import Engine, Fitted, Item, LibraryJob, PartitionWriter, Result
+from rarebird.engine.base import Combine, Engine, Fitted, Item, LibraryJob, PartitionWriter, Result
 from rarebird.engine.executor_start import COMPLAINT
 from rarebird.engine.launching import LOCAL_MASTER, has_executors, spark_environment, spark_settings
 from rarebird.engine.shipping import ship_package
@@ -98,9 +98,8 @@ class SparkEngine(Engine):
         """On one machine, a lone task would gain nothing from a worker but the time that it takes to start."""
         if len(items) != 1:
             return False
-        return not has_executors(
-            SparkConf(_jvm=self._submitted.jvm).get("spark.master", "") if self._submitted else self._master
-        )
+        master = SparkConf(_jvm=self._submitted.jvm).get("spark.master", "") if self._submitted else self._master
+        return not has_executors(master)
 
     def _start(self) -> SparkContext:
         if self._submitted:
@@ -131,9 +130,7 @@ class SparkEngine(Engine):
         results = self._context.parallelize(items, len(items)).map(partial(_guarded, task))
         return [_unguarded(result) for result in self._watch(results.collect, len(items))]
 
-    def reduce(
-        self, task: Callable[[Item], Result], items: Sequence[Item], combine: Callable[[Result, Result], Result]
-    ) -> Result:
+    def reduce(self, task: Callable[[Item], Result], items: Sequence[Item], combine: Combine[Result]) -> Result:
         if self._stays_here(items):
             return task(items[0])
         # Several items a partition, so that most results are combined where they are made.

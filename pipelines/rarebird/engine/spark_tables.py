@@ -35,12 +35,9 @@ def _read(spark: SparkSession, address: str) -> DataFrame:
     if kind == "delta":
         return spark.read.format("delta").load(rest)
     if kind == "hdfs":
-        is_csv = address.lower().endswith((".csv", ".csv.gz"))
-        return (
-            spark.read.csv(address, header=True, multiLine=True, escape='"', mode="FAILFAST")
-            if is_csv
-            else spark.read.parquet(address)
-        )
+        if address.lower().endswith((".csv", ".csv.gz")):
+            return spark.read.csv(address, header=True, multiLine=True, escape='"', mode="FAILFAST")
+        return spark.read.parquet(address)
     url, _, query = address.partition("#")
     if not query:
         raise InputError(f"Follow {url} with # and the query that gives the table.")

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from rarebird.engine.base import Engine, Fitted, Item, LibraryJob, Result
+from rarebird.engine.base import Combine, Engine, Fitted, Item, LibraryJob, Result
 from rarebird.errors import InputError
 
 
@@ -31,9 +31,7 @@ class ThreadEngine(Engine):
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         return list(self._results(task, items))
 
-    def reduce(
-        self, task: Callable[[Item], Result], items: Sequence[Item], combine: Callable[[Result, Result], Result]
-    ) -> Result:
+    def reduce(self, task: Callable[[Item], Result], items: Sequence[Item], combine: Combine[Result]) -> Result:
         return functools.reduce(combine, self._results(task, items))
 
     def fit_library(self, job: LibraryJob) -> Fitted:

@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from rarebird.arrays import Codes, Ints, Words
 from rarebird.data.blocks import Blocks
-from rarebird.data.sampling import pick_rows, sample_sizes
+from rarebird.data.training_sample import pick_rows, sample_sizes
 from rarebird.data.training_set import TrainingSet
 from rarebird.engine import Engine, ThreadEngine
 from rarebird.features.blocks import as_training_set
 from rarebird.features.sample import Sample
-from rarebird.io.location import Location
+from rarebird.io import Location
 from rarebird.io.parsing.cells import Cells, hash_rows
 from rarebird.kernels.hashing import rehash
 from rarebird.seeds import derive_seed

@@ -49,9 +49,8 @@ class RareClassifier(Seeded, ClassifierMixin, BaseEstimator):
         if (positive := recipe.data.positive) is not None:
             names = list(map(str, self.classes_))
             if len(names) != 2 or positive not in names:
-                raise InputError(
-                    f'data.positive is "{positive}". It must be one of two classes, and y has {listing(names)}.'
-                )
+                remedy = f"It must be one of two classes, and y has {listing(names)}."
+                raise InputError(f'data.positive is "{positive}". {remedy}')
             recipe = recipe.changed({"data.positive": names.index(positive)})
         label = max(table.column_names, key=len) + " label"
         table = table.append_column(label, pa.array(labels))

@@ -83,12 +83,10 @@ class PrototypeReducer(_Sampler):
     def _fit_resample(self, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
         with self._rebalanced(X, y) as (dataset, blocks, classes):
             values, features = _values_of_codes(dataset.sample), np.arange(X.shape[1])
-            made = [
-                values[features, blocks.codes_in(range(n_rows), label)] for label, n_rows in enumerate(blocks.totals)
-            ]
+            by_class = [blocks.codes_in(range(n_rows), label) for label, n_rows in enumerate(blocks.totals)]
+            made = [values[features, codes] for codes in by_class]
         made = [(rows if X.dtype.kind == "f" else rows.round()).astype(X.dtype) for rows in made]
-        by_class = [
-            rows if name in self.sampling_strategy_ else X[y == name] for name, rows in zip(classes, made, strict=True)
-        ]
+        reduced = dict(zip(classes, made, strict=True))
+        by_class = [reduced[name] if name in self.sampling_strategy_ else X[y == name] for name in classes]
         stacked = sparse.vstack(list(map(type(X), by_class)), X.format) if sparse.issparse(X) else np.vstack(by_class)
         return stacked, np.repeat(classes, [rows.shape[0] for rows in by_class])

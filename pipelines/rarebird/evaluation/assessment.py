@@ -1,6 +1,7 @@
 """Tune the decision for the goal on the validation rows, and measure it beside the baseline."""
 
 from collections.abc import Mapping
+from operator import itemgetter
 
 import numpy as np
 
@@ -9,15 +10,20 @@ from rarebird.config.training import DecideSettings
 from rarebird.data.classes import POSITIVE
 from rarebird.data.table import Tables
 from rarebird.engine import Engine
-from rarebird.evaluation.decision import Decision, Threshold, fit_decision
-from rarebird.evaluation.goals import best_threshold, is_met, total_cost
-from rarebird.evaluation.intervals import intervals
-from rarebird.evaluation.metrics import OperatingPoints, ScoreCounts, Scores, measure, operating_points, reliability
+from rarebird.evaluation.decision import Decision, Threshold, best_threshold, fit_decision, is_met, total_cost
+from rarebird.evaluation.metrics import (
+    OperatingPoints,
+    ScoreCounts,
+    Scores,
+    intervals,
+    measure,
+    operating_points,
+    reliability,
+)
 from rarebird.evaluation.predictions import BASELINE, MODEL, Predictions
 from rarebird.evaluation.row_details import Details, read_column, read_costs
 from rarebird.evaluation.segments import Segment, by_segment
-from rarebird.io.location import Location
-from rarebird.io.records import Record
+from rarebird.io import Location, Record
 
 _USUAL_GOALS = (
     DecideSettings(),
@@ -57,9 +63,7 @@ class Assessment:
         self.predictions = {split: Predictions.load(folder) for split, folder in stored.items()}
         self.split = "test" if "test" in stored else "validation"  # The one that speaks for the model.
         self.tables = {"validation": tables["data"], "test": tables.get("test", tables["data"])}
-        self.costs = {
-            split: read_costs(details, self.tables[split], self.predictions[split], engine) for split in stored
-        }
+        self.costs = {key: read_costs(details, self.tables[key], self.predictions[key], engine) for key in stored}
         self._scored: dict[tuple[str, str, int], ScoreCounts] = {}
         self.decision = self._decide(MODEL)
 
@@ -101,26 +105,21 @@ class Assessment:
         usual = [(goal, best_threshold(held, goal)) for goal in _USUAL_GOALS]
         thresholds = {str(goal): cut for goal, cut in usual if is_met(goal, measure(held, *held.at(cut)))}
         thresholds[str(self.goal)] = self.decision.threshold
-        return [
-            GoalOutcome(goal=goal, threshold=threshold, **dict(measure(shown, *shown.at(threshold))))
-            for goal, threshold in sorted(thresholds.items(), key=lambda pair: pair[1])
-        ]
+        scores = {goal: measure(shown, *shown.at(cut)) for goal, cut in sorted(thresholds.items(), key=itemgetter(1))}
+        return [GoalOutcome(goal=goal, threshold=thresholds[goal], **dict(scores[goal])) for goal in scores]
 
     def segments(self) -> dict[str, list[Segment]]:
         rows, table = self.predictions[self.split], self.tables[self.split]
         predicted = self.decision.predict(rows.by_name[MODEL])
-        return {
-            column.name: by_segment(read_column(column, table, rows, self._engine), rows.counts, predicted)
-            for column in self._details.segments
-        }
+        columns = {column.name: read_column(column, table, rows, self._engine) for column in self._details.segments}
+        return {name: by_segment(values, rows.counts, predicted) for name, values in columns.items()}
 
     def curves(self) -> Curves:
         rows = self.predictions[self.split]
         if not isinstance(self.decision, Threshold):
             present = np.flatnonzero(rows.counts.any(axis=0)).tolist()
             return Curves(classes={label: operating_points(self.scored(self.split, label=label)) for label in present})
-        return Curves(
-            classes={POSITIVE: operating_points(self.scored(self.split), self.decision.threshold)},
-            baseline=operating_points(self.scored(self.split, BASELINE)) if BASELINE in rows.by_name else None,
-            reliability=reliability(self.scored(self.split)),
-        )
+        scored = self.scored(self.split)
+        baseline = operating_points(self.scored(self.split, BASELINE)) if BASELINE in rows.by_name else None
+        points = operating_points(scored, self.decision.threshold)
+        return Curves(classes={POSITIVE: points}, baseline=baseline, reliability=reliability(scored))

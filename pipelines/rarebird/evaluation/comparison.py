@@ -7,7 +7,7 @@ import scipy
 
 from rarebird.arrays import Floats
 from rarebird.evaluation.metrics import Rates
-from rarebird.io.records import Record
+from rarebird.io import Record
 
 
 class Resources(Record):
@@ -89,7 +89,5 @@ def rank(trials: list[Trial], names: list[str], sets: list[str], metric: str) ->
         tried = [trial for trial in trials if trial.candidate == names[i]]
         medians = {key: median(getattr(trial, key) for trial in tried) for key in Resources.model_fields}
         mean, bounds = samples[i].mean(), interval(samples[i], are_folds)
-        ranked.append(
-            RankedCandidate(name=names[i], mean=mean, interval=bounds, p=p, by_set=by_set[i].tolist(), **medians)
-        )
+        ranked.append(RankedCandidate(name=names[i], mean=mean, interval=bounds, p=p, by_set=by_set[i], **medians))
     return Comparison(metric=metric, sets=sets, candidates=ranked, trials=trials)

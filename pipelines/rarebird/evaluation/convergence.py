@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rarebird.arrays import Floats
-from rarebird.io.records import Record
+from rarebird.io import Record
 
 
 class Convergence(Record):

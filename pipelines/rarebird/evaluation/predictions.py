@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarebird.arrays import Floats
-from rarebird.io.location import Location
+from rarebird.io import Location
 
 MODEL, BASELINE = "model", "baseline"
 PREDICTED_ROW = np.dtype([("key", "<u8"), ("label", "<i2"), ("weight", "<f8"), ("part", "<i4"), ("row", "<i4")])

@@ -5,7 +5,7 @@ from rarebird.evaluation.assessment import GoalOutcome
 from rarebird.evaluation.convergence import Convergence
 from rarebird.evaluation.metrics import Scores
 from rarebird.evaluation.segments import Segment
-from rarebird.io.records import Omittable, Record
+from rarebird.io import Omittable, Record
 
 
 class Selection(Record):

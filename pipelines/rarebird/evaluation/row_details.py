@@ -9,14 +9,13 @@ import pyarrow as pa
 from rarebird.arrays import Floats
 from rarebird.config.recipe import Recipe
 from rarebird.data.columns import Column, read_rows
-from rarebird.data.parts import by_part
 from rarebird.data.schema import Schema
-from rarebird.data.table import Table
+from rarebird.data.table import Table, by_part
 from rarebird.engine import Engine
 from rarebird.errors import InputError
 from rarebird.evaluation.predictions import Predictions
+from rarebird.io import Record
 from rarebird.io.names import find_column
-from rarebird.io.records import Record
 
 
 class Details(Record):
@@ -30,10 +29,8 @@ def _check_costs(name: str, tables: Mapping[str, Table]) -> None:
     for role, table in tables.items():
         profile = table.profile.columns[name]
         if profile.n_numbers < table.profile.n_rows or profile.n_infinite or profile.low < 0:
-            raise InputError(
-                f'The cost "{name}" needs a finite number of 0 or more in every row of the {role} table. '
-                "Mend those cells, or give a fixed cost."
-            )
+            need = f'The cost "{name}" needs a finite number of 0 or more in every row of the {role} table.'
+            raise InputError(f"{need} Mend those cells, or give a fixed cost.")
 
 
 def find_details(recipe: Recipe, schema: Schema, tables: Mapping[str, Table]) -> Details:
@@ -64,8 +61,6 @@ def read_costs(details: Details, table: Table, predictions: Predictions, engine:
     """Like the predictions' counts, what a wrong decision on each row costs."""
     if not details.costs:
         return None
-    costs = [
-        read_column(cost, table, predictions, engine).to_numpy() if isinstance(cost, Column) else cost
-        for cost in details.costs
-    ]
+    read = partial(read_column, table=table, predictions=predictions, engine=engine)
+    costs = [read(cost).to_numpy() if isinstance(cost, Column) else cost for cost in details.costs]
     return np.column_stack([counts * cost for counts, cost in zip(predictions.counts.T, costs, strict=True)])

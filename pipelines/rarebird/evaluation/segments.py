@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from rarebird.arrays import Floats, Ints
 from rarebird.data.classes import POSITIVE
-from rarebird.io.records import Record
+from rarebird.io import Record
 
 _MOST_VALUES, _N_RANGES = 12, 5
 
@@ -66,15 +66,9 @@ def _segment(value: str, counts: Floats, predicted: Ints) -> Segment:
         n_right = counts[np.arange(predicted.size), predicted].sum()
         return MulticlassSegment(value=value, rows=round(n_rows), accuracy=n_right / n_rows)
     (n_negatives, n_positives), (fp, tp) = counts.sum(axis=0), counts[predicted == POSITIVE].sum(axis=0)
-    return BinarySegment(
-        value=value,
-        rows=round(n_rows),
-        positives=round(n_positives),
-        alerts=round(tp + fp),
-        precision=tp / (tp + fp) if tp + fp else None,
-        tpr=tp / n_positives if n_positives else None,
-        fpr=fp / n_negatives if n_negatives else None,
-    )
+    rates = {"precision": (tp, tp + fp), "tpr": (tp, n_positives), "fpr": (fp, n_negatives)}
+    shares = {name: count / total if total else None for name, (count, total) in rates.items()}
+    return BinarySegment(value=value, rows=round(n_rows), positives=round(n_positives), alerts=round(tp + fp), **shares)
 
 
 def by_segment(values: pa.ChunkedArray, counts: Floats, predicted: Ints) -> list[Segment]:

@@ -8,15 +8,14 @@ import numpy as np
 
 from rarebird.arrays import Bools, Codes, Floats32, Ints
 from rarebird.data.blocks import Blocks, write_block
-from rarebird.data.parts import Part
 from rarebird.data.shuffle import Records, Shuffle
 from rarebird.data.splitting.buckets import Split, partition_of
 from rarebird.data.splitting.splits import SplitPart, SplitTable
-from rarebird.data.table import Table
+from rarebird.data.table import Part, Table
 from rarebird.data.training_set import TrainingSet
 from rarebird.engine import Engine
 from rarebird.features.encoding import Encoding
-from rarebird.io.location import Location
+from rarebird.io import Location
 
 _MOST_BLOCK_CELLS = 200_000_000
 

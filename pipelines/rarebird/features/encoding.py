@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any, Self
 
@@ -30,12 +30,10 @@ class Encoding:
         """The sample holds a numeric feature as floats and a nominal one as text."""
         sizes = np.bincount(labels)
         weights, rare_rows = 1 / sizes[labels], np.flatnonzero(labels == sizes.argmin())  # Classes weigh the same.
-        features = [
-            Bins.fit(name, Cells.of(column), weights, rare_rows)
-            if column.type == pa.float64()
-            else Categories.fit(name, Cells.of(column), weights)
-            for name, column in zip(sample.column_names, sample.columns, strict=True)
-        ]
+        features: list[Bins | Categories] = []
+        for name, column in zip(sample.column_names, sample.columns, strict=True):
+            fit = partial(Bins.fit, rare_rows=rare_rows) if column.type == pa.float64() else Categories.fit
+            features.append(fit(name, Cells.of(column), weights))
         return cls(features, list(derived))
 
     @cached_property
@@ -69,12 +67,10 @@ class Encoding:
         return any(isinstance(group.fitted, DateParts) and feature in group.names for group in self.derived)
 
     def with_day_first(self, day_first: bool) -> Self:
-        derived = [
-            group.model_copy(update={"fitted": replace(group.fitted, day_first=day_first)})
-            if isinstance(group.fitted, DateParts)
-            else group
-            for group in self.derived
-        ]
+        derived = list(self.derived)
+        for i, group in enumerate(derived):
+            if isinstance(group.fitted, DateParts):
+                derived[i] = group.model_copy(update={"fitted": replace(group.fitted, day_first=day_first)})
         return replace(self, derived=derived)
 
     def as_features(self, table: pa.Table) -> pa.Table:

@@ -56,12 +56,8 @@ class Sample(CodedRows):
     def positions(self) -> Floats32:
         """(n_features, 256): where each code lies from 0 to 1. See `kernels.neighbours.scaling`."""
         features = zip(self.is_nominal, self.read_features().columns, self.by_feature, strict=True)
-        return np.array(
-            [
-                place_codes(Cells.of(pa.array(codes) if is_nominal else column).numbers, codes)
-                for is_nominal, column, codes in features
-            ]
-        )
+        values = [(pa.array(codes) if is_nominal else column, codes) for is_nominal, column, codes in features]
+        return np.array([place_codes(Cells.of(column).numbers, codes) for column, codes in values])
 
     def assign_groups(self, n_groups: int, salt: np.uint64) -> Ints:
         """Put each class's distinct rows into the groups in turn, copies together."""

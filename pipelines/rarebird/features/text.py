@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -50,7 +51,5 @@ class TextWords:
         texts = pc.utf8_lower(Cells.of(table[self.column]).as_text())
         patterns = [f"(^|{_BETWEEN_WORDS}){word}($|{_BETWEEN_WORDS})" for word in self.words]
         pattern_of = dict(zip(self.feature_names[1:], patterns, strict=True))
-        return [
-            pc.match_substring_regex(texts, pattern_of[name]) if name in pattern_of else pc.utf8_length(texts)
-            for name in names
-        ]
+        has_match = partial(pc.match_substring_regex, texts)
+        return [has_match(pattern_of[name]) if name in pattern_of else pc.utf8_length(texts) for name in names]

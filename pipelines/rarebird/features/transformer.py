@@ -9,7 +9,7 @@ from pydantic import PlainSerializer, field_validator
 from rarebird.arrays import Codes
 from rarebird.config.methods import TRANSFORMERS
 from rarebird.data.columns import Column
-from rarebird.io.records import Record, adapter
+from rarebird.io import Record, adapter
 
 
 class Transformer(Protocol):
@@ -45,11 +45,9 @@ class DerivedFeatures(Record):
         return adapter(TRANSFORMERS.load(info.data["method"])).validate_python(fitted)
 
     def compute(self, table: pa.Table) -> dict[str, pa.Array]:
-        computed = zip(self.names, self.fitted.transform(table.select(self.columns), self.names), strict=True)
-        return {
-            name: values if values.type == pa.string() else values.cast(pa.float64(), safe=False)
-            for name, values in computed
-        }
+        arrays = self.fitted.transform(table.select(self.columns), self.names)
+        arrays = [array if array.type == pa.string() else array.cast(pa.float64(), safe=False) for array in arrays]
+        return dict(zip(self.names, arrays, strict=True))
 
     def keeping(self, names: Container[str]) -> Self:
         return self.model_copy(update={"names": [name for name in self.names if name in names]})
@@ -75,9 +73,8 @@ def fit_transformers(
         names = [name for name in fitted.feature_names if name not in taken]
         offered = DerivedFeatures(method=method, columns=inputs, names=names, fitted=fitted)
         # What never varies, such as the hour of plain dates, is no feature.
-        varied = [
-            name for name, values in offered.compute(sample).items() if name in inputs or len(values.unique()) > 1
-        ]
+        features = offered.compute(sample).items()
+        varied = [name for name, values in features if name in inputs or len(values.unique()) > 1]
         derived.append(offered.keeping(varied))
         taken.update(varied)
     return derived

@@ -22,10 +22,8 @@ def _is_hidden(place: Location) -> bool:
 def _children(folder: Location) -> list[Location]:
     children = folder.children()
     if any(child.name in ("_delta_log", ".hoodie") for child in children):
-        raise InputError(
-            f"{folder} is a Delta or Hudi table, whose files include deleted rows. "
-            f"Have Spark read it, as delta:{folder} or table:NAME."
-        )
+        remedy = f"Have Spark read it, as delta:{folder} or table:NAME."
+        raise InputError(f"{folder} is a Delta or Hudi table, whose files include deleted rows. {remedy}")
     return children
 
 
@@ -58,9 +56,8 @@ def _expand(pattern: Location) -> list[Location]:
 
 def find_files(path: str) -> list[Location]:
     """Ordered by path."""
-    files = {
-        file for match in _expand(Location.of(path)) for file in (_files_in(match) if match.is_folder() else [match])
-    }
+    matches = _expand(Location.of(path))
+    files = {file for match in matches for file in (_files_in(match) if match.is_folder() else [match])}
     if not files:
         raise NoFilesError(f"There is no file at {path}. Give a file, a folder or a glob.")
     return sorted(files)

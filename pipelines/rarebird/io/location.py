@@ -217,16 +217,14 @@ class Location:
         """As `read_json`, for a file with a `format`. One that a later rarebird wrote is refused."""
         content = self.read_bytes()
         if (found := Versioned.model_validate_json(content).format) > newest_format:
-            raise InputError(
-                f"{self} has format {found}, but this rarebird reads up to format {newest_format}. Upgrade rarebird."
-            )
+            newer = f"{self} has format {found}, but this rarebird reads up to format {newest_format}."
+            raise InputError(f"{newer} Upgrade rarebird.")
         return adapter(kind).validate_json(content)
 
     def write_json(self, content: object, kind: Any = None, root: "Location | None" = None) -> None:
         """kind: the content's type, where its class does not say all, as of a list."""
-        self.write_bytes(
-            adapter(kind or type(content)).dump_json(content, indent=1, by_alias=True, context=root) + b"\n"
-        )
+        text = adapter(kind or type(content)).dump_json(content, indent=1, by_alias=True, context=root)
+        self.write_bytes(text + b"\n")
 
     def read_array(self, start: int = 0, stop: int | None = None, into: NDArray[Any] | None = None) -> NDArray[Any]:
         """Or only some of its rows. They are read straight into place, with no copy."""

@@ -33,10 +33,8 @@ def respell(names: Sequence[str], known: Iterable[str]) -> list[str]:
     n_known = Counter(map(folded, unmatched))
     n_given = Counter(folded(name) for name in names if name not in known)
     spellings = {folded(name): name for name in unmatched}
-    return [
-        spellings[fold] if name not in known and n_known[fold] == n_given[fold] == 1 else name
-        for name, fold in zip(names, map(folded, names), strict=True)
-    ]
+    sure = {fold: name for fold, name in spellings.items() if n_known[fold] == n_given[fold] == 1}
+    return [name if name in known else sure.get(folded(name), name) for name in names]
 
 
 def find_column(wanted: str, names: Sequence[str], role: str, file: object) -> str:

@@ -48,10 +48,8 @@ def _common_schema(parts: list[Location]) -> pa.Schema:
     for part in parts:
         with part.open() as handle:
             schemas.append(pq.read_schema(handle))
-    return pa.schema(
-        fields[0] if len({field.type for field in fields}) == 1 else fields[0].with_type(pa.string())
-        for fields in zip(*schemas, strict=True)
-    )
+    types = [set(kinds) for kinds in zip(*(schema.types for schema in schemas), strict=True)]
+    return pa.schema(field.with_type(pa.string()) if len(types[i]) > 1 else field for i, field in enumerate(schemas[0]))
 
 
 @dataclass(frozen=True)

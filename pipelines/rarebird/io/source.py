@@ -2,11 +2,15 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
+from rarebird.config.addresses import needs_spark
 from rarebird.config.data import Kind, ReadingOptions
-from rarebird.errors import InputError, listing
+from rarebird.engine import Engine
+from rarebird.errors import GateError, InputError, listing
 from rarebird.io.discovery import find_files, partition_values
 from rarebird.io.formats.base import Expected, FilePlan, Reject, Rows, refuse
 from rarebird.io.formats.detection import plan_file
@@ -35,9 +39,8 @@ class SourcePart:
             for name in self.constants.keys() & set(names) - columns.keys():
                 columns[name] = pa.repeat(pa.scalar(self.constants[name], pa.string()), table.num_rows)
             if table.num_rows:
-                yield pa.table(
-                    {name: columns[name] if name in verbatim else self.interpret(columns[name]) for name in names}
-                )
+                read = {name: columns[name] if name in verbatim else self.interpret(columns[name]) for name in names}
+                yield pa.table(read)
 
     def interpret(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         return blank_missing(respell_numbers(column, self.decimal) if self.decimal else column, self.missing)
@@ -100,3 +103,21 @@ def open_source(
         constants |= dict.fromkeys(absent, plan.unmentioned)
         parts += [SourcePart(rows, plan.positions, constants, options.missing, plan.decimal) for rows in plan.parts]
     return Source(names, parts, files[0][1])
+
+
+def write_partition(folder: Location, number: int, batches: Iterator[pa.RecordBatch]) -> None:
+    if (first := next(batches, None)) is not None:
+        with (folder / f"{number:06}.parquet").create() as stream, pq.ParquetWriter(stream, first.schema) as writer:
+            writer.write_batch(first)
+            for batch in batches:
+                writer.write_batch(batch)
+
+
+def as_files(address: str, scratch: Location, engine: Engine) -> str:
+    """Files stay where they are. A table that only Spark can read is copied into `scratch`."""
+    if not needs_spark(address):
+        return address
+    engine.export_table(address, partial(write_partition, scratch))
+    if not scratch.children():
+        raise GateError(f"{address} has no rows.")
+    return scratch.path

@@ -150,7 +150,6 @@ def weighted_log_loss(weights: Floats, terms: Floats32, owners: Ints32, row_weig
         place = min(abs(margins[row]), np.float32(_FAR)) * np.float32(_STEPS)
         below = np.uint32(place)
         near, far = _SOFTPLUS[below], _SOFTPLUS[below + np.uint32(1)]
-        loss += row_weights[row] * (
-            near + (far - near) * (place - np.float32(below)) - min(margins[row], np.float32(0))
-        )
+        between = near + (far - near) * (place - np.float32(below))
+        loss += row_weights[row] * (between - min(margins[row], np.float32(0)))
     return loss

@@ -86,9 +86,8 @@ class _Term:
         damping = min(1.0, _LONGEST_STEP / (np.abs(self.basis @ change + shift)[curvatures > 0].max(initial=0) + 1e-9))
         self.coefficients += damping * change
         determined = 1 - precisions * covariance.diagonal()
-        evidence = np.array(
-            [np.bincount(self.kinds, values, 3) for values in (self.coefficients**2, determined)], np.float64
-        )
+        by_kind = [np.bincount(self.kinds, values, 3) for values in (self.coefficients**2, determined)]
+        evidence = np.array(by_kind, np.float64)
         return damping * self.basis @ change, damping * shift, evidence
 
 
@@ -154,9 +153,8 @@ class Additive(Learner):
                 _Term.by_level(column) if data.is_nominal[i] else _Term.curve(column, counts[i], data.positions[i])
                 for i, column in enumerate(codes.T)
             ]
-            terms += [
-                _Term.by_level(a[codes[:, i]] + b[codes[:, j]]) for (a, b), (i, j) in zip(cells, pairs, strict=True)
-            ]
+            paired = (a[codes[:, i]] + b[codes[:, j]] for (a, b), (i, j) in zip(cells, pairs, strict=True))
+            terms += map(_Term.by_level, paired)
             return _backfit(terms, labels == label, weights, settings.sweeps)
 
         n_classes, n_features = data.class_rows.size, data.n_codes.size
@@ -178,9 +176,8 @@ class Additive(Learner):
             # Only the terms that read the column change.
             features = np.union1d(np.flatnonzero(columns == column), self.pairs[in_pair])
             pairs = np.searchsorted(features, self.pairs[in_pair])
-            terms = Additive(
-                self.singles.take(features, 1), pairs, self.cells[in_pair], self.joint.compress(in_pair, 1)
-            )
+            singles, joint = self.singles.take(features, 1), self.joint.compress(in_pair, 1)
+            terms = Additive(singles, pairs, self.cells[in_pair], joint)
             given = codes.take(features, 1)
             changed = np.where(columns[features] == column, typical[features], given)
             scores[:, column] += terms.score(changed) - terms.score(given)

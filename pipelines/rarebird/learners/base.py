@@ -12,9 +12,8 @@ from rarebird.config.methods import LEARNERS
 from rarebird.config.section import Section
 from rarebird.data.training_set import TrainingSet
 from rarebird.engine import Engine
-from rarebird.io.location import Location
+from rarebird.io import Location, load_once
 from rarebird.io.onnx_graph import Graph
-from rarebird.io.task_cache import load_once
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,7 @@ from rarebird.data.training_set import TrainingSet
 from rarebird.engine import Engine
 from rarebird.errors import InputError
 from rarebird.kernels.neighbours.scaling import as_points
-from rarebird.kernels.neighbours.search import nearest
-from rarebird.kernels.neighbours.voting import kernel_weights
+from rarebird.kernels.neighbours.search import kernel_weights, nearest
 from rarebird.learners.base import Learner
 
 _NEIGHBOURS = 25
@@ -63,9 +62,7 @@ class Knn(Learner):
                 "Set rebalance.method to rus, eus or prototypes, or lower select.keep."
             )
         codes, labels, weights = map(np.concatenate, zip(*engine.map(partial(_kept_rows, blocks), places), strict=True))
-        deviations = np.array(
-            [positions[column].std(dtype=np.float64) for positions, column in zip(data.positions, codes.T, strict=True)]
-        )
+        deviations = np.array([data.positions[i][column].std(dtype=np.float64) for i, column in enumerate(codes.T)])
         scotts_factor = n_rows ** (-1 / (n_features + 4))
         widths = settings.bandwidth * np.where(deviations > 1e-9, deviations, 1) * scotts_factor
         k = min(n_rows, settings.neighbours or min(_NEIGHBOURS, int(n_rows**0.5)))

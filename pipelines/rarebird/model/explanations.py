@@ -29,9 +29,8 @@ def contributions(model: Model, codes: Codes, labels: Ints) -> Floats:
     encoding, blend, columns = model.encoding, model.blend, _sources(model)[1]
     typical = model.reference.typical(encoding.is_nominal)
     whole = blend.logits({name: learner.score(codes)[:, None] for name, learner in model.learners.items()})
-    without = blend.logits(
-        {name: learner.scores_without_each(codes, typical, columns) for name, learner in model.learners.items()}
-    )
+    scores = {name: learner.scores_without_each(codes, typical, columns) for name, learner in model.learners.items()}
+    without = blend.logits(scores)
     if len(model.classes) == 2:
         return np.diff(whole - without)[:, :, 0]
     return _log_odds(whole, labels) - _log_odds(without, labels)

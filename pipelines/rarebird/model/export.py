@@ -33,9 +33,8 @@ def _bin(features: list[Bins], missing: tuple[str, ...], g: Graph) -> str:
     flat, starts = g.name_of(edges.ravel()), np.arange(len(features)) * N_CODES
     places = g.name_of(starts)
     for step in (1 << shift for shift in range(7, -1, -1)):
-        places = g(
-            "Where", g("Less", g("Gather", flat, g("Add", places, step - 1)), numbers), g("Add", places, step), places
-        )
+        further = g("Add", places, step)
+        places = g("Where", g("Less", g("Gather", flat, g("Add", places, step - 1)), numbers), further, places)
     marks = [g("Equal", numbers, mark) for mark in missing_numbers(missing)]
     return g("Where", reduce(partial(g, "Or"), marks, g("IsNaN", numbers)), MISSING, g("Sub", places, starts - 1))
 
@@ -61,9 +60,8 @@ def _codes(model: Model, g: Graph) -> str:
     nominal = [each for each in features if isinstance(each, Categories)]
     parts = [_bin(numeric, model.missing, g)] if numeric else []
     parts += [_categorise(each, model.missing, g) for each in nominal]
-    return g(
-        "Gather", g("Concat", *parts, axis=1), np.argsort(np.argsort(model.encoding.is_nominal, kind="stable")), axis=1
-    )
+    order = np.argsort(np.argsort(model.encoding.is_nominal, kind="stable"))
+    return g("Gather", g("Concat", *parts, axis=1), order, axis=1)
 
 
 def _probabilities(model: Model, g: Graph) -> str:
@@ -79,9 +77,8 @@ def _predict(model: Model, probabilities: str, g: Graph) -> int:
     """Returns the type of the prediction."""
     decision = model.decision
     if isinstance(decision, Threshold):
-        predicted = g(
-            "Cast", g("GreaterOrEqual", g("Gather", probabilities, POSITIVE, axis=1), decision.threshold), to=INT64
-        )
+        is_flagged = g("GreaterOrEqual", g("Gather", probabilities, POSITIVE, axis=1), decision.threshold)
+        predicted = g("Cast", is_flagged, to=INT64)
     else:
         predicted = g("ArgMax", g("Mul", probabilities, decision.weights), axis=1, keepdims=0)
     values = model.classes.values().to_numpy(zero_copy_only=False)
@@ -103,17 +100,12 @@ def as_onnx(model: Model) -> bytes:
     kinds = dict.fromkeys(shown.values(), DOUBLE) | {"prediction": _predict(model, probabilities, g)}
     if sum(len(each.raw_data) for each in g.constants) + sum(node.ByteSize() for node in g.nodes) > _MOST_BYTES:
         raise InputError("The graph would be over ONNX's limit of 2 GB. Train a smaller model.")
-    inputs = [
-        helper.make_tensor_value_info(each.name, DOUBLE if isinstance(each, Bins) else STRING, ["rows", 1])
-        for each in encoding.features
-    ]
+    types = {each.name: DOUBLE if isinstance(each, Bins) else STRING for each in encoding.features}
+    inputs = [helper.make_tensor_value_info(name, kind, ["rows", 1]) for name, kind in types.items()]
     outputs = [helper.make_tensor_value_info(name, kind, ["rows"]) for name, kind in kinds.items()]
-    whole = helper.make_model_gen_version(
-        helper.make_graph(g.nodes, "rarebird", inputs, outputs, g.constants),
-        opset_imports=[helper.make_opsetid(*each) for each in _OPSETS.items()],
-        producer_name="rarebird",
-        producer_version=__version__,
-    )
+    graph = helper.make_graph(g.nodes, "rarebird", inputs, outputs, g.constants)
+    whole = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid(*each) for each in _OPSETS.items()])
+    whole.producer_name, whole.producer_version = "rarebird", __version__
     helper.set_model_props(whole, {"label": model.classes.label, "decision": model.decision.model_dump_json()})
     onnx.checker.check_model(whole)
     return whole.SerializeToString()

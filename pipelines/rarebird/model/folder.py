@@ -15,8 +15,7 @@ from rarebird.errors import InputError
 from rarebird.evaluation.blend import Blend
 from rarebird.evaluation.decision import Decision, Threshold
 from rarebird.features.encoding import Encoding
-from rarebird.io.location import Location
-from rarebird.io.records import Record, Versioned, adapter
+from rarebird.io import Location, Record, Versioned, adapter
 from rarebird.learners.base import Learner
 from rarebird.model.reference import Reference, UsualRows
 
@@ -109,9 +108,8 @@ def encoding_of_format_1(features: list[Any]) -> Encoding:
         words = [view["word"] for view in views if view["word"]]
         method = "text" if views[0]["part"] in ("length", "word") else "dates"
         fitted = {"column": column, "day_first": views[0]["day_first"], "words": words}
-        derived.append(
-            {"method": method, "columns": [column], "names": [view["name"] for view in views], "fitted": fitted}
-        )
+        names = [view["name"] for view in views]
+        derived.append({"method": method, "columns": [column], "names": names, "fitted": fitted})
     return adapter(Encoding).validate_python({"features": features, "derived": derived})
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,19 +9,16 @@ from rarebird.arrays import Bools, Floats, Ints
 from rarebird.config.production import PromoteSettings
 from rarebird.config.training import GOALS_FOR_ANY_CLASSES
 from rarebird.data.classes import POSITIVE
-from rarebird.data.parts import Part, by_part
 from rarebird.data.schema import Schema
 from rarebird.data.splitting.seen_rows import Unseen, tell_unseen
+from rarebird.data.table import Part, by_part
 from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
 from rarebird.evaluation.assessment import Assessment
-from rarebird.evaluation.decision import Decision, Threshold
-from rarebird.evaluation.goals import total_cost
+from rarebird.evaluation.decision import Decision, Threshold, total_cost
 from rarebird.evaluation.metrics import ScoreCounts, f_beta
 from rarebird.evaluation.predictions import MODEL
-from rarebird.io.location import Location
-from rarebird.io.records import Record
-from rarebird.io.task_cache import load_once
+from rarebird.io import Location, Record, load_once
 from rarebird.model.folder import Model, Provenance
 from rarebird.model.registry import Event, ModelRegistry, lineage
 
@@ -46,12 +42,7 @@ class Promotion(Record):
     models: str
 
 
-class Verdict(NamedTuple):
-    """Whether the challenger should take the title, and why."""
-
-    is_better: bool
-    reason: str
-    scores: Duel | None = None
+Verdict = tuple[bool, str, Duel | None]  # Whether the challenger is better, why, and the scores if they were compared.
 
 
 def _score_part(champion: Location, unseen: Unseen, wanted: tuple[Part, Ints]) -> tuple[Bools, Floats]:
@@ -104,24 +95,27 @@ class Challenger:
         try:
             is_shared, probabilities = self._score_champion(champion)
         except InputError as error:
-            return Verdict(False, f"The champion cannot be compared: {str(error).rstrip('.')}.")
+            return False, f"The champion cannot be compared: {str(error).rstrip('.')}.", None
         sizes, least = np.bincount(test.rows["label"][is_shared], minlength=2), self.settings.min_rare_rows
         if (n_rare := sizes.sum() - sizes.max()) < least:
             reason = f"Only {n_rare} rare test row(s) are new to both models; promote.min_rare_rows is {least}."
-            return Verdict(False, reason)
+            return False, reason, None
         ours = self._value(self.assessment.decision, test.by_name[MODEL], is_shared)
         theirs = self._value(decision, probabilities, is_shared)
         metric, n_rows = self._metric, int(sizes.sum())
         gain = theirs - ours if metric == "cost" else ours - theirs
         reason = f"Its {metric} is {ours:.6g} against the champion's {theirs:.6g}, on {n_rows:,} rows new to both."
         duel = Duel(metric=metric, challenger=ours, champion=theirs, rows=n_rows)
-        return Verdict(gain > self.settings.margin, reason, duel)
+        return gain > self.settings.margin, reason, duel
 
-    def judge(self, version: str, registry: ModelRegistry, history: list[Event]) -> Verdict:
+    def judge(self, version: str, registry: ModelRegistry, history: list[Event]) -> Promotion:
+        is_better, scores = not history, None
         if not history:
-            return Verdict(True, "It is the first model.")
-        if version == history[-1].version:
-            return Verdict(False, "It is the champion already.")
-        if version not in lineage(history) and any(event.version == version for event in history):
-            return Verdict(False, "This very model was rolled back.")
-        return self._challenge(registry.place(history[-1].version) / "model")
+            reason = "It is the first model."
+        elif version == history[-1].version:
+            reason = "It is the champion already."
+        elif version not in lineage(history) and any(event.version == version for event in history):
+            reason = "This very model was rolled back."
+        else:
+            is_better, reason, scores = self._challenge(registry.place(history[-1].version) / "model")
+        return Promotion(promoted=is_better, version=version, reason=reason, scores=scores, models=registry.folder.path)

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints, Words
 from rarebird.evaluation.predictions import MODEL, Predictions
-from rarebird.io.records import Record
+from rarebird.io import Record
 from rarebird.kernels.binning import bin_numbers, count_codes, transposed
 
 _SCORE_EDGES = expit(np.linspace(-14, 6, N_CODES - 2))
@@ -61,8 +61,5 @@ class UsualRows(Record):
         """ranks, weights: the sample's. Scores from inner folds are not the finished model's, and do not count."""
         rows = predictions.rows
         scores = Reference.of(score_codes(predictions.by_name[MODEL])[:, None], rows["weight"]).shares[0]
-        return cls(
-            n_rows=_n_independent(ranks, weights),
-            n_scores=_n_independent(rows["key"], rows["weight"]),
-            scores=scores if are_the_model_s else None,
-        )
+        n_rows, n_scores = _n_independent(ranks, weights), _n_independent(rows["key"], rows["weight"])
+        return cls(n_rows=n_rows, n_scores=n_scores, scores=scores if are_the_model_s else None)

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from rarebird.config.recipe import Recipe
 from rarebird.errors import InputError, suggestion
+from rarebird.io import Location
 from rarebird.io.lease import lease
-from rarebird.io.location import Location
 from rarebird.model.folder import MANIFEST, Model
 
 FORMAT = 1

@@ -14,14 +14,12 @@ from rarebird.data.classes import POSITIVE, Classes
 from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
 from rarebird.features.binning import Bins
+from rarebird.io import Location, load_once
 from rarebird.io.discovery import find_files
-from rarebird.io.location import Location
 from rarebird.io.names import find_column
 from rarebird.io.output import Output
 from rarebird.io.parsing.cells import blank_missing
-from rarebird.io.source import Source, SourcePart, open_source
-from rarebird.io.staging import as_files
-from rarebird.io.task_cache import load_once
+from rarebird.io.source import Source, SourcePart, as_files, open_source
 from rarebird.model.explanations import reasons
 from rarebird.model.folder import Model
 from rarebird.model.reference import count_with_score
@@ -79,9 +77,8 @@ def find_columns(model: Model, names: Sequence[str], keep: Sequence[str], n_reas
 
 def encode_table(model: Model, table: pa.Table) -> Codes:
     """For a table in memory. A file's reader blanks the missing values itself."""
-    return model.encoding.encode(
-        pa.table([blank_missing(column, model.missing) for column in table.columns], table.column_names)
-    )[0]
+    columns = [blank_missing(column, model.missing) for column in table.columns]
+    return model.encoding.encode(pa.table(columns, table.column_names))[0]
 
 
 def _score_part(
@@ -115,11 +112,8 @@ def _add_tallies(a: Tallies, b: Tallies) -> Tallies:
 
 def _no_tallies(model: Model) -> Tallies:
     n_features = len(model.encoding.features)
-    return (
-        np.zeros(len(model.classes), np.int64),
-        np.zeros(n_features, np.int64),
-        np.zeros((n_features + 1, N_CODES), np.int64),
-    )
+    code_counts = np.zeros((n_features + 1, N_CODES), np.int64)
+    return np.zeros(len(model.classes), np.int64), np.zeros(n_features, np.int64), code_counts
 
 
 def _named_as_in_training(source: Source, model: Model, path: str) -> Source:

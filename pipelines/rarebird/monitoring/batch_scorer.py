@@ -13,9 +13,8 @@ from rarebird.arrays import MISSING
 from rarebird.config.recipe import Recipe
 from rarebird.engine import Engine
 from rarebird.errors import GateError, InputError, NoFilesError, listing
+from rarebird.io import Location, load_once
 from rarebird.io.discovery import find_files
-from rarebird.io.location import Location
-from rarebird.io.task_cache import load_once
 from rarebird.model.folder import Model, Provenance
 from rarebird.model.registry import ModelRegistry, version_of
 from rarebird.model.scoring import Scored, Wanted, score_table
@@ -113,11 +112,9 @@ class BatchScorer:
         batch = Batch(name, file.path, stamp, version_of(champion), datetime.now(UTC).isoformat(timespec="seconds"))
         stem = re.sub(r"[^\w-]+", "-", file.name.split(".")[0])[:80]
         settings, output = self.recipe.score, self.out / f"{stem}-{name}.parquet"
-        wanted = Wanted((*settings.key, *settings.keep), settings.reasons, _gate)
+        wanted, reading = Wanted((*settings.key, *settings.keep), settings.reasons, _gate), self.recipe.data
         try:
-            model, scored = score_table(
-                champion, file.path, output.path, wanted, self.recipe.data, engine, self.recipe.score.path
-            )
+            model, scored = score_table(champion, file.path, output.path, wanted, reading, engine, settings.path)
         except InputError as error:
             batch.refusal = str(error)
             return batch

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 
 from rarebird.evaluation.metrics import Scores
-from rarebird.io.location import Location
+from rarebird.io import Location
 
 FORMAT = 1
 
@@ -50,9 +50,8 @@ class Ledger:
     def batches(self) -> list[Batch]:
         """The oldest first."""
         files = [file for file in (self.folder / "batches").children() if not file.is_hidden]
-        return sorted(
-            (file.read_versioned(Batch, FORMAT) for file in files), key=lambda batch: (batch.time, batch.file)
-        )
+        batches = (file.read_versioned(Batch, FORMAT) for file in files)
+        return sorted(batches, key=lambda batch: (batch.time, batch.file))
 
     def record(self, batch: Batch) -> None:
         (self.folder / "batches" / f"{batch.name}.json").write_json(batch)

@@ -14,7 +14,7 @@ from rarebird.data.classes import UNLABELLED, Classes
 from rarebird.engine import Engine
 from rarebird.errors import InputError
 from rarebird.evaluation.metrics import Scores
-from rarebird.io.location import Location
+from rarebird.io import Location
 from rarebird.io.names import find_column
 from rarebird.io.parsing.cells import Cells, hash_rows
 from rarebird.io.source import SourcePart, open_source
@@ -45,9 +45,8 @@ class Labels:
         path = recipe.score.labels
         assert path
         source = open_source(path, recipe.data, [*recipe.score.key, classes.label])
-        *key, label = (
-            find_column(name, source.names, "A key or the label", path) for name in (*recipe.score.key, classes.label)
-        )
+        wanted = (*recipe.score.key, classes.label)
+        *key, label = (find_column(name, source.names, "A key or the label", path) for name in wanted)
         parts = sorted(source.parts, key=lambda part: part.rows.file.info().mtime_ns)
         read = [batch for part in engine.map(partial(_read_labels, key, label, classes), parts) for batch in part]
         keys, codes = map(np.concatenate, zip((np.empty(0, np.uint64), np.empty(0, np.int64)), *read, strict=True))

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rarebird.data.blocks import Blocks
+from rarebird.data.blocks import Blocks, SmallBlocks
 from rarebird.data.schema import Schema
-from rarebird.data.small_blocks import SmallBlocks
 from rarebird.data.splitting.splits import SplitTable
 from rarebird.data.table import Tables
 from rarebird.data.training_sample import TrainingSample
@@ -19,8 +19,7 @@ from rarebird.evaluation.row_details import Details
 from rarebird.features.blocks import as_training_set
 from rarebird.features.encoding import Encoding
 from rarebird.features.sample import Sample
-from rarebird.io.location import Location
-from rarebird.io.records import Record
+from rarebird.io import Location, Record
 from rarebird.learners.base import StoredLearner
 from rarebird.pipeline.graph import Stage
 from rarebird.validation.expectations import Outcomes
@@ -52,14 +51,8 @@ class Features(Record):
         place_of = {name: place for place, name in enumerate(self.encoding.names)}
         codes = self.codes_file.read_array().take([place_of[name] for name in names], axis=1)
         labels, ranks = rows["label"].copy(), rows["rank"].copy()
-        return Sample(
-            codes,
-            labels,
-            encoding.is_nominal,
-            ranks,
-            encoding,
-            lambda: encoding.as_features(drawn.read(encoding.columns)),
-        )
+        read = partial(drawn.read, encoding.columns)
+        return Sample(codes, labels, encoding.is_nominal, ranks, encoding, lambda: encoding.as_features(read()))
 
 
 class Encoded(Record):

@@ -109,10 +109,8 @@ def _rebalancing(shape: Shape, plan: Plan, recipe: Recipe) -> Choice:
     if shape.n_classes > 2 or shape.n_common <= 1.2 * plan.n_common:
         return {"rebalance.method": NONE}, "Did not rebalance, since these learners rank best at the true class rates."
     ratio = float(f"{100 * shape.n_rare / plan.n_common:.2g}")
-    return (
-        {"rebalance.method": "rus", "rebalance.ratio": ratio},
-        f"Undersampled to {100 / ratio:,.0f} common rows for each rare one, since more cost time and add little.",
-    )
+    reason = f"Undersampled to {100 / ratio:,.0f} common rows for each rare one, since more cost time and add little."
+    return {"rebalance.method": "rus", "rebalance.ratio": ratio}, reason
 
 
 def _validation(shape: Shape, plan: Plan, recipe: Recipe) -> Choice:
@@ -120,11 +118,9 @@ def _validation(shape: Shape, plan: Plan, recipe: Recipe) -> Choice:
         return {"split.inner_folds": 1}, "Validated on the latest training rows, since the split is by time."
     if plan.inner_folds == 1 or recipe.uses_spark_libraries:
         return {"split.inner_folds": 1}, f"Validated on one held-out share of about {shape.n_rare:,} rare rows."
-    return (
-        {"split.inner_folds": plan.inner_folds},
-        f"Validated out of {plan.inner_folds} folds and refitted on all, "
-        f"since about {shape.n_rare:,} rare rows are too few to set any aside.",
-    )
+    why = f"about {shape.n_rare:,} rare rows are too few to set any aside"
+    reason = f"Validated out of {plan.inner_folds} folds and refitted on all, since {why}."
+    return {"split.inner_folds": plan.inner_folds}, reason
 
 
 def _learning(plan: Plan, recipe: Recipe) -> Choice:

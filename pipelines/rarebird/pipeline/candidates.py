@@ -10,7 +10,7 @@ from rarebird.config.addresses import needs_spark
 from rarebird.config.recipe import Recipe
 from rarebird.data.splitting.splits import Fold
 from rarebird.errors import InputError
-from rarebird.io.location import Location
+from rarebird.io import Location
 from rarebird.recipe import load_recipe
 
 _KEEL_TRAINING = re.compile(r"(?<=\d)tra(?=\.dat(\.\w+)?$)")
@@ -59,15 +59,10 @@ def list_candidates(
     candidates = {}
     for recipe, *values in combinations:
         point = dict(zip(grid, values, strict=True))
-        shown = [
-            f"{key}={'+'.join(map(str, value)) if isinstance(value, list) else value}" for key, value in point.items()
-        ]
-        name = " ".join([recipe] * (len(recipes) > 1 or not grid) + shown)
-        candidates[name] = (
-            load_recipe(recipe)
-            .changed({**changes, "report.baseline": False, "promote.method": "none", "mlflow.experiment": None})
-            .changed(point, "--grid")
-        )
+        shown = [f"{key}={'+'.join(map(str, each)) if isinstance(each, list) else each}" for key, each in point.items()]
+        name = " ".join(shown if grid and len(recipes) == 1 else [recipe, *shown])
+        only_scores = {"report.baseline": False, "promote.method": "none", "mlflow.experiment": None}
+        candidates[name] = load_recipe(recipe).changed({**changes, **only_scores}).changed(point, "--grid")
     first = next(iter(candidates))
     for name, candidate in candidates.items():
         if _fold_settings(candidate) != _fold_settings(candidates[first]):

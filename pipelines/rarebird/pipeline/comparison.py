@@ -10,7 +10,7 @@ from rarebird.errors import InputError, suggestion
 from rarebird.evaluation.assessment import Assessment
 from rarebird.evaluation.comparison import Comparison, Resources, Trial, rank
 from rarebird.evaluation.metrics import Rates, Scores
-from rarebird.io.location import Location
+from rarebird.io import Location
 from rarebird.pipeline.candidates import TrainAndTest
 from rarebird.pipeline.context import Context
 from rarebird.pipeline.graph import STAGES, Step, stages_up_to, steps_up_to
@@ -20,20 +20,17 @@ from rarebird.report.page import render
 
 _FITTING = ("train", "folds", "validate", "calibrate")
 _LEFT_OUT = ("crossvalidate", "suite")
+FoldsBySet = Mapping[str, list[TrainAndTest]]
+Watcher = Callable[[str], Any]  # Gives a context for each data set's work.
 
 
 def _resources(runner: Runner) -> Resources:
     history, blended = runner.history(), runner.result_of(Step(STAGES["calibrate"])).weights
     seconds = history.seconds()
-    fitting, predicting = sum(seconds.pop(stage, 0) for stage in _FITTING), seconds.pop("predict")
-    return Resources(
-        preprocessing_seconds=sum(seconds.values()),
-        training_seconds=fitting,
-        prediction_seconds=predicting,
-        peak_megabytes=max(history.megabytes().values()),
-        model_megabytes=sum(step_folder(runner.run.folder, Step(STAGES["train"], name)).size() for name in blended)
-        / 1e6,
-    )
+    fitting, scoring = sum(seconds.pop(stage, 0) for stage in _FITTING), seconds.pop("predict")
+    n_bytes = sum(step_folder(runner.run.folder, Step(STAGES["train"], name)).size() for name in blended)
+    times = {"preprocessing_seconds": sum(seconds.values()), "training_seconds": fitting, "prediction_seconds": scoring}
+    return Resources(**times, peak_megabytes=max(history.megabytes().values()), model_megabytes=n_bytes / 1e6)
 
 
 def _try(recipe: Recipe, pair: TrainAndTest, folder: Location, engine: Engine) -> tuple[Scores, Resources]:
@@ -51,21 +48,13 @@ def _try(recipe: Recipe, pair: TrainAndTest, folder: Location, engine: Engine) -
 
 def _in_sharing_order(candidates: Mapping[str, Recipe]) -> list[str]:
     """Those that agree on the early stages follow each other."""
-    early = {
-        name: str([recipe.split, recipe.select, recipe.encode, recipe.rebalance]) for name, recipe in candidates.items()
-    }
+    early = {name: str([each.split, each.select, each.encode, each.rebalance]) for name, each in candidates.items()}
     return sorted(early, key=early.__getitem__)
 
 
 def compare(
-    candidates: Mapping[str, Recipe],
-    sets: Mapping[str, list[TrainAndTest]],
-    metric: str,
-    out: Location,
-    engine: Engine,
-    watch: Callable[[str], Any],
+    candidates: Mapping[str, Recipe], sets: FoldsBySet, metric: str, out: Location, engine: Engine, watch: Watcher
 ) -> Comparison:
-    """watch: gives a context for each data set's work."""
     if metric not in Rates.model_fields:
         raise InputError(f'--metric is "{metric}", which is unknown. {suggestion(metric, Rates.model_fields)}')
     if out.exists() and not out.is_folder():

@@ -1,16 +1,16 @@
 """What a stage is given."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 
 from rarebird.config.recipe import Recipe
 from rarebird.engine import Engine
-from rarebird.io.location import Location
+from rarebird.io import Location
 from rarebird.pipeline.artifacts import Artifacts
-from rarebird.pipeline.graph import Step
+from rarebird.pipeline.graph import STAGES, Step
 from rarebird.pipeline.run_folder import CompletionMarker, step_folder
 
 
@@ -57,3 +57,20 @@ class Context(Artifacts):
         context = copy.copy(self)
         context.engine = engine
         return context
+
+
+def run_fold(context: Context, given: Mapping[str, object], folder: Location) -> Any:
+    """Return the result of the stage that this one reruns, after whatever that needs and is not given.
+
+    A fold lasts no longer than the stage that makes it, so its steps need neither locks nor markers.
+    given: results by the names of the stages that would give them.
+    """
+    stage, engine, results = context.step.stage, context.engine, dict(given)
+    recipe = context.recipe.changed(stage.fold_changes)
+
+    def result_of(step: Step) -> Any:
+        if step.name not in results:
+            results[step.name] = Context(step, recipe, engine, folder, result_of).call()
+        return results[step.name]
+
+    return result_of(Step(STAGES[stage.reruns]))

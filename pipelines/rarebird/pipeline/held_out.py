@@ -20,14 +20,11 @@ from rarebird.pipeline.context import Context
 
 # Of each of two classes; of more, fewer. Past that, every so many rows stand for the rest, or the driver would fill.
 _MOST_ROWS = {Split.VALIDATION: 500_000, Split.TEST: 4_000_000}
+Predictor = Callable[[Codes], ByLearner]
 
 
 def _score_part(
-    encoding: Encoding,
-    predict: Callable[[Codes], ByLearner],
-    split: Split,
-    strides: Ints,
-    numbered: tuple[int, SplitPart],
+    encoding: Encoding, predict: Predictor, split: Split, strides: Ints, numbered: tuple[int, SplitPart]
 ) -> list[Predictions]:
     number, part = numbered
     rows = part.rows()

@@ -15,22 +15,12 @@ from rarebird.data.blocks import Blocks
 from rarebird.data.profile import TableProfile
 from rarebird.data.splitting.assigner import ROW
 from rarebird.evaluation.predictions import MODEL
-from rarebird.io.location import Location
-from rarebird.io.records import adapter
+from rarebird.io import Location, adapter
 from rarebird.learners.base import StoredLearner
 from rarebird.model.folder import encoding_of_format_1
 from rarebird.pipeline.artifacts import type_of
 from rarebird.pipeline.graph import steps_up_to
-from rarebird.pipeline.run_folder import (
-    MARKER_FILE,
-    RECIPE_FILE,
-    RUN_FILE,
-    CompletionMarker,
-    Pinned,
-    Run,
-    read_recipe,
-    step_folder,
-)
+from rarebird.pipeline.run_folder import RECIPE_FILE, RUN_FILE, CompletionMarker, Pinned, Run, read_recipe, step_folder
 from rarebird.resampling.base import Destination
 
 # By step, the settings that its signature was made from.
@@ -63,11 +53,10 @@ def _markers(run: Run) -> dict[str, CompletionMarker | None]:
         keys = _SIGNED[step.stage.name].format(learner=step.learner).split()
         values = {key: reduce(operator.getitem, key.split("."), settings) for key in keys}
         basis = json.dumps(["0.1.0", (run.folder / RUN_FILE).read_json(dict), values], sort_keys=True)
-        file = step_folder(run.folder, step) / MARKER_FILE
+        file = step_folder(run.folder, step) / "done.json"
         marker = file.read_json(CompletionMarker) if file.exists() else None
-        markers[step.name] = (
-            marker if marker and marker.signature == hashlib.sha256(basis.encode()).hexdigest() else None
-        )
+        signature = hashlib.sha256(basis.encode()).hexdigest()
+        markers[step.name] = marker if marker and marker.signature == signature else None
     return markers
 
 
@@ -95,11 +84,8 @@ def _results(run: Run) -> dict[str, object]:
         return (stages / f"{name}.json").read_json(cast(Any, Any))
 
     # Each step keeps its own files now.
-    moves = {
-        "split/sample": "sample",
-        "predict/baseline-forest": "baseline",
-        "predict/validation": "calibrate/validation",
-    }
+    moves = {"split/sample": "sample", "predict/baseline-forest": "baseline"}
+    moves["predict/validation"] = "calibrate/validation"
     for old, new in moves.items():
         if (stages / old).exists():
             (stages / old).copy(stages / new)
@@ -149,7 +135,6 @@ def migrate(folder: Location) -> None:
         for step in steps_up_to("promote", recipe):
             if step.name in results and (marker := markers.get(step.name, untimed)):
                 result = adapter(type_of(step.stage)).validate_python(results[step.name])
-                run.finish(
-                    step, result, type_of(step.stage), marker.model_copy(update={"signature": run.signatures.of(step)})
-                )
+                signed = marker.model_copy(update={"signature": run.signatures.of(step)})
+                run.finish(step, result, type_of(step.stage), signed)
     (folder / RUN_FILE).write_json(run.pinned)

@@ -1,5 +1,6 @@
 """A run folder: the recipe, a folder per step, and the markers that say which steps are done."""
 
+import time
 import uuid
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,9 +14,8 @@ from rarebird.config.addresses import needs_spark
 from rarebird.config.recipe import Recipe
 from rarebird.config.section import as_list
 from rarebird.errors import InputError
+from rarebird.io import Location, Record, Versioned
 from rarebird.io.discovery import find_files
-from rarebird.io.location import Location
-from rarebird.io.records import Record, Versioned
 from rarebird.pipeline.graph import STAGES, Signatures, Stage, Step
 from rarebird.recipe import parse_recipe
 
@@ -23,6 +23,7 @@ FORMAT = 2
 RECIPE_FILE, RUN_FILE, MARKER_FILE, RESULT_FILE = "recipe.yaml", "run.json", "done.json", "result.json"
 OUTCOME_FILE = "promotion.json"
 _CHOICES_FILE = "choices.json"
+_DAYS_TO_FINISH = 7  # An unfinished run may be under way, or wait for its task to be cleared.
 
 
 class CompletionMarker(Record):
@@ -153,3 +154,24 @@ class Run:
 
     def result(self, step: Step, kind: Any) -> Any:
         return (step_folder(self.folder, step) / RESULT_FILE).read_json(kind, self.folder)
+
+
+def runs_in(folder: Location) -> list[tuple[float, Location]]:
+    """Each with the time at which it last started, the latest first."""
+    runs = (child for child in folder.children() if not child.is_hidden and child.is_folder())
+    written = (((run / RUN_FILE).info().mtime_ns, run) for run in runs)
+    return sorted(((when / 1e9, run) for when, run in written if when is not None), reverse=True)
+
+
+def prune(folder: Location, n_kept: int, present: Location) -> list[Location]:
+    """Returns those that went."""
+    stale = time.time() - _DAYS_TO_FINISH * 86_400
+    surplus = [(started, run) for started, run in runs_in(folder)[n_kept:] if run != present]
+    old = [run for started, run in surplus if started < stale or (run / OUTCOME_FILE).exists()]
+    for run in old:
+        # It is known as a run until the rest has gone, so removing it can be taken up after a fault.
+        for child in run.children():
+            if child.name not in (RUN_FILE, OUTCOME_FILE):
+                child.remove()
+        run.remove()
+    return old

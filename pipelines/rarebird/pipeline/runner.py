@@ -13,10 +13,9 @@ import filelock
 from rarebird.config.recipe import Recipe
 from rarebird.config.training import DecideSettings
 from rarebird.engine import Engine
-from rarebird.engine.memory import PeakMemory
+from rarebird.engine.memory import peak_megabytes
 from rarebird.errors import InputError, listing
-from rarebird.io.location import Location
-from rarebird.io.records import Versioned
+from rarebird.io import Location, Versioned
 from rarebird.pipeline.artifacts import type_of
 from rarebird.pipeline.context import Context, History
 from rarebird.pipeline.graph import STAGES, Step, stages_up_to, steps_up_to
@@ -83,9 +82,8 @@ class Runner:
                     self.run_step(step)
             if stage.name == "resolve" and steps:
                 choices = self.result_of(steps[0])
-                self.run = replace(
-                    self.run, recipe=self.run.recipe.changed(choices.changes), choices=choices.reasons
-                ).saved()
+                resolved = self.run.recipe.changed(choices.changes)
+                self.run = replace(self.run, recipe=resolved, choices=choices.reasons).saved()
         return self.run
 
     def run_step(self, step: Step, function: Callable[[Context], Any] | None = None) -> None:
@@ -112,15 +110,14 @@ class Runner:
         run, engine = self.run, self._engine
         started = time.perf_counter() - engine.starting_seconds
         run.clear(step)
-        with PeakMemory() as memory:
+        with peak_megabytes() as memory:
             context = Context(step, run.recipe, engine, run.folder, self.result_of)
             if "history" in step.stage.inputs:
                 context.history = self.history()
             result = self._results[step.name] = context.call(function)
         seconds = time.perf_counter() - engine.starting_seconds - started
-        marker = CompletionMarker(
-            signature=run.signatures.of(step), seconds=seconds, megabytes=memory.megabytes, notes=context.notes
-        )
+        signature = run.signatures.of(step)
+        marker = CompletionMarker(signature=signature, seconds=seconds, megabytes=memory.result(), notes=context.notes)
         run.finish(step, result, type_of(step.stage), marker)
 
 

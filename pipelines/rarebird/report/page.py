@@ -11,13 +11,8 @@ from rarebird.evaluation.assessment import Curves
 from rarebird.evaluation.results import Metrics, Selection
 from rarebird.report import plots, wording
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("rarebird.report"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_TEMPLATES = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+_TEMPLATES.loader = jinja2.PackageLoader("rarebird.report")
 _TEMPLATES.filters["thousands"] = "{:,}".format
 _TEMPLATES.globals.update(plots=plots, wording=wording)
 

@@ -42,10 +42,8 @@ def decision_rule(threshold: float | None) -> str:
 
 
 def leak_warning(leaks: list[str]) -> str:
-    return (
-        f"Possible leak: the label is all but given away by {listing(leaks)} alone. If that is not known "
-        "when a prediction is needed, list it in data.ignore."
-    )
+    remedy = "If that is not known when a prediction is needed, list it in data.ignore."
+    return f"Possible leak: the label is all but given away by {listing(leaks)} alone. {remedy}"
 
 
 def over_folds(folds: list[Scores], key: str) -> str:
@@ -78,10 +76,8 @@ def verdict(metrics: Metrics) -> str:
         return f'It is right on {scores.accuracy:.1%} of the rows. It does worst on "{name}", finding {found}.'
     if not scores.alerts:
         return "It raises no alert, and misses every positive."
-    return (
-        f"Of every 100 alerts, {_per_hundred(scores.precision)} are right. "
-        f"Of every 100 positives, {_per_hundred(1 - scores.tpr)} are missed."
-    )
+    n_right, n_missed = _per_hundred(scores.precision), _per_hundred(1 - scores.tpr)
+    return f"Of every 100 alerts, {n_right} are right. Of every 100 positives, {n_missed} are missed."
 
 
 def evidence(metrics: Metrics) -> str:
@@ -99,18 +95,13 @@ def evidence(metrics: Metrics) -> str:
 def comparison_rows(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
     """A header, and a row for each candidate."""
     resources = ["Prepare, s", "Train, s", "Predict, s", "Peak MB", "Model MB"]
-    return ["Candidate", comparison.metric, "95 % interval", "p", *resources], [
-        [
-            each.name,
-            f"{each.mean:.3f}",
-            "{:.3f} to {:.3f}".format(*each.interval),
-            "best" if each.p is None else f"{each.p:.2g}",
-            *map("{:.2f}".format, (each.preprocessing_seconds, each.training_seconds, each.prediction_seconds)),
-            f"{each.peak_megabytes:,.0f}",
-            f"{each.model_megabytes:,.2f}",
-        ]
-        for each in comparison.candidates
-    ]
+    rows = []
+    for each in comparison.candidates:
+        p = "best" if each.p is None else f"{each.p:.2g}"
+        seconds = map("{:.2f}".format, (each.preprocessing_seconds, each.training_seconds, each.prediction_seconds))
+        sizes = f"{each.peak_megabytes:,.0f}", f"{each.model_megabytes:,.2f}"
+        rows.append([each.name, f"{each.mean:.3f}", "{:.3f} to {:.3f}".format(*each.interval), p, *seconds, *sizes])
+    return ["Candidate", comparison.metric, "95 % interval", "p", *resources], rows
 
 
 def comparison_method(comparison: Comparison) -> str:

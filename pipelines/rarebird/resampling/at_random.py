@@ -24,10 +24,7 @@ _N_STEPS = 1 << 14
 def _draws(blocks: Blocks, reaches: Floats, salt: np.uint64, block: int) -> list[Ints]:
     """By class, in _N_STEPS steps from 0 to its reach; all beyond are one more step."""
     uniforms = (rehash(blocks.ids(block, label), salt) / 2**64 for label in range(blocks.n_classes))
-    return [
-        (np.minimum(uniform / reach, 1) * _N_STEPS).astype(np.int64)
-        for uniform, reach in zip(uniforms, reaches, strict=True)
-    ]
+    return [(np.minimum(uniform / reaches[y], 1) * _N_STEPS).astype(np.int64) for y, uniform in enumerate(uniforms)]
 
 
 def _count_draws(blocks: Blocks, reaches: Floats, salt: np.uint64, block: int) -> Ints:
@@ -49,16 +46,12 @@ def _weigh(blocks: Blocks, factors: Floats, engine: Engine, seed: int) -> Rebala
     return Rebalanced(blocks)
 
 
-def oversample(
-    data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int
-) -> Rebalanced:
+def ros(data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int) -> Rebalanced:
     return _weigh(out.weighing(data.blocks), growth(data.blocks.totals, settings.ratio), engine, seed)
 
 
-def undersample(
-    data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int
-) -> Rebalanced:
+def rus(data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int) -> Rebalanced:
     return _weigh(out.weighing(data.blocks), shrinkage(data.blocks.totals, settings.ratio), engine, seed)
 
 
-ROS, RUS = Sampler(oversample), Sampler(undersample)
+ROS, RUS = Sampler(ros), Sampler(rus)

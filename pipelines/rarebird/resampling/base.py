@@ -8,12 +8,11 @@ import numpy as np
 from rarebird.arrays import Floats, Ints
 from rarebird.config.section import Section
 from rarebird.config.training import RebalanceSettings
-from rarebird.data.blocks import Blocks
-from rarebird.data.small_blocks import SmallBlocks
+from rarebird.data.blocks import Blocks, SmallBlocks
 from rarebird.data.training_set import TrainingSet, rare_class
 from rarebird.engine import Engine
 from rarebird.evaluation.convergence import Convergence
-from rarebird.io.location import Location
+from rarebird.io import Location
 
 
 @dataclass(frozen=True)

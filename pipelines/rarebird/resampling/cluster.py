@@ -10,8 +10,7 @@ from rarebird.config.section import Budget, Section, setting
 from rarebird.config.training import RebalanceSettings
 from rarebird.data.blocks import Blocks
 from rarebird.data.training_set import TrainingSet
-from rarebird.engine import Engine, LibraryJob
-from rarebird.engine.base import LibraryRows
+from rarebird.engine import Engine, LibraryJob, LibraryRows
 from rarebird.kernels.neighbours.scaling import as_points
 from rarebird.kernels.neighbours.search import nearest
 from rarebird.resampling.base import Destination, Rebalanced, Sampler, shrinkage, whole
@@ -43,9 +42,7 @@ def _weigh_block(
         blocks.write_weights(block, label, weights)
 
 
-def undersample_by_cluster(
-    data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int
-) -> Rebalanced:
+def cluster(data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int) -> Rebalanced:
     blocks, factors, centres = out.weighing(data.blocks), shrinkage(data.blocks.totals, settings.ratio), {}
     for label in np.flatnonzero(factors < 1).tolist():
         k_means = {"k": settings.cluster.clusters, "maxIter": settings.cluster.iterations}
@@ -61,4 +58,4 @@ def undersample_by_cluster(
     return Rebalanced(blocks)
 
 
-CLUSTER = Sampler(undersample_by_cluster, ClusterSettings, needs_spark=True)
+CLUSTER = Sampler(cluster, ClusterSettings, needs_spark=True)

@@ -9,12 +9,11 @@ import numpy as np
 
 from rarebird.arrays import Floats, Floats32, Ints
 from rarebird.config.training import RebalanceSettings
-from rarebird.data.small_blocks import SmallBlocks, count_blocks
+from rarebird.data.blocks import SmallBlocks, count_blocks
 from rarebird.data.training_set import TrainingSet, rare_class
 from rarebird.engine import Engine
 from rarebird.evaluation.convergence import summarise
-from rarebird.kernels.evolution.bitsets import as_flags
-from rarebird.kernels.evolution.chc import RESTART_SHARE, Variation, evolve_bits, random_bitsets
+from rarebird.kernels.evolution.chc import RESTART_SHARE, Variation, as_flags, evolve_bits, random_bitsets
 from rarebird.kernels.evolution.population import Evolved
 from rarebird.kernels.neighbours.scaling import as_points
 from rarebird.resampling.base import Destination, Rebalanced, Sampler
@@ -22,20 +21,17 @@ from rarebird.resampling.eus_fitness import Balance, BlockFitness, EusSettings, 
 from rarebird.seeds import generator
 
 _BLOCK_ROWS = 8000
-_LENT_SHARE = 0.5  # Positives per negative that a block borrows at most, so that there is something to choose.
+_BORROWED_SHARE = 0.5  # Positives per negative that a block borrows at most, so that there is something to choose.
 _LEAST_EXCESS = 1.5  # A class is left whole unless it has so many times the rows that are wanted of it.
 _ONES = 0.25  # The chance of a set bit, where crossover or a restart makes one anew.
 _TOWARD_FEWER = Variation(_ONES, RESTART_SHARE * (1 - _ONES), RESTART_SHARE * _ONES)
 
+Fitness = BlockFitness | GlobalFitness
 KeptRows = tuple[list[Ints], list[Floats]]  # The rows kept of each class, and each search's curve.
 
 
 def _evolve(
-    fitness: BlockFitness | GlobalFitness,
-    density: float,
-    variation: Variation,
-    settings: RebalanceSettings,
-    rng: np.random.Generator,
+    fitness: Fitness, density: float, variation: Variation, settings: RebalanceSettings, rng: np.random.Generator
 ) -> Evolved:
     members = random_bitsets(settings.eus.population, fitness.n_bits, density, rng)
     best, curve = evolve_bits(fitness, members, fitness.n_bits, settings.eus.evaluations, variation, rng, fitness.final)
@@ -51,9 +47,8 @@ def select_negatives(
     positives: Floats32, negatives: Floats32, settings: RebalanceSettings, rng: np.random.Generator
 ) -> Evolved:
     """The numbers of the negatives to keep. They must be in random order."""
-    return _evolve(
-        BlockFitness(positives, negatives, _balance(len(positives), settings)), 0.5, _TOWARD_FEWER, settings, rng
-    )
+    fitness = BlockFitness(positives, negatives, _balance(len(positives), settings))
+    return _evolve(fitness, 0.5, _TOWARD_FEWER, settings, rng)
 
 
 def _is_cut(sizes: Ints, rare: int, settings: RebalanceSettings) -> list[bool]:
@@ -94,15 +89,13 @@ def _select_globally(data: TrainingSet, settings: RebalanceSettings, engine: Eng
     return kept, curves
 
 
-def undersample_by_evolution(
-    data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int
-) -> Rebalanced:
+def eus(data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int) -> Rebalanced:
     totals, blocks, scheme = data.blocks.totals, out.weighing(data.blocks), settings.eus.scheme
     if scheme == "global":
         small, selections = SmallBlocks.of(totals, 1), [_select_globally(data, settings, engine, seed)]
     else:
         n_blocks = count_blocks(totals, _BLOCK_ROWS, settings.blocks, "rebalance.blocks")
-        small = SmallBlocks.of(totals, n_blocks, _LENT_SHARE * (scheme == "broadcast"))
+        small = SmallBlocks.of(totals, n_blocks, _BORROWED_SHARE if scheme == "broadcast" else 0)
         selections = engine.map(partial(_select_in_block, data, small, settings, seed), range(n_blocks))
     for label in range(blocks.n_classes):
         blocks.write_selection(label, np.concatenate([kept[label] for kept, _ in selections]))
@@ -110,4 +103,4 @@ def undersample_by_evolution(
     return Rebalanced(blocks, small, summarise(curves, "the 1-NN g-mean, less a penalty for imbalance"))
 
 
-EUS = Sampler(undersample_by_evolution, EusSettings)
+EUS = Sampler(eus, EusSettings)

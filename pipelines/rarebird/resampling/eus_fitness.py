@@ -15,7 +15,7 @@ from rarebird.arrays import Floats, Floats32, Words
 from rarebird.config.section import Budget, PopulationSize, Section, setting
 from rarebird.data.training_set import TrainingSet
 from rarebird.engine import Engine
-from rarebird.kernels.evolution.bitsets import as_flags, sizes_of, unite
+from rarebird.kernels.evolution.chc import as_flags, sizes_of, unite
 from rarebird.kernels.neighbours.scaling import as_points
 from rarebird.kernels.neighbours.search import nearest, within_reach
 

@@ -51,21 +51,18 @@ def _grow(data: TrainingSet, grown: Blocks, k: int, seed: int, place: tuple[int,
     grown.write_codes(block, label, np.concatenate([codes[:n_real], made]))
 
 
-def synthesise(
-    data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int
-) -> Rebalanced:
+def smote(data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int) -> Rebalanced:
     counts, totals, k = data.blocks.counts, data.blocks.totals, settings.smote.neighbours
     factors = growth(totals, settings.ratio)
     # Every block makes an equal share of the new rows, however few rare ones it has itself.
     n_new = (whole(totals, factors - 1) + np.arange(len(counts))[:, None]) // len(counts)
     labels = np.flatnonzero(n_new.any(axis=0)).tolist()
     grown = out.rewriting(data.blocks, labels, counts + n_new)
-    engine.map(
-        partial(_grow, data, grown, k, seed), [(block, label) for block in range(len(counts)) for label in labels]
-    )
+    places = [(block, label) for block in range(len(counts)) for label in labels]
+    engine.map(partial(_grow, data, grown, k, seed), places)
     fewest = totals[labels].min(initial=k + 1)
     notes = [f"SMOTE used {fewest - 1} neighbour(s), not {k}, for a class of {fewest} training row(s)."]
     return Rebalanced(grown, notes=notes if fewest <= k else [])
 
 
-SMOTE = Sampler(synthesise, SmoteSettings)
+SMOTE = Sampler(smote, SmoteSettings)

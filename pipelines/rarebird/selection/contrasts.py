@@ -60,10 +60,8 @@ class Contrasts:
         shares, priors = others / totals[:, None], _PRIOR_ROWS / np.minimum(totals[true], totals[rival])
 
         def ratios(kind: Ints, level: Ints) -> Floats:
-            logs: Floats = np.log(
-                (shares[true[kind], level] + priors[kind]) / (shares[rival[kind], level] + priors[kind])
-            )
-            return logs
+            for_class, for_rival = shares[true[kind], level] + priors[kind], shares[rival[kind], level] + priors[kind]
+            return np.log(for_class / for_rival)
 
         if true.size * n_levels > levels.size:
             return ratios(kinds, levels)

@@ -62,9 +62,8 @@ class EvidenceFitness:
 
     def on(self, rows: Ints) -> Self:
         row_weights = self.row_weights[rows]
-        return replace(
-            self, terms=np.ascontiguousarray(self.terms[:, rows]), row_weights=row_weights / row_weights.sum()
-        )
+        terms = np.ascontiguousarray(self.terms[:, rows])
+        return replace(self, terms=terms, row_weights=row_weights / row_weights.sum())
 
     def __call__(self, weights: Floats) -> float:
         return -weighted_log_loss(weights, self.terms, self.owners, self.row_weights)

@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from rarebird.arrays import Codes, Floats, Floats32
-from rarebird.kernels.neighbours.distances import as_tiles
-from rarebird.kernels.neighbours.search import NO_NEIGHBOUR, search_tiles
+from rarebird.kernels.neighbours.search import NO_NEIGHBOUR, as_tiles, search_tiles
 from rarebird.selection.base import known_classes
 
 

@@ -7,12 +7,15 @@ from functools import partial
 import numpy as np
 
 from rarebird.arrays import N_CODES, Floats, Ints, Words
-from rarebird.data.sampling import COMMON_PER_RARE
+from rarebird.config.training import SelectSettings
+from rarebird.data.training_sample import COMMON_PER_RARE
+from rarebird.data.training_set import TrainingSet
 from rarebird.engine import Engine
 from rarebird.features.discretiser import Discretiser
-from rarebird.features.sample import CodedRows
+from rarebird.features.sample import CodedRows, Sample
 from rarebird.kernels.counting import add_pair_counts, even_stripes
 from rarebird.kernels.evidence import neg_log_p, pair_neg_log_ps, single_tests
+from rarebird.selection.base import Weighting
 
 _LEVELS_ALONE = 8
 # A pair's table has the product of its features' levels, so pairs get fewer. Halves show a faint
@@ -92,17 +95,15 @@ def _best_partners(sample: CodedRows, levels: Discretiser, engine: Engine) -> tu
 def _fit_levels(sample: CodedRows, n_categories: int, n_levels: int) -> Discretiser:
     is_nominal = sample.is_nominal
     # Merging categories by their rate would make noise look like evidence.
-    return Discretiser.fit(
-        sample.code_counts, is_nominal, np.where(is_nominal, n_categories, n_levels), count_missing=True, by_rate=False
-    )
+    most_levels = np.where(is_nominal, n_categories, n_levels)
+    return Discretiser.fit(sample.code_counts, is_nominal, most_levels, count_missing=True, by_rate=False)
 
 
 def screen_alone(sample: CodedRows) -> Screening:
     """With no look at pairs."""
     alone = _fit_levels(sample, N_CODES, _LEVELS_ALONE)
-    return Screening(
-        np.array([neg_log_p(*test) for test in zip(*_g_tests(sample.code_counts, alone), strict=True)]), alone, {}
-    )
+    neg_log_ps = np.array([neg_log_p(*test) for test in zip(*_g_tests(sample.code_counts, alone), strict=True)])
+    return Screening(neg_log_ps, alone, {})
 
 
 def screen_features(sample: CodedRows, engine: Engine) -> Screening:
@@ -117,3 +118,9 @@ def screen_features(sample: CodedRows, engine: Engine) -> Screening:
         partner = int(partners[grain, feature])
         pairs[min(feature, partner), max(feature, partner)] = grains[grain]
     return Screening(np.maximum(singly.neg_log_ps, in_pair), singly.alone, pairs)
+
+
+def rank(sample: Sample, table: TrainingSet | None, settings: SelectSettings, engine: Engine, seed: int) -> Weighting:
+    screening = screen_features(sample, engine)
+    weights = screening.neg_log_ps / (screening.neg_log_ps.max() or 1)
+    return Weighting(weights, screening.ranking, screening.n_worth_keeping)

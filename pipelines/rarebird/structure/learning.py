@@ -12,18 +12,15 @@ from rarebird.arrays import Bools, Ints, Words
 from rarebird.config.addresses import needs_spark
 from rarebird.config.data import DataSettings
 from rarebird.data.columns import Column, describe_columns, in_plain_types, refuse_doubtful
-from rarebird.data.parts import Part, ingest_source, reading_notes
+from rarebird.data.table import Part, ingest_source, reading_notes
 from rarebird.engine import Engine
 from rarebird.errors import InputError
 from rarebird.features.discretiser import Discretiser
 from rarebird.features.encoding import Encoding
+from rarebird.io import Location, Record, load_once
 from rarebird.io.discovery import find_files
-from rarebird.io.location import Location
 from rarebird.io.names import find_column
-from rarebird.io.records import Record
-from rarebird.io.source import open_source
-from rarebird.io.staging import as_files
-from rarebird.io.task_cache import load_once
+from rarebird.io.source import as_files, open_source
 from rarebird.kernels.binning import count_codes
 from rarebird.kernels.hashing import rehash
 from rarebird.seeds import derive_seed
@@ -85,9 +82,8 @@ def _sample_part(columns: list[Column], step: int, part: Part) -> pa.Table:
 def _fit_levels(
     parts: Sequence[Part], columns: list[Column], n_rows: int, most: int, engine: Engine
 ) -> tuple[Encoding, Discretiser]:
-    sample = pa.concat_tables(
-        engine.map(partial(_sample_part, columns, -(-n_rows * len(columns) // _SAMPLE_CELLS)), parts)
-    )
+    step = -(-n_rows * len(columns) // _SAMPLE_CELLS)
+    sample = pa.concat_tables(engine.map(partial(_sample_part, columns, step), parts))
     one_class = np.zeros(len(sample), np.uint8)
     encoding = Encoding.fit(sample, one_class)
     counts = count_codes(encoding.encode_features(sample)[0], one_class, 1)
@@ -138,39 +134,29 @@ def learn_structure(data: DataSettings, settings: StructureSettings, scratch: Lo
     assert data.path
     source = open_source(as_files(data.path, scratch / "copy", engine), data)
     ingested = ingest_source(source, None, scratch / "parts", engine)
-    ignored, nominal = (
-        {find_column(name, source.names, "A column", data.path) for name in each}
-        for each in (data.ignore, data.nominal)
-    )
+    ignored = {find_column(name, source.names, "A column", data.path) for name in data.ignore}
+    nominal = {find_column(name, source.names, "A column", data.path) for name in data.nominal}
     declared, n_rows = source.declared, ingested.profile.n_rows
     declared.update(dict.fromkeys(nominal, "nominal"))
     described = describe_columns(ingested.profile, sorted(set(source.names) - ignored), declared)
-    left_out = {
-        each.name: each.left_out or each.kind for each in described if each.left_out or each.kind in ("date", "text")
-    }
+    unfit = [each for each in described if each.left_out or each.kind in ("date", "text")]
+    left_out = {each.name: each.left_out or each.kind for each in unfit}
     columns = [column for column in described if column.name not in left_out]
     if len(columns) < 2:
-        raise InputError(
-            f"{data.path} has {len(columns)} column(s) of numbers or categories that vary; a graph needs two."
-        )
+        usable = f"{len(columns)} column(s) of numbers or categories that vary"
+        raise InputError(f"{data.path} has {usable}; a graph needs two.")
     for column in columns:
         if declared.get(column.name) != "nominal":
             refuse_doubtful(column, ingested.profile.columns[column.name])
 
     if settings.n_blocks > (most := max(1, n_rows // _FEWEST_BLOCK_ROWS)):
-        raise InputError(
-            f"A block needs {_FEWEST_BLOCK_ROWS} rows, and there are {n_rows:,}. Give --blocks {most} or fewer."
-        )
+        remedy = f"Give --blocks {most} or fewer."
+        raise InputError(f"A block needs {_FEWEST_BLOCK_ROWS} rows, and there are {n_rows:,}. {remedy}")
     encoding, levels = _fit_levels(ingested.parts, columns, n_rows, settings.levels, engine)
     if (fewest := -(-levels.n_values * n_rows // 8 // _MOST_BLOCK_BYTES)) > settings.n_blocks:
         raise InputError(f"The tests on all rows would hold over 1 GB in each task. Give --blocks {fewest} or more.")
     folders = [scratch / "blocks" / str(block) for block in range(settings.n_blocks)]
     engine.map(partial(_pack_part, encoding, levels, folders), ingested.parts)
-    return Structure(
-        rows=n_rows,
-        settings=settings,
-        nodes=encoding.names,
-        edges=_vote(_learn_graphs(folders, levels.starts, settings, engine), encoding.names),
-        left_out=left_out,
-        notes=reading_notes(source, ingested, "data"),
-    )
+    edges = _vote(_learn_graphs(folders, levels.starts, settings, engine), encoding.names)
+    notes = reading_notes(source, ingested, "data")
+    return Structure(rows=n_rows, settings=settings, nodes=encoding.names, edges=edges, left_out=left_out, notes=notes)

@@ -24,11 +24,8 @@ def _follows(graph: Bools, a: int, b: int) -> bool:
     """Meek's rules: whether b → a would make a new collider or a cycle."""
     into_a, into_b = graph[:, a] & ~graph[a], graph[:, b] & ~graph[b]
     beside_a = np.flatnonzero(graph[a] & graph[:, a] & into_b)
-    return bool(
-        (into_a & ~graph[b] & ~graph[:, b]).any()
-        or (graph[a] & ~graph[:, a] & into_b).any()
-        or any(not graph[c, d] and not graph[d, c] for c, d in combinations(beside_a, 2))
-    )
+    follows = (into_a & ~graph[b] & ~graph[:, b]).any() or (graph[a] & ~graph[:, a] & into_b).any()
+    return bool(follows) or any(not graph[c, d] and not graph[d, c] for c, d in combinations(beside_a, 2))
 
 
 def orient(is_adjacent: Bools, separators: Separators) -> Bools:

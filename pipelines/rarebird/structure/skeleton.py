@@ -54,10 +54,9 @@ def separate(bitsets: Words, starts: Ints, alpha: float, shard: Shard) -> Remove
     found = dict[Edge, list[list[int]]]()
     for *given, x, y in _independent(bitsets, starts, alpha, tests).tolist():
         found.setdefault((x, y), []).append(given)
-    return np.array(list(found), np.int64).reshape(-1, 2), {
-        edge: {z for z, n_sets in Counter(chain(*sets)).items() if 2 * n_sets >= len(sets)}
-        for edge, sets in found.items()
-    }
+    votes = {edge: Counter(chain(*sets)) for edge, sets in found.items()}
+    separating = {edge: {z for z, n in votes[edge].items() if 2 * n >= len(sets)} for edge, sets in found.items()}
+    return np.array(list(found), np.int64).reshape(-1, 2), separating
 
 
 def find_skeleton(

@@ -15,7 +15,7 @@ from rarebird.data.splitting.assigner import ROW, Rows
 from rarebird.data.splitting.buckets import Split, partition_of
 from rarebird.data.splitting.splits import SplitPart
 from rarebird.engine import Engine
-from rarebird.io.location import Location
+from rarebird.io import Location
 from rarebird.kernels.hashing import may_repeat
 from rarebird.validation.expectations import Check, within
 

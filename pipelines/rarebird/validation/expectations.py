@@ -9,7 +9,7 @@ from typing import Any
 from rarebird.config.data import CheckName, GateSettings
 from rarebird.config.recipe import Recipe
 from rarebird.errors import GateError
-from rarebird.io.location import Location
+from rarebird.io import Location
 
 _MOST_COMPLAINTS = 8
 Expectation = dict[str, Any]  # As Great Expectations saves one.
@@ -91,10 +91,8 @@ def _complaints(checks: Sequence[Check], results_file: Location, limits: GateSet
     results_file.write_json(verdict.to_json_dict())
     # An expectation that could not be evaluated has no list, and must not pass for a success.
     failing = {each.expectation_config.meta["number"]: each.result["unexpected_index_list"] for each in verdict.results}
-    return [
-        [check.complaint.format(**check.profile[row]._asdict(), gate=limits) for row in failing[number]]
-        for number, check in enumerate(checks)
-    ]
+    rows = [[check.profile[row]._asdict() for row in failing[number]] for number, check in enumerate(checks)]
+    return [[check.complaint.format(**row, gate=limits) for row in rows[number]] for number, check in enumerate(checks)]
 
 
 def enforce(checks: Sequence[Check], results_file: Location, recipe: Recipe) -> tuple[Outcomes, list[str]]:

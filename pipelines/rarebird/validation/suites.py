@@ -10,7 +10,7 @@ import numpy as np
 from rarebird.data.columns import Column
 from rarebird.data.table import Table
 from rarebird.errors import InputError
-from rarebird.io.location import Location
+from rarebird.io import Location
 from rarebird.validation.expectations import Check, build, new_context, one_of_values, validate
 
 _MOST_CELLS = 50_000_000
@@ -93,9 +93,8 @@ def _write_data_docs(context: Any, verdicts: dict[str, Any], folder: Location) -
     with tempfile.TemporaryDirectory() as scratch, folder.create_folder() as temporary:
         store = {"class_name": "TupleFilesystemStoreBackend", "base_directory": scratch}
         index = {"class_name": "DefaultSiteIndexBuilder"}
-        context.add_data_docs_site(
-            "gate", {"class_name": "SiteBuilder", "store_backend": store, "site_index_builder": index}
-        )
+        site = {"class_name": "SiteBuilder", "store_backend": store, "site_index_builder": index}
+        context.add_data_docs_site("gate", site)
         context.build_data_docs()
         for file in filter(Path.is_file, Path(scratch).rglob("*")):
             (temporary / file.relative_to(scratch).as_posix()).write_bytes(file.read_bytes())

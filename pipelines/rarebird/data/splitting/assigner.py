@@ -13,11 +13,10 @@ from rarebird.arrays import Floats, Ints
 from rarebird.config.data import DataSettings
 from rarebird.data.classes import Classes
 from rarebird.data.columns import Column
-from rarebird.data.parts import Part
 from rarebird.data.profile import hash_column_names
 from rarebird.data.schema import Schema
 from rarebird.data.splitting.buckets import N_BUCKETS, bucket_of, bucket_of_time
-from rarebird.data.table import Table
+from rarebird.data.table import Part, Table
 from rarebird.engine import Engine
 from rarebird.errors import GateError, InputError
 from rarebird.io.parsing.cells import Cells
@@ -72,9 +71,8 @@ class Timeline:
     def _range(self, parts: list[Part], engine: Engine) -> tuple[float, float]:
         ranges = np.array(engine.map(self._range_in, parts))
         if ranges[:, 0].min() == np.inf:
-            raise GateError(
-                f'No row\'s "{self.column.name}" lies in the window of data. Add rows, or widen data.window.'
-            )
+            name = self.column.name
+            raise GateError(f'No row\'s "{name}" lies in the window of data. Add rows, or widen data.window.')
         return ranges[:, 0].min(), ranges[:, 1].max()
 
     def _range_in(self, part: Part) -> tuple[float, float]:
@@ -106,11 +104,9 @@ class SplitAssigner:
     def of(cls, table: Table, schema: Schema, seed: int, keyed: list[Column] | None = None) -> Self:
         """keyed: the columns that make a row's key, if not the features."""
         features = {column.name: column for column in keyed or schema.features}
-        rehashed = {
-            name: (name_hash, features.get(name))
-            for name, name_hash in zip(table.names, hash_column_names(table.names), strict=True)
-            if name != table.label and (name not in features or features[name].kind == "date")
-        }
+        hashes = dict(zip(table.names, hash_column_names(table.names), strict=True))
+        as_written = {table.label, *(name for name, column in features.items() if column.kind != "date")}
+        rehashed = {name: (hashes[name], features.get(name)) for name in table.names if name not in as_written}
         weights = schema.column_for("data.weight")
         # Weights that are all below 1 were scaled to some total, and count no rows.
         unit = min(1.0, weights.high or 1.0) if weights else 1.0

@@ -77,12 +77,10 @@ def hold_out_fold(counts: Ints, splits: Codes, fold: int, n_folds: int) -> Codes
 
 def _swamping(counts: Ints, share: float) -> Bools:
     """The buckets so full that they would swamp a held-out share of any class. They are only trained on."""
-    by_class = [
-        (of_class > share * of_class.sum() / 2) & (of_class > 10 * np.median(of_class[of_class > 0]))
-        for of_class in counts
-        if of_class.any()
-    ]
-    return np.any([np.zeros(N_BUCKETS, bool), *by_class], axis=0)
+    is_swamping = np.zeros(N_BUCKETS, bool)
+    for of_class in counts[counts.any(axis=1)]:
+        is_swamping |= (of_class > share * of_class.sum() / 2) & (of_class > 10 * np.median(of_class[of_class > 0]))
+    return is_swamping
 
 
 def _assign(counts: Ints, shares: Floats) -> Codes:

@@ -11,15 +11,14 @@ import numpy as np
 from rarebird.arrays import Bools, Words
 from rarebird.config.section import as_list
 from rarebird.data.columns import IDENTIFIER, Column
-from rarebird.data.parts import Part
 from rarebird.data.schema import Schema
 from rarebird.data.splitting.assigner import SplitAssigner, Timeline, read_times
 from rarebird.data.splitting.buckets import NO_BUCKET
-from rarebird.data.table import Table
+from rarebird.data.table import Part, Table
 from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
+from rarebird.io import Omittable, Record
 from rarebird.io.parsing.cells import Cells
-from rarebird.io.records import Omittable, Record
 
 _N_MARKED, _MOST_EDITED = 200, 0.05
 

@@ -11,17 +11,15 @@ from rarebird.arrays import Codes, Ints
 from rarebird.config.methods import NONE
 from rarebird.config.recipe import Recipe
 from rarebird.data.classes import UNLABELLED, Classes
-from rarebird.data.parts import Part
 from rarebird.data.schema import Schema
 from rarebird.data.splitting import buckets
 from rarebird.data.splitting.assigner import Rows, SplitAssigner, Timeline
 from rarebird.data.splitting.buckets import N_BUCKETS, NO_BUCKET, Split
 from rarebird.data.splitting.seen_rows import SeenRows, describe_seen, with_marked_rows
-from rarebird.data.table import Table, Tables
+from rarebird.data.table import Part, Table, Tables
 from rarebird.engine import Engine
 from rarebird.errors import GateError, listing
-from rarebird.io.location import Location
-from rarebird.io.records import Record
+from rarebird.io import Location, Record
 from rarebird.kernels.hashing import rehash
 
 _TINY_CLASS_ROWS = 20

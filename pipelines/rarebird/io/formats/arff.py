@@ -21,14 +21,8 @@ _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|[a-z]+)(.*)"
 _CELL = re.compile(rf"""\s*+({_QUOTED}|(?!['"])[^,%]*+)\s*+(,|%.*|$)""")
 _SPARSE_CELL = re.compile(rf"""\s*+(\d{{1,9}})\s++({_QUOTED}|(?!['"])[^,}}]++)\s*+(,|\}}\s*+(?:%.*)?$)""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_KINDS: dict[str, Kind] = {
-    "{": "nominal",
-    "numeric": "numeric",
-    "real": "numeric",
-    "integer": "numeric",
-    "string": "text",
-    "date": "date",
-}
+_KINDS: dict[str, Kind] = {"{": "nominal", "string": "text", "date": "date"}
+_KINDS |= dict.fromkeys(("numeric", "real", "integer"), "numeric")
 _NEEDS_REWRITING = (b"'", b'"', b"%", b"{")
 
 
@@ -106,11 +100,8 @@ def _attribute(line: str, where: str) -> tuple[str, Kind, str]:
         raise InputError(f"{where}: an attribute needs a name, then numeric, string, date or values in braces.")
     kind = _KINDS[match[2].lower()]
     first = re.match(rf"\s*({_QUOTED}|[^,}}]*)", match[3])
-    return (
-        _unquoted(match[1]),
-        kind,
-        "0" if kind == "numeric" else _unquoted(first[1]) if first and kind == "nominal" else "",
-    )
+    default = "0" if kind == "numeric" else _unquoted(first[1]) if first and kind == "nominal" else ""
+    return _unquoted(match[1]), kind, default
 
 
 def plan_arff(source: TextFile, head: list[str]) -> FilePlan:

@@ -176,10 +176,8 @@ def guess_layout(lines: list[str], options: ReadingOptions, expected: Expected, 
     quote = "" if options.quote == "none" else options.quote or _guess_quote(lines)
     known = _header_names(lines, expected.names)
     escape = "\\" if any(re.search(r'\\"[^\t;|,"\r\n]', line) for line in lines if "\\" in line) else None
-    splits = {
-        separator: _split(lines, options.skip_lines or 0, separator, quote, escape)
-        for separator in options.separator or _SEPARATORS
-    }
+    separators, n_skipped = options.separator or _SEPARATORS, options.skip_lines or 0
+    splits = {separator: _split(lines, n_skipped, separator, quote, escape) for separator in separators}
     fits = {separator: _fit(records, known) for separator, records in splits.items() if records}
     if not fits:
         return None

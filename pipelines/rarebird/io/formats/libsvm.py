@@ -58,9 +58,8 @@ class LibsvmRows(TextRows):
             labels, rows = _strings(label_text, label_ends).cast(pa.string()), np.flatnonzero(lines == ROW)
             for some in np.array_split(rows, 1 + rows.size * len(positions) // BATCH_CELLS):
                 # Arrow's pool reuses memory; NumPy would have the system map it anew each time.
-                dense = np.ndarray(
-                    (len(positions), some.size), buffer=pa.allocate_buffer(8 * len(positions) * some.size)
-                )
+                buffer = pa.allocate_buffer(8 * len(positions) * some.size)
+                dense = np.ndarray((len(positions), some.size), buffer=buffer)
                 scatter_values(some, firsts, indices, values, slot_of[1:], dense)
                 columns = [dense[slot] if position else labels.take(some) for slot, position in enumerate(positions)]
                 yield pa.table(columns, names=list(map(str, positions)))

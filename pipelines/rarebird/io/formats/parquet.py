@@ -25,9 +25,8 @@ def _opened(file: Location, **options: object) -> Iterator[pq.ParquetFile]:
         with file.open() as handle:
             yield pq.ParquetFile(handle, pre_buffer=False, **options)
     except (pa.ArrowInvalid, OSError) as error:
-        raise classify_io_error(
-            error, file, f"{file} cannot be read as Parquet: {error}. Write or copy it again."
-        ) from None
+        complaint = f"{file} cannot be read as Parquet: {error}. Write or copy it again."
+        raise classify_io_error(error, file, complaint) from None
 
 
 @dataclass(frozen=True)
@@ -76,9 +75,8 @@ def plan_parquet(file: Location) -> FilePlan:
         metadata, schema = parquet.metadata, parquet.schema_arrow
     positions = positions_of(schema.names, file)
     nested = [field.name for field in schema if not is_readable(field.type)]
-    positions = {
-        name: i for name, i in positions.items() if name not in nested and not name.startswith("__index_level_")
-    }
+    passed_over = {*nested, *(name for name in positions if name.startswith("__index_level_"))}
+    positions = {name: i for name, i in positions.items() if name not in passed_over}
     parts: list[list[int]] = []
     n_cells = 0
     for group in range(metadata.num_row_groups):
@@ -101,9 +99,7 @@ def _is_mostly_zero(column: pa.ChunkedArray) -> bool:
 
 def write_parquet(table: pa.Table, file: Location) -> ParquetRows:
     # Compression squeezes out runs of zeros in a third of the time that a dictionary takes.
-    coded = [
-        name for name, column in zip(table.column_names, table.columns, strict=True) if not _is_mostly_zero(column)
-    ]
+    coded = [name for i, name in enumerate(table.column_names) if not _is_mostly_zero(table.column(i))]
     with file.create() as stream:
         n_rows = max(1, table.num_rows)
         pq.write_table(table, stream, n_rows, use_dictionary=coded, write_statistics=False)

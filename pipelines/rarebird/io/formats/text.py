@@ -51,38 +51,32 @@ class TextFile:
     @contextlib.contextmanager
     def open(self) -> Iterator[pa.NativeFile]:
         try:
-            with (
-                self.file.open() if self.sheet is None else pa.BufferReader(sheet_as_csv(self.file, self.sheet)) as raw
-            ):
+            sheet = None if self.sheet is None else pa.BufferReader(sheet_as_csv(self.file, self.sheet))
+            with self.file.open() if sheet is None else sheet as raw:
                 stream = pa.input_stream(raw, compression=self.compression())
                 yield pa.transcoding_input_stream(stream, self.encoding, "utf-8")
         except UnicodeError:
             raise self.not_in_encoding() from None
         except OSError as error:
-            raise classify_io_error(
-                error, self.file, f"{self.file} cannot be read: {error}. Write or copy it again."
-            ) from None
+            complaint = f"{self.file} cannot be read: {error}. Write or copy it again."
+            raise classify_io_error(error, self.file, complaint) from None
 
     def not_in_encoding(self) -> InputError:
-        return InputError(
-            f"{self.file} is not all {self.encoding} text. Name its encoding: --set data.encoding=cp1252."
-        )
+        remedy = "Name its encoding: --set data.encoding=cp1252."
+        return InputError(f"{self.file} is not all {self.encoding} text. {remedy}")
 
     def head(self) -> list[str]:
         """The first lines, with their ends."""
         with self.open() as stream:
             head = stream.read(HEAD_BYTES)
             if head[:4096].count(b"\0") > 2:
-                raise InputError(
-                    f"{self.file} is neither text, Parquet nor a workbook. Save it as one of those; "
-                    "if it is text, name its encoding: --set data.encoding=utf-16-le."
-                )
+                remedy = "Save it as one of those; if it is text, name its encoding: --set data.encoding=utf-16-le."
+                raise InputError(f"{self.file} is neither text, Parquet nor a workbook. {remedy}")
             if len(head) == HEAD_BYTES:
                 head = head[: whole_lines(head)]
                 if not head:
-                    raise InputError(
-                        f"The first line of {self.file} is over {HEAD_BYTES >> 20} MB long. Is it a table?"
-                    )
+                    limit = f"{HEAD_BYTES >> 20} MB"
+                    raise InputError(f"The first line of {self.file} is over {limit} long. Is it a table?")
             return io.StringIO(head.decode(), newline="").readlines()
 
 
@@ -120,7 +114,8 @@ class ByteRange:
     ) -> Self:
         line_end = b"\n" if any(line.endswith("\n") for line in head) else b"\r"
         start = len("".join(head[:n_lines]).encode())
-        start = start or len(BYTE_ORDER_MARK.encode()) * head[0].startswith(BYTE_ORDER_MARK)
+        if not start and head[0].startswith(BYTE_ORDER_MARK):
+            start = len(BYTE_ORDER_MARK.encode())
         return cls(source, start, n_lines + 1, line_end, whole_records)
 
     def chunks(self) -> Iterator[Chunk]:

@@ -34,16 +34,14 @@ def choose_sheet(file: Location, wanted: str | None, known_names: Collection[str
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         if len(book.sheet_names) == 1:
             return book.sheet_names[0]
-        tops = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=_TOP_ROWS) for name in shown
-        }
+        sheets = ((name, book.get_sheet_by_name(name, load_merged_cells=False)) for name in shown)
+        tops = {name: sheet.to_python(nrows=_TOP_ROWS) for name, sheet in sheets}
     known = set(map(folded, known_names))
     filled = [name for name, rows in tops.items() if rows] or shown[:1]
     naming = [name for name in filled if any(folded(str(cell)) in known for row in tops[name] for cell in row)]
     if len(naming or filled) != 1:
-        raise InputError(
-            f"{file} has tables on the sheets {listing(naming or filled)}. Choose one: --set data.sheet=NAME."
-        )
+        names = listing(naming or filled)
+        raise InputError(f"{file} has tables on the sheets {names}. Choose one: --set data.sheet=NAME.")
     return (naming or filled)[0]
 
 

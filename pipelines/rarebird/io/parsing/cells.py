@@ -79,9 +79,8 @@ class Cells:
         if not pa.types.is_dictionary(kind):
             column = as_strings(column).dictionary_encode()
         spellings = Spellings.of(as_strings(column.dictionary))
-        return cls(
-            spellings.numbers, spellings, column.indices.cast(pa.int64()).fill_null(len(column.dictionary)).to_numpy()
-        )
+        places = column.indices.cast(pa.int64()).fill_null(len(column.dictionary)).to_numpy()
+        return cls(spellings.numbers, spellings, places)
 
     @property
     def words(self) -> pa.Array | None:
@@ -117,10 +116,8 @@ class Cells:
         if self.words is None:
             return self.numbers
         if self.is_word.any():
-            raise InputError(
-                f'Column "{name}" holds numbers, but also "{self.words[self.is_word.argmax()]}". '
-                "Mend that cell, or leave it empty."
-            )
+            word = self.words[self.is_word.argmax()]
+            raise InputError(f'Column "{name}" holds numbers, but also "{word}". Mend that cell, or leave it empty.')
         return as_floats(pa.array(self.per_row(self.numbers)))
 
     def as_seconds(self, name: str, day_first: bool | None) -> Floats:
@@ -132,10 +129,8 @@ class Cells:
         is_unread = np.isnan(seconds) | ((day_first is None) & (seconds != np.fmin(*readings)))
         if (strays := np.flatnonzero(self.per_row(is_unread & (self.is_word | ~np.isnan(self.numbers))))).size:
             order = {None: "in no known order", True: "with the day first", False: "with the month first"}[day_first]
-            raise InputError(
-                f'Column "{name}" holds dates {order}, but also "{self.as_text()[strays[0]]}". '
-                "Mend that cell, leave it empty, or give its order with data.day_first."
-            )
+            remedy = "Mend that cell, leave it empty, or give its order with data.day_first."
+            raise InputError(f'Column "{name}" holds dates {order}, but also "{self.as_text()[strays[0]]}". {remedy}')
         return self.per_row(seconds)
 
     def as_timestamps(self, name: str, day_first: bool | None) -> pa.Array:

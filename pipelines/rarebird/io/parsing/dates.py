@@ -40,9 +40,8 @@ def _days(year: Floats, month: Floats, day: Floats) -> Floats:
 
 
 def _seconds_into_day(parts: dict[str, pa.Array]) -> Floats:
-    hour, minute, second, zone_hours, zone_minutes = (
-        _numbers(parts[name], 0) for name in ("hour", "minute", "second", "zone_hours", "zone_minutes")
-    )
+    hour, minute, second = (_numbers(parts[name], 0) for name in ("hour", "minute", "second"))
+    zone_hours, zone_minutes = _numbers(parts["zone_hours"], 0), _numbers(parts["zone_minutes"], 0)
     is_am, is_pm = (np.asarray(pc.equal(parts["half"], half)) for half in ("am", "pm"))
     exists = (hour < 24) & (minute < 60) & (second < 61)
     hour = np.where(is_am | is_pm, hour % 12 + 12 * is_pm, hour)

@@ -51,10 +51,8 @@ def guess_decimal(cells: Iterable[str], separator: str, usual: str, file: object
         doubt = ambiguous.get(",") if usual == "." and not any(n_telling.values()) else None
         decimal = max(n_telling, key=lambda mark: (n_telling[mark], mark == usual))
     if doubt:
-        raise InputError(
-            f'In {file}, the mark in "{doubt}" could set off decimals or thousands. '
-            "Name the decimal mark: --set data.decimal=, or --set data.decimal=."
-        )
+        remedy = "Name the decimal mark: --set data.decimal=, or --set data.decimal=."
+        raise InputError(f'In {file}, the mark in "{doubt}" could set off decimals or thousands. {remedy}')
     return decimal
 
 

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rarebird.arrays import Floats, Words
-from rarebird.kernels.evolution.bitsets import sizes_of
+from rarebird.arrays import Bools, Floats, Ints, Words
 from rarebird.kernels.evolution.population import Evolved, curve_of
 from rarebird.kernels.hashing import mix
-from rarebird.kernels.jit import count_ones, inline_kernel, kernel, signed
+from rarebird.kernels.jit import count_ones, inline_kernel, kernel, lowest_one, signed
 
 RESTART_SHARE = 0.35
 _ONE, _HALF = np.uint64(1), np.uint64(32)
@@ -17,6 +16,34 @@ _RANGE = 2.0**32
 
 # Scores a whole generation at once. It is told the generation's number, so that it can choose a window.
 GenerationFitness = Callable[[Words, int], Floats]
+
+
+def as_flags(bitsets: Words, n_bits: int) -> Bools:
+    return np.unpackbits(bitsets.view(np.uint8), axis=-1, count=n_bits, bitorder="little").view(np.bool_)
+
+
+@kernel
+def sizes_of(bitsets: Words) -> Ints:
+    sizes = np.zeros(len(bitsets), np.int64)
+    for i in range(len(bitsets)):
+        for word in bitsets[i]:
+            sizes[i] += count_ones(word)
+    return sizes
+
+
+@kernel
+def unite(sets: Words, choices: Words) -> Words:
+    """For each choice, the union of the sets whose bits it has. sets: (n_bits, n_words)."""
+    unions = np.zeros((len(choices), sets.shape[1]), np.uint64)
+    for word in range(choices.shape[1]):
+        for i in range(len(choices)):
+            bits, union = choices[i, word], unions[i]
+            while bits:
+                chosen = sets[np.uint64(64 * word + lowest_one(bits))]
+                for j in range(union.size):
+                    union[j] |= chosen[j]
+                bits &= bits - np.uint64(1)
+    return unions
 
 
 class Variation(NamedTuple):

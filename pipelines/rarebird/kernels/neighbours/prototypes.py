@@ -4,8 +4,7 @@ import numpy as np
 
 from rarebird.arrays import Codes, Floats, Floats32, Ints, Ints32
 from rarebird.kernels.jit import kernel
-from rarebird.kernels.neighbours.distances import TILE
-from rarebird.kernels.neighbours.search import NO_NEIGHBOUR, nearest
+from rarebird.kernels.neighbours.search import NO_NEIGHBOUR, TILE, nearest
 
 _WINDOW, _EPSILON = 0.2, 0.1  # LVQ3's.
 
@@ -53,6 +52,5 @@ def pull_and_push(prototypes: Floats32, labels: Codes, rows: Floats32, truth: Co
                 for moved in pairs[i]:
                     step = _EPSILON * rate if n_right == 2 else rate if labels[moved] == label else -rate
                     for j in range(row.size):
-                        prototypes[moved, j] = min(
-                            1.0, max(0.0, prototypes[moved, j] + step * (row[j] - prototypes[moved, j]))
-                        )
+                        position = prototypes[moved, j] + step * (row[j] - prototypes[moved, j])
+                        prototypes[moved, j] = min(1.0, max(0.0, position))

@@ -77,11 +77,9 @@ def rows_between(
     code_at = nearest_codes(marks.reshape(-1, codes.shape[1]), positions).T.copy()
     # Feature by feature, so that its tables stay in the nearest cache.
     for start in range(0, len(pairs), _STRIPE_ROWS):
-        firsts, seconds = (
-            pairs[start : start + _STRIPE_ROWS, 0].astype(np.uint32),
-            pairs[start : start + _STRIPE_ROWS, 1].astype(np.uint32),
-        )
-        own_shares, stripe = shares[start : start + _STRIPE_ROWS], made[start : start + _STRIPE_ROWS]
+        firsts = pairs[start : start + _STRIPE_ROWS, 0].astype(np.uint32)
+        seconds = pairs[start : start + _STRIPE_ROWS, 1].astype(np.uint32)
+        stripe_shares, stripe = shares[start : start + _STRIPE_ROWS], made[start : start + _STRIPE_ROWS]
         for feature in range(codes.shape[1]):
             column, places, marked, tossed = columns[feature], positions[feature], code_at[feature], is_nominal[feature]
             coins = stream + np.uint64(feature * len(pairs) + start)
@@ -90,7 +88,7 @@ def rows_between(
                 if tossed or a == MISSING or b == MISSING:
                     code = np.uint8(a ^ (a ^ b) * (mix(coins + np.uint64(row)) >> np.uint64(63)))
                 else:
-                    coordinate = places[a] + own_shares[row] * (places[b] - places[a])
+                    coordinate = places[a] + stripe_shares[row] * (places[b] - places[a])
                     mark = np.uint32(coordinate * np.float32(_N_MARKS))
                     code = marked[mark]
                     if code != marked[mark + np.uint32(1)]:

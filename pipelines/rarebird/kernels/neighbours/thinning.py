@@ -39,9 +39,8 @@ def _fill_lists(
     lists: Ints32, wanting: Ints, rows: Floats32, selves: Ints, prototypes: Floats32, is_kept: Bools
 ) -> None:
     kept, number_of = np.flatnonzero(is_kept), np.cumsum(is_kept) - 1
-    kept_selves = np.array(
-        [number_of[selves[row]] if selves[row] >= 0 and is_kept[selves[row]] else -1 for row in wanting]
-    )
+    numbers = [number_of[selves[row]] if selves[row] >= 0 and is_kept[selves[row]] else -1 for row in wanting]
+    kept_selves = np.array(numbers)
     found = nearest_others(rows[wanting], prototypes[kept], kept_selves, lists.shape[1])
     for i, row in enumerate(wanting):
         for rank in range(lists.shape[1]):

@@ -7,25 +7,11 @@ import numpy as np
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Floats32, Ints, Words
 from rarebird.kernels.hashing import mix
 from rarebird.kernels.jit import kernel, signed
+from rarebird.kernels.trees import sparse_columns, splits
 from rarebird.kernels.trees.rows import SMALL_NODE, Rows, drain_histogram, fill_histograms, partition
 from rarebird.kernels.trees.rules import LEAF_RULE, N_SHARED_RULES, NODE, Tree, threshold_rule
-from rarebird.kernels.trees.sparse_columns import (
-    SparseColumns,
-    count_exceptions,
-    fill_from_exceptions,
-    is_shorter,
-    spell_out,
-)
-from rarebird.kernels.trees.splits import (
-    MIN_GAIN,
-    entropy,
-    order_categories,
-    split_at_random,
-    split_categories,
-    split_numbers,
-    tally_of,
-    unpack,
-)
+from rarebird.kernels.trees.sparse_columns import SparseColumns, is_shorter, spell_out
+from rarebird.kernels.trees.splits import MIN_GAIN, entropy, split_at_random, split_categories, tally_of, unpack
 
 NO_LIMIT = -1
 
@@ -121,7 +107,7 @@ def _fill_sparsely(
         by_row[rows[i]] = tallies[i]
         total += tallies[i]
     for slot in np.flatnonzero(is_listed):
-        fill_from_exceptions(sparse, features[slot], by_row, total, histograms[slot])
+        sparse_columns.fill_from_exceptions(sparse, features[slot], by_row, total, histograms[slot])
     for row in rows:
         by_row[row] = 0
 
@@ -129,7 +115,7 @@ def _fill_sparsely(
 @kernel
 def _put_varied_first(codes: Codes, usual: Codes, rows: Rows, min_leaf: int, features: Rows) -> int:
     """Those that differ from their usual code in enough of the rows to fill a leaf. Returns their number."""
-    n_exceptions, n_varied = count_exceptions(codes, usual, rows), 0
+    n_exceptions, n_varied = sparse_columns.count_exceptions(codes, usual, rows), 0
     for i in range(features.size):
         if n_exceptions[features[i]] >= min_leaf:
             features[i], features[n_varied] = features[n_varied], features[i]
@@ -191,9 +177,8 @@ def grow_tree(
                 j = i + signed((random >> np.uint64(32)) * np.uint64(n_open - i) >> np.uint64(32))
                 features[i], features[j] = features[j], features[i]
             if sparse.rows.size and n_rows >= SMALL_NODE:
-                _fill_sparsely(
-                    codes, sparse, node_rows, node_tallies, features[first:n_drawn], by_row, histograms, seen
-                )
+                drawn = features[first:n_drawn]
+                _fill_sparsely(codes, sparse, node_rows, node_tallies, drawn, by_row, histograms, seen)
             else:
                 fill_histograms(codes, node_rows, node_tallies, features[first:n_drawn], histograms, seen)
             for slot in range(n_drawn - first):
@@ -201,13 +186,13 @@ def grow_tree(
                 n = drain_histogram(histograms, seen, slot, n_rows, n_codes[feature], met, met_tallies)
                 tallied = (met, met_tallies, n, total)
                 if is_nominal[feature]:
-                    order_categories(tallied, category_rates, feature, shares)
+                    splits.order_categories(tallied, category_rates, feature, shares)
                     remaining, rule = split_categories(tallied, min_leaf, table, lowest, rules[n_rules]), n_rules
                 elif cuts_at_random:
                     random = mix(random)
                     remaining, rule = split_at_random(tallied, positions, feature, min_leaf, table, random)
                 else:
-                    remaining, rule = split_numbers(tallied, min_leaf, table)
+                    remaining, rule = splits.split_numbers(tallied, min_leaf, table)
                 if remaining < lowest:
                     lowest, best_feature, best_rule = remaining, feature, rule
                     best_has_missing = met[0] == MISSING

@@ -9,19 +9,10 @@ from numpy.typing import NDArray
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints, Words
 from rarebird.kernels.hashing import mix
 from rarebird.kernels.jit import inline_kernel, kernel, signed
+from rarebird.kernels.trees import splits
 from rarebird.kernels.trees.rows import Rows, drain_histogram, fill_histograms, partition
 from rarebird.kernels.trees.rules import LEAF_RULE, threshold_rule
-from rarebird.kernels.trees.splits import (
-    MAX_TREE_WEIGHT,
-    MIN_GAIN,
-    entropy,
-    order_categories,
-    pack,
-    split_categories,
-    split_numbers,
-    tally_of,
-    unpack,
-)
+from rarebird.kernels.trees.splits import MAX_TREE_WEIGHT, MIN_GAIN, entropy, pack, tally_of, unpack
 
 Histograms = NDArray[np.uint32]  # (n_nodes, n_tries, 256, 3): the fields of a tally, apart.
 NO_SPLIT = -1
@@ -73,20 +64,16 @@ def add_rows(
     place_of[opened] = np.arange(opened.size)
     for index in range(len(nodes) - 1, -1, -1):
         left = nodes[index].left
-        is_wanted[index] = (
-            place_of[index] >= 0 if nodes[index].rule == LEAF_RULE else is_wanted[left] | is_wanted[left + 1]
-        )
+        is_leaf = nodes[index].rule == LEAF_RULE
+        is_wanted[index] = place_of[index] >= 0 if is_leaf else is_wanted[left] | is_wanted[left + 1]
     rows, values, n_rows, heaviest = np.empty(weights.size, np.uint32), np.empty(weights.size, np.int64), 0, 1
     for row in range(weights.size):
         rows[n_rows], values[n_rows] = row, min(weights[row], MAX_TREE_WEIGHT)
         heaviest, n_rows = max(heaviest, values[n_rows]), n_rows + (weights[row] > 0)
     step, n_tries = MAX_TREE_WEIGHT // heaviest, features.shape[1]  # So many rows cannot overflow a tally.
     packed, seen = np.zeros((n_tries, N_CODES), np.int64), np.zeros((n_tries, 4), np.uint64)
-    met, met_tallies, spare = (
-        np.empty(N_CODES + 1, np.int64),
-        np.empty(N_CODES + 1, np.int64),
-        np.empty((n_rows, 2), np.int64),
-    )
+    met, met_tallies = np.empty(N_CODES + 1, np.int64), np.empty(N_CODES + 1, np.int64)
+    spare = np.empty((n_rows, 2), np.int64)
 
     pending = [(0, 0, n_rows)]
     while pending:
@@ -95,9 +82,8 @@ def add_rows(
         if start == stop or not is_wanted[index]:
             continue
         if place < 0:
-            middle = (
-                start + partition(codes, node.feature, rules, node.rule, rows[start:stop], values[start:stop], spare)[0]
-            )
+            n_left, _ = partition(codes, node.feature, rules, node.rule, rows[start:stop], values[start:stop], spare)
+            middle = start + n_left
             pending += [(signed(node.left) + 1, middle, stop), (signed(node.left), start, middle)]
             continue
         totals[place] += values[start:stop].sum()
@@ -150,13 +136,11 @@ def choose_splits(
             whole, least_rows, feature = entropy(total, table), -(-min_leaf // row_scale), features[node, slot]
             tallied = (met, tallies, n, total)
             if is_nominal[feature]:
-                order_categories(tallied, category_rates, feature, shares)
-                remaining, rule = (
-                    split_categories(tallied, least_rows, table, whole - most_gain, category_rules[node]),
-                    0,
-                )
+                splits.order_categories(tallied, category_rates, feature, shares)
+                remaining = splits.split_categories(tallied, least_rows, table, whole - most_gain, category_rules[node])
+                rule = 0
             else:
-                remaining, rule = split_numbers(tallied, least_rows, table)
+                remaining, rule = splits.split_numbers(tallied, least_rows, table)
             if remaining < whole - most_gain:
                 most_gain, best_slot, chosen[node], shared[node] = whole - remaining, slot, feature, rule
                 has_missing = cells[MISSING, 2] > 0

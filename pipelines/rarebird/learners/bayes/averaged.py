@@ -19,7 +19,7 @@ from rarebird.kernels.binning import look_up
 from rarebird.kernels.independence import joint_values
 from rarebird.learners.base import Learner
 from rarebird.learners.bayes.counts import Joint, ValueCounter
-from rarebird.learners.bayes.export import look_up_levels
+from rarebird.learners.bayes.networks import look_up_levels
 from rarebird.learners.bayes.subspace import AodeSettings, Subspace
 from rarebird.seeds import generator
 
@@ -67,9 +67,8 @@ class Aode(Learner):
 
     @classmethod
     def _subspaces(cls, subspace_of: Ints, starts: Ints) -> list[Subspace]:
-        return [
-            Subspace(np.flatnonzero(subspace_of == i), starts, cls.ORDER) for i in range(max(0, subspace_of.max()) + 1)
-        ]
+        n_subspaces = max(0, subspace_of.max()) + 1
+        return [Subspace(np.flatnonzero(subspace_of == i), starts, cls.ORDER) for i in range(n_subspaces)]
 
     @classmethod
     def _estimated(

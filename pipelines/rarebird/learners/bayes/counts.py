@@ -10,13 +10,12 @@ import numpy as np
 
 from rarebird.arrays import Floats, Ints, Words
 from rarebird.config.section import Positive, Section, setting
-from rarebird.data.blocks import Blocks
+from rarebird.data.blocks import Blocks, count_training_codes
 from rarebird.data.training_set import TrainingSet
 from rarebird.engine import Engine
 from rarebird.errors import InputError
 from rarebird.features.discretiser import Discretiser
 from rarebird.kernels.counting import add_joint_counts, add_pair_counts, even_stripes
-from rarebird.learners.code_counts import count_training_codes
 
 _BITSET_ROWS = 25_000  # Short bitsets let more of them share the cache.
 _JOB_CELLS = 16_000_000

@@ -1,6 +1,7 @@
 """Classifiers with one network: naive Bayes, TAN (Friedman and colleagues, 1997) and KDB (Sahami, 1996)."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +15,27 @@ from rarebird.errors import InputError
 from rarebird.io.onnx_graph import Graph
 from rarebird.kernels.bayes import NO_PARENT, network_scores
 from rarebird.kernels.binning import look_up
+from rarebird.kernels.counting import NO_VALUE
 from rarebird.kernels.independence import joint_values
 from rarebird.learners.base import Learner
 from rarebird.learners.bayes.counts import MOST_CELLS, CountingSettings, Joint, ValueCounter, by_feature, conditionals
-from rarebird.learners.bayes.export import look_up_levels, look_up_parents
 
 _DIGITS = 10  # Informations that agree so far are equal, whatever the order of their sums.
+
+
+def look_up_levels(value_of: np.ndarray, starts: Ints, g: Graph, codes: str) -> str:
+    """Each feature's level from 0, or -1."""
+    return g.look_up(np.where(value_of == NO_VALUE, -1, value_of - starts[:-1, None]).astype(np.int64), codes)
+
+
+def look_up_parents(levels: str, parents: Ints, sizes: Ints, g: Graph) -> tuple[str, str]:
+    """Per row and parent set: the joint value, and whether all the parents are known. Both (n_rows, n_sets)."""
+    padded = np.column_stack([np.full(len(parents), NO_PARENT), parents])
+    parent_sizes = np.where(padded == NO_PARENT, 1, sizes[padded])
+    strides = parent_sizes[:, ::-1].cumprod(axis=1)[:, ::-1] // np.maximum(1, parent_sizes)
+    met = g("Mul", g("Gather", levels, np.maximum(padded, 0), axis=1), (padded != NO_PARENT).astype(np.int64))
+    is_known = g("GreaterOrEqual", g("ReduceMin", met, [2], keepdims=0), 0)
+    return g("Where", is_known, g("ReduceSum", g("Mul", met, strides), [2], keepdims=0), 0), is_known
 
 
 class KdbSettings(CountingSettings):
@@ -101,22 +117,18 @@ class NaiveBayes(Learner):
         sizes, families = np.diff(starts), [family[family != NO_PARENT] for family in parents]
         n_entries = sizes * [sizes[family].prod(dtype=float) for family in families]
         if n_entries.sum() * len(pseudo_rows) > MOST_CELLS:
-            raise InputError(
-                f"kdb's tables would have {n_entries.sum():,.0f} entries. Lower train.kdb.parents or its levels."
-            )
-        joints = [
-            Joint(joint_values(starts, family), np.arange(*starts[i : i + 2])) for i, family in enumerate(families)
-        ]
+            remedy = "Lower train.kdb.parents or its levels."
+            raise InputError(f"kdb's tables would have {n_entries.sum():,.0f} entries. {remedy}")
+        values = [np.arange(start, stop) for start, stop in pairwise(starts)]
+        joints = [Joint(joint_values(starts, family), values[i]) for i, family in enumerate(families)]
         larger = counter.count([joint for joint in joints if joint.combinations.shape[1] > 1])
 
         def logs(joint: Joint) -> Floats:
-            if joint.combinations.shape[1] == 0:
+            if (n_parents := joint.combinations.shape[1]) == 0:
                 counts = counter.singles[:, None, joint.children]
             else:
                 assert pairs is not None
-                counts = (
-                    pairs[:, joint.combinations, joint.children] if joint.combinations.shape[1] == 1 else next(larger)
-                )
+                counts = pairs[:, joint.combinations, joint.children] if n_parents == 1 else next(larger)
             return conditionals(counts, np.array([0, joint.children.size]), pseudo_rows).reshape(len(counts), -1)
 
         tables = np.hstack(list(map(logs, joints))).T.astype(np.float32, order="C")

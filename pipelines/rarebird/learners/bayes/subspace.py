@@ -12,7 +12,7 @@ from rarebird.io.onnx_graph import Graph
 from rarebird.kernels.bayes import NO_PARENT, averaged_scores, pack_logs, unpack_logs
 from rarebird.kernels.counting import NO_VALUE
 from rarebird.learners.bayes.counts import CountingSettings, ValueCounter, conditionals
-from rarebird.learners.bayes.export import look_up_parents
+from rarebird.learners.bayes.networks import look_up_parents
 
 _UNUSABLE = -1e30  # In ONNX, in place of -inf, of which a difference would be NaN.
 
@@ -75,10 +75,8 @@ class Subspace:
             rows = counter.class_weights[:, None]
             for parent in parents[parents != NO_PARENT]:
                 values = slice(self.starts[parent], self.starts[parent + 1])
-                tables[:, joints, values], rows = (
-                    0,
-                    with_parents[..., values].sum(axis=2),
-                )  # A parent is not its own child.
+                tables[:, joints, values] = 0  # A parent is not its own child.
+                rows = with_parents[..., values].sum(axis=2)
             shares = (rows + m / (n_classes * rows.shape[1])) / (rows.sum() + m)
             priors[:, joints] = np.log(shares)
             if i and settings.weighted:

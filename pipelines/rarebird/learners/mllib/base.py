@@ -10,11 +10,10 @@ import numpy as np
 
 from rarebird.arrays import MISSING, N_CODES, Codes, Floats, Ints
 from rarebird.config.section import Section
+from rarebird.data.blocks import count_training_codes
 from rarebird.data.training_set import TrainingSet
-from rarebird.engine import Engine
-from rarebird.engine.base import LibraryRows, Readers
+from rarebird.engine import Engine, LibraryRows, Readers
 from rarebird.learners.base import Learner
-from rarebird.learners.code_counts import count_training_codes
 
 _MOST_CATEGORIES = 50
 _BATCH_ROWS = 8192
@@ -35,9 +34,8 @@ class Vectors:
         for feature, feature_counts in enumerate(counts):
             columns[feature], flagged = width, np.flatnonzero(feature_counts[: MISSING + 1])
             if data.is_nominal[feature]:
-                flagged = np.argsort(-feature_counts, kind="stable")[
-                    : min(_MOST_CATEGORIES, np.count_nonzero(feature_counts))
-                ]
+                n_flagged = min(_MOST_CATEGORIES, np.count_nonzero(feature_counts))
+                flagged = np.argsort(-feature_counts, kind="stable")[:n_flagged]
             else:
                 positions, weights = data.positions[feature, 1:].astype(np.float64), feature_counts[1:] + 1e-12
                 gaps = positions - np.average(positions, weights=weights)
@@ -83,6 +81,5 @@ class VectorLearner(Learner):
 
     def score(self, codes: Codes) -> Floats:
         vectors = Vectors(self.columns, self.cells)
-        return np.vstack(
-            [self.score_vectors(vectors(some)) for some in np.array_split(codes, 1 + len(codes) // _BATCH_ROWS)]
-        )
+        batches = np.array_split(codes, 1 + len(codes) // _BATCH_ROWS)
+        return np.vstack([self.score_vectors(vectors(some)) for some in batches])

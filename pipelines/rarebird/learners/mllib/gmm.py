@@ -10,8 +10,7 @@ from scipy.special import logsumexp
 from rarebird.arrays import Floats
 from rarebird.config.section import Budget, Section, setting
 from rarebird.data.training_set import TrainingSet
-from rarebird.engine import Engine, LibraryJob
-from rarebird.engine.base import Fitted, LibraryRows
+from rarebird.engine import Engine, Fitted, LibraryJob, LibraryRows
 from rarebird.errors import InputError
 from rarebird.kernels.affine import affine
 from rarebird.learners.mllib.base import VectorLearner, Vectors
@@ -57,9 +56,8 @@ class Gmm(VectorLearner):
     def fit(cls, data: TrainingSet, settings: GmmSettings, engine: Engine, seed: int) -> Self:
         vectors, mixtures = Vectors.of(data, engine), []
         if vectors.width > _MOST_WIDTH:
-            raise InputError(
-                f"gmm would have {vectors.width:,} dimensions; the limit is {_MOST_WIDTH:,}. Lower select.keep."
-            )
+            remedy = "Lower select.keep."
+            raise InputError(f"gmm would have {vectors.width:,} dimensions; the limit is {_MOST_WIDTH:,}. {remedy}")
         for label in range(data.blocks.n_classes):
             n_repeats = -(-_ROWS_PER_DIMENSION * settings.components * vectors.width // int(data.class_rows[label]))
             blur = partial(_blur, settings.noise, n_repeats, seed)
@@ -78,7 +76,6 @@ class Gmm(VectorLearner):
     def score_vectors(self, vectors: Floats) -> Floats:
         terms = np.empty((len(vectors), *self.peaks.shape))
         for each in np.ndindex(self.peaks.shape):
-            terms[:, *each] = (
-                self.peaks[each] - (affine(vectors, self.matrices[each], self.offsets[each]) ** 2).sum(axis=1) / 2
-            )
+            standardised = affine(vectors, self.matrices[each], self.offsets[each])
+            terms[:, *each] = self.peaks[each] - (standardised**2).sum(axis=1) / 2
         return logsumexp(terms, axis=2)

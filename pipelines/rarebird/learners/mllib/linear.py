@@ -10,8 +10,7 @@ import numpy as np
 from rarebird.arrays import Floats
 from rarebird.config.section import Budget, Positive, Section, setting
 from rarebird.data.training_set import TrainingSet
-from rarebird.engine import Engine, LibraryJob
-from rarebird.engine.base import LibraryRows, Readers
+from rarebird.engine import Engine, LibraryJob, LibraryRows, Readers
 from rarebird.io.onnx_graph import Graph
 from rarebird.kernels.affine import affine
 from rarebird.learners.mllib.base import VectorLearner, Vectors

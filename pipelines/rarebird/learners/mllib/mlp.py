@@ -12,8 +12,7 @@ from scipy.special import expit
 from rarebird.arrays import Floats, Ints
 from rarebird.config.section import Budget, Section, as_list, setting
 from rarebird.data.training_set import TrainingSet
-from rarebird.engine import Engine, LibraryJob
-from rarebird.engine.base import LibraryRows
+from rarebird.engine import Engine, LibraryJob, LibraryRows
 from rarebird.kernels.affine import affine
 from rarebird.learners.mllib.base import VectorLearner, Vectors
 from rarebird.seeds import generator, java_seed

@@ -8,14 +8,13 @@ from scipy.special import betaincinv
 
 from rarebird.arrays import Codes, Floats, Ints
 from rarebird.config.section import Count, Section, setting
-from rarebird.data.small_blocks import SmallBlocks
+from rarebird.data.blocks import SmallBlocks
 from rarebird.data.training_set import TrainingSet
 from rarebird.engine import Engine
 from rarebird.kernels.trees.growing import NO_LIMIT, Growth
 from rarebird.kernels.trees.rules import LEAF_RULE, Tree
 from rarebird.kernels.trees.splits import MAX_TREE_WEIGHT
-from rarebird.learners.trees.forest import Forest
-from rarebird.learners.trees.local_growth import TreeBuilder
+from rarebird.learners.trees.forest import Forest, TreeBuilder
 from rarebird.seeds import derive_seed
 
 
@@ -57,10 +56,8 @@ def prune(tree: Tree, confidence: float) -> Tree:
 
 def _weights(data: TrainingSet, small: SmallBlocks, block: int) -> Ints:
     by_class = small.weights(data.blocks, block)
-    # A row that was lent to many blocks counts once in each.
-    weights = np.concatenate(
-        [np.sign(times) if is_lent else times for times, is_lent in zip(by_class, small.borrowed, strict=True)]
-    )
+    # A row that many blocks borrowed counts once in each.
+    weights = np.concatenate([np.sign(times) if small.borrowed[y] else times for y, times in enumerate(by_class)])
     return np.ceil(weights / max(1, 2 * weights.sum() / MAX_TREE_WEIGHT)).astype(np.int64)
 
 

@@ -4,6 +4,7 @@ import json
 import logging
 import math
 from functools import partial
+from itertools import chain
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,8 +12,7 @@ import numpy as np
 from rarebird.arrays import MISSING, N_CODES, Floats
 from rarebird.config.section import Section, setting
 from rarebird.data.training_set import TrainingSet
-from rarebird.engine import Engine, LibraryJob
-from rarebird.engine.base import Fitted, even_ranges
+from rarebird.engine import Engine, Fitted, LibraryJob, even_ranges
 from rarebird.io.onnx_graph import Graph
 from rarebird.kernels.trees.rules import LEAF_RULE, N_SHARED_RULES, NODE, Tree, threshold_rule
 from rarebird.learners.trees.forest import Forest
@@ -21,6 +21,7 @@ from rarebird.seeds import java_seed
 _FEWEST_CLASS_ROWS = 20_000  # A model with fewer borrows from the next blocks.
 _MOST_MODELS = 8  # Each adds its trees to the scoring time, and past a few they add little else.
 _MODEL_ROWS = 1_000_000
+_OF_TWO_CLASSES = {"objective": "binary:logistic"}
 _MOST_MODEL_CELLS = 400_000_000
 
 
@@ -74,9 +75,7 @@ def fit_partition(data: TrainingSet, settings: BoostSettings, seed: int, partiti
     codes, labels, weights = codes[stored > 0], labels[stored > 0], weights[stored > 0]
     layout = {"missing": MISSING, "feature_types": _feature_types(data), "enable_categorical": True, "nthread": 1}
     rows = xgboost.QuantileDMatrix(codes, labels, weight=weights / weights.mean(), **layout)
-    goal = (
-        {"objective": "binary:logistic"} if n_classes == 2 else {"objective": "multi:softprob", "num_class": n_classes}
-    )
+    goal = {"objective": "multi:softprob", "num_class": n_classes} if n_classes > 2 else _OF_TWO_CLASSES
     parameters = _parameters(settings, java_seed(seed, "boost", partition.start)) | goal | {"nthread": 1}
     return bytes(xgboost.train(parameters, rows, settings.rounds).save_raw("json"))
 
@@ -154,9 +153,8 @@ class Boost(Forest):
         else:
             models = [_boost_globally(data, settings, seed, engine)]
         # The partitions' margins are averaged.
-        return cls.of(
-            [(nodes, rules, leaves / np.float32(len(models))) for trees in models for nodes, rules, leaves in trees]
-        )
+        trees = chain.from_iterable(models)
+        return cls.of([(nodes, rules, leaves / np.float32(len(models))) for nodes, rules, leaves in trees])
 
     def _from_shares(self, shares: Floats) -> Floats:
         return shares * self.roots.size

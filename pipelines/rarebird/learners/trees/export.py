@@ -28,11 +28,9 @@ def sum_of_trees(trees: Tree, roots: Ints, label: int, g: Graph, values: str) ->
     is_set, left = forks["rule"] >= N_SHARED_RULES, forks["left"].astype(np.int64)
     # A set is listed by its smaller side; 256 is never met, and keeps the list from being empty.
     is_swapped = is_set & (goes_right.sum(axis=1) < N_CODES // 2)[forks["rule"]]
-    members = [
-        member
-        for rule, swapped in zip(forks["rule"][is_set], is_swapped[is_set], strict=True)
-        for member in (*(np.flatnonzero(goes_right[rule, 1:] == swapped) + 1).tolist(), N_CODES, np.nan)
-    ]
+    members = []
+    for rule, swapped in zip(forks["rule"][is_set], is_swapped[is_set], strict=True):
+        members += [*(np.flatnonzero(goes_right[rule, 1:] == swapped) + 1).tolist(), N_CODES, np.nan]
     sets: dict[str, Any] = {"membership_values": np.array(members, np.float64)} if members else {}
     true, false = left + is_swapped, left + ~is_swapped
     total = g(

@@ -10,19 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from rarebird.arrays import MISSING, Codes, Floats, Floats32, Ints, Words
+from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Floats32, Ints, Words
 from rarebird.config.section import Count, Section, setting
 from rarebird.data.training_set import TrainingSet, rare_class
-from rarebird.engine import Engine
-from rarebird.engine.base import even_ranges
+from rarebird.engine import Engine, even_ranges
 from rarebird.io.onnx_graph import DOUBLE, Graph
-from rarebird.kernels.trees.growing import NO_LIMIT, Growth, draw_rows
+from rarebird.kernels.binning import count_weighted_codes
+from rarebird.kernels.trees.growing import NO_LIMIT, Growth, TreeFeatures, TreeRows, draw_rows, grow_tree
 from rarebird.kernels.trees.rules import LEAF_RULE, N_SHARED_RULES, Tree, shared_rules
+from rarebird.kernels.trees.sparse_columns import find_sparse_columns
+from rarebird.kernels.trees.splits import category_target_rates, entropy_table
 from rarebird.kernels.trees.walking import as_steps, mean_leaf_changes, mean_leaves
 from rarebird.learners.base import Learner
 from rarebird.learners.trees.export import sum_of_trees
 from rarebird.learners.trees.level_growth import grow_on_all_rows
-from rarebird.learners.trees.local_growth import TreeBuilder
 from rarebird.seeds import derive_seed
 
 _TASKS_PER_SLOT = 2
@@ -30,6 +31,29 @@ _MIN_LEAF, _TREE_MIN_LEAF = 3, 20
 _FEWEST_VOTES = 20
 _SMALL_CLASS = 500
 _MOST_LEAVES = 20_000  # By default, a tree that sees all rows is no larger than one that draws its usual sample.
+
+
+def _count_categories(codes: Codes, labels: Codes, weights: Ints, is_nominal: Bools) -> Ints:
+    counts, categories = np.zeros((is_nominal.size, 2, N_CODES), np.int64), codes.compress(is_nominal, 1)
+    for label in range(2):
+        counts[is_nominal, label] = count_weighted_codes(categories, weights * (labels == label))[0]
+    return counts
+
+
+class TreeBuilder:
+    """Holds what the trees on one set of rows share."""
+
+    def __init__(self, data: TrainingSet, codes: Codes, labels: Codes, weights: Ints, tree_weight: int) -> None:
+        """weights: after rebalancing. tree_weight: the most that one tree's rows will weigh."""
+        n_classes, count = data.blocks.n_classes, partial(_count_categories, codes, labels, weights, data.is_nominal)
+        rates = category_target_rates(n_classes, data.is_nominal, count)
+        self._rows = TreeRows(codes, find_sparse_columns(codes), labels, n_classes)
+        self._features = TreeFeatures(data.n_codes, data.is_nominal, rates, data.positions)
+        self._tables = shared_rules(), entropy_table(tree_weight)
+
+    def grow(self, weights: Ints, growth: Growth, seed: np.uint64) -> Tree:
+        """Its leaves hold each class's weight."""
+        return grow_tree(self._rows, weights, self._features, growth, self._tables, seed)
 
 
 class TreeSettings(Section):
@@ -93,10 +117,8 @@ def _grow_shard(
     growth = Growth(_n_tries(data, settings), settings.max_depth or NO_LIMIT, min_leaf, cuts_at_random)
     builder, trees = TreeBuilder(data, codes, labels, weights, sum(n_draws)), []
     for number in numbers:
-        times_drawn = [
-            draw_rows(class_weights, n_draws[label], derive_seed(seed, "bootstrap", number, label))
-            for label, class_weights in enumerate(by_class)
-        ]
+        seeds = [derive_seed(seed, "bootstrap", number, label) for label in range(len(by_class))]
+        times_drawn = list(map(draw_rows, by_class, n_draws, seeds))
         nodes, rules, leaves = builder.grow(np.concatenate(times_drawn), growth, derive_seed(seed, "tree", number))
         trees.append((nodes, rules, leaves / leaves.sum(axis=1, keepdims=True)))
     return trees
@@ -109,11 +131,9 @@ def _grow_locally(
     # A tree depends on its number alone, so a partition's trees can be spread over tasks.
     n_tasks = min(n_slots // math.gcd(n_slots, len(partitions)), math.ceil(_TASKS_PER_SLOT * n_slots / len(partitions)))
     by_partition = np.array_split(np.arange(settings.trees), len(partitions))
-    shards = [
-        (partition, some.tolist())
-        for partition, numbers in zip(partitions, by_partition, strict=True)
-        for some in np.array_split(numbers, min(n_tasks, numbers.size))
-    ]
+    shards = []
+    for partition, numbers in zip(partitions, by_partition, strict=True):
+        shards += [(partition, some.tolist()) for some in np.array_split(numbers, min(n_tasks, numbers.size))]
     return list(chain.from_iterable(engine.map(partial(_grow_shard, data, settings, cuts_at_random, seed), shards)))
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rarebird.arrays import N_CODES, Codes, Floats, Ints, Words
+from rarebird.data.blocks import count_training_codes
 from rarebird.data.training_set import TrainingSet
 from rarebird.engine import Engine
 from rarebird.kernels.hashing import rehash
@@ -17,10 +18,11 @@ from rarebird.kernels.trees.growing import Growth
 from rarebird.kernels.trees.histograms import NO_SPLIT, Histograms, add_rows, bootstrap, choose_splits, draw_features
 from rarebird.kernels.trees.rules import LEAF_RULE, N_SHARED_RULES, NODE, Tree, shared_rules
 from rarebird.kernels.trees.splits import MAX_TREE_WEIGHT, category_target_rates, entropy_table
-from rarebird.learners.code_counts import count_training_codes
 
 Counts = tuple[Histograms, Ints]  # Of the opened nodes; the second is (n_classes, n_nodes) weights.
 
+Counting = Callable[[list["_Request"]], list[Counts]]
+NewTree = Callable[[np.uint64], "_GrowingTree"]  # From its seed.
 _MOST_HISTOGRAMS = 40_000  # In one pass: 120 MB.
 _TREES_AT_ONCE = 10  # They share the reading of the blocks.
 
@@ -83,9 +85,8 @@ class _GrowingTree:
         n_classes = self._data.class_weights.size
         seeds = rehash(waiting["node"].astype(np.uint64), self._seed)
         features = draw_features(seeds, waiting["attempt"].copy(), self._data.n_codes.size, self._growth.n_tries)
-        class_groups = np.array(
-            [rehash(seeds, np.uint64(label)) & np.uint64(1) for label in range(n_classes)], np.uint8
-        )
+        coins = [rehash(seeds, np.uint64(label)) & np.uint64(1) for label in range(n_classes)]
+        class_groups = np.array(coins, np.uint8)
         heaviest = np.argsort(-waiting["weights"], axis=1, kind="stable").T[:2]
         np.put_along_axis(class_groups, heaviest, np.array([[0], [1]], np.uint8), axis=0)
         return self._request(waiting["node"].copy(), features, class_groups)
@@ -94,9 +95,8 @@ class _GrowingTree:
         (histograms, weights), growth, is_nominal = counts, self._growth, self._data.is_nominal
         counted, self.queue = self.queue[: request.opened.size].copy(), self.queue[request.opened.size :]
         counted["weights"] = weights.T
-        features, rules, category_rules, children = choose_splits(
-            histograms, request.features, is_nominal, category_rates, growth.min_leaf, table
-        )
+        chosen = choose_splits(histograms, request.features, is_nominal, category_rates, growth.min_leaf, table)
+        features, rules, category_rules, children = chosen
         splits = np.flatnonzero(features != NO_SPLIT)
         by_category, lefts = splits[is_nominal[features[splits]]], len(self._nodes) + 2 * np.arange(splits.size)
         rules[by_category] = len(self._rules) + np.arange(by_category.size)
@@ -118,9 +118,8 @@ class _GrowingTree:
 
     def request_leaves(self) -> _Request:
         leaves, n_classes = np.flatnonzero(self._nodes["rule"] == LEAF_RULE), self._data.class_weights.size
-        return self._request(
-            leaves, np.empty((leaves.size, 0), np.uint32), np.zeros((n_classes, leaves.size), np.uint8)
-        )
+        no_features = np.empty((leaves.size, 0), np.uint32)
+        return self._request(leaves, no_features, np.zeros((n_classes, leaves.size), np.uint8))
 
     def finish(self, request: _Request, counts: Counts) -> Tree:
         self._nodes["left"][request.opened] = np.arange(request.opened.size)
@@ -128,13 +127,7 @@ class _GrowingTree:
         return self._nodes, self._rules[N_SHARED_RULES:], np.ascontiguousarray(shares.T, np.float32)
 
 
-def _grow(
-    data: TrainingSet,
-    new_tree: Callable[[np.uint64], _GrowingTree],
-    category_rates: Floats,
-    count: Callable[[list[_Request]], list[Counts]],
-    seeds: Words,
-) -> list[Tree]:
+def _grow(data: TrainingSet, new_tree: NewTree, category_rates: Floats, count: Counting, seeds: Words) -> list[Tree]:
     trees = list(map(new_tree, seeds))
     table = entropy_table(min(MAX_TREE_WEIGHT, 9 * int(data.class_weights.sum())))  # A row is drawn 8 times at most.
     while growing := [tree for tree in trees if tree.queue.size]:

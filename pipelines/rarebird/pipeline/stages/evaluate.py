@@ -9,7 +9,7 @@ import numpy as np
 
 from rarebird import __version__
 from rarebird.evaluation.assessment import Assessment
-from rarebird.evaluation.goals import is_met
+from rarebird.evaluation.decision import is_met
 from rarebird.evaluation.predictions import MODEL
 from rarebird.evaluation.results import Metrics
 from rarebird.model.explanations import importance
@@ -58,9 +58,8 @@ def evaluate(context: Context) -> Metrics:
     scores = {split: result.scores(split, with_intervals=split == result.split) for split in result.predictions}
     notes = history.notes()
     if not is_met(goal, scores["validation"]):
-        notes.append(
-            f"No threshold reaches a precision of {goal.level:g}; took the best, {scores['validation'].precision:.3f}."
-        )
+        best = scores["validation"].precision
+        notes.append(f"No threshold reaches a precision of {goal.level:g}; took the best, {best:.3f}.")
     data_only = {"data": context.tables["data"]}
     folds = [Assessment(fold, goal, context.details, data_only, context.engine) for fold in context.fold_predictions]
     metrics = Metrics(

@@ -56,10 +56,8 @@ def _check_test_columns(test: Table, features: list[Column], path: str | None) -
         raise InputError(f"The test set {path} lacks {listing(absent)}. Add them, or list them in data.ignore.")
     for column in features:
         if column.kind == "numeric" and (word := test.profile.columns[column.name].first_word):
-            raise InputError(
-                f'Column "{column.name}" holds numbers, but in the test set {path} also "{word}". '
-                "Mend those cells, or list the text in data.missing."
-            )
+            stray = f'Column "{column.name}" holds numbers, but in the test set {path} also "{word}".'
+            raise InputError(f"{stray} Mend those cells, or list the text in data.missing.")
 
 
 def gate(context: Context) -> Outcomes:
@@ -79,10 +77,8 @@ def preflight(context: Context) -> Details:
     """Refuse, before anything is trained, what evaluation and tracking would find wrong with the recipe."""
     recipe, n_classes = context.recipe, len(context.schema.classes)
     if n_classes > 2 and recipe.decide.goal not in GOALS_FOR_ANY_CLASSES:
-        raise InputError(
-            f"The goal {recipe.decide.goal} is for two classes, and the label has {n_classes}. "
-            f"Name the class to find with --positive, or use one of: {', '.join(GOALS_FOR_ANY_CLASSES)}."
-        )
+        remedy = f"Name the class to find with --positive, or use one of: {', '.join(GOALS_FOR_ANY_CLASSES)}."
+        raise InputError(f"The goal {recipe.decide.goal} is for two classes, and the label has {n_classes}. {remedy}")
     if recipe.mlflow.experiment:
         require_extra("mlflow", "mlflow")
     return find_details(recipe, context.schema, context.tables)

@@ -3,11 +3,9 @@
 import json
 
 from rarebird.config.section import as_list
-from rarebird.data.parts import ingest_source, reading_notes
-from rarebird.data.table import Table, Tables, find_label
+from rarebird.data.table import Table, Tables, find_label, ingest_source, reading_notes
 from rarebird.errors import InputError, suggestion
-from rarebird.io.source import open_source
-from rarebird.io.staging import as_files
+from rarebird.io.source import as_files, open_source
 from rarebird.pipeline.context import Context
 
 

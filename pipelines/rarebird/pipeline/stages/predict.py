@@ -3,7 +3,7 @@
 from rarebird.data.splitting.buckets import Split
 from rarebird.evaluation.blend import Blend
 from rarebird.evaluation.predictions import BASELINE, MODEL, Predictions
-from rarebird.io.location import Location
+from rarebird.io import Location
 from rarebird.pipeline.artifacts import Calibration
 from rarebird.pipeline.context import Context
 from rarebird.pipeline.held_out import score_split, strides_of
@@ -25,11 +25,9 @@ def calibrate(context: Context) -> Calibration:
         blends[MODEL] = min(alone.values(), key=lambda blend: blend.log_loss(held.by_name, held.evidence))
     probabilities = Predictions(held.rows, {name: blend(held.by_name) for name, blend in blends.items()})
     weights = {name: slope / alone[name].slopes[name] for name, slope in blends[MODEL].slopes.items()}
-    return Calibration(
-        blends={name: blends[name] for name in (MODEL, BASELINE) if name in blends},
-        weights={name: weight / sum(weights.values()) for name, weight in weights.items()},
-        validation=probabilities.save(context.folder / "validation"),
-    )
+    shares = {name: weight / sum(weights.values()) for name, weight in weights.items()}
+    kept = {name: blends[name] for name in (MODEL, BASELINE) if name in blends}
+    return Calibration(blends=kept, weights=shares, validation=probabilities.save(context.folder / "validation"))
 
 
 def predict(context: Context) -> dict[str, Location]:

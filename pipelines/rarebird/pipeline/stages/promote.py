@@ -1,7 +1,7 @@
 """Make the run's model the champion, if it beats the present one on test rows that neither has seen."""
 
 from rarebird.evaluation.assessment import Assessment
-from rarebird.model.promotion import Challenger, Promotion
+from rarebird.model.promotion import Challenger
 from rarebird.model.registry import Event, ModelRegistry, version_of
 from rarebird.pipeline.context import Context
 from rarebird.pipeline.run_folder import OUTCOME_FILE
@@ -13,14 +13,7 @@ def promote(context: Context) -> None:
     assessment = Assessment(context.predictions, recipe.decide, context.details, context.tables, engine)
     challenger = Challenger(assessment, context.schema, recipe.promote, engine)
     # If another run takes the title meanwhile, this one has to beat that.
-    while (verdict := challenger.judge(version, registry, history := registry.history())).is_better:
-        if registry.switch(Event("promote", registry.keep(model), verdict.reason, context.run_folder.path), history):
+    while (outcome := challenger.judge(version, registry, history := registry.history())).promoted:
+        if registry.switch(Event("promote", registry.keep(model), outcome.reason, context.run_folder.path), history):
             break
-    outcome = Promotion(
-        promoted=verdict.is_better,
-        version=version,
-        reason=verdict.reason,
-        scores=verdict.scores,
-        models=registry.folder.path,
-    )
     (context.run_folder / OUTCOME_FILE).write_json(outcome)

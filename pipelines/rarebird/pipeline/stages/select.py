@@ -15,9 +15,8 @@ def _weigh(context: Context, sample: Sample) -> Weighting:
     recipe, engine, all_rows = context.recipe, context.engine, None
     with (context.folder / "blocks").temporary() as scratch:
         if recipe.select.blocks:
-            blocks = write_blocks(
-                sample.encoding, context.tables["data"], context.split, recipe.encode.block_rows, scratch, engine
-            )
+            table, block_rows = context.tables["data"], recipe.encode.block_rows
+            blocks = write_blocks(sample.encoding, table, context.split, block_rows, scratch, engine)
             all_rows = as_training_set(blocks, sample.encoding, sample.positions)
         return SELECTORS.load(recipe.select.method)(sample, all_rows, recipe.select, engine, recipe.seed)
 
@@ -31,10 +30,8 @@ def _choose(weights: dict[str, float], always_keep: list[str], keep: int, settin
         chosen = [name for name in others if weights[name] >= settings.threshold]
     kept = {*chosen, *always_keep}
     if not kept:
-        raise InputError(
-            f"No feature weighs as much as select.threshold, {settings.threshold}; "
-            f"the heaviest has {max(weights.values()):.3f}. Lower it."
-        )
+        remedy = f"the heaviest has {max(weights.values()):.3f}. Lower it."
+        raise InputError(f"No feature weighs as much as select.threshold, {settings.threshold}; {remedy}")
     return [name for name in weights if name in kept]
 
 
@@ -49,8 +46,7 @@ def select(context: Context) -> Selection:
         kept = _choose(weights, forced, settings.keep or weighting.n_worth_keeping, settings)
         convergence = weighting.convergence
     left_out = {column.name: column.left_out for column in schema.columns if column.left_out}
-    selection = Selection(
-        kept=kept, weights=weights, left_out=left_out, leaks=find_leaks(sample), convergence=convergence
-    )
+    leaks = find_leaks(sample)
+    selection = Selection(kept=kept, weights=weights, left_out=left_out, leaks=leaks, convergence=convergence)
     (context.run_folder / "features.json").write_json(selection)
     return selection

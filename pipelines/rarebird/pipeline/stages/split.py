@@ -17,9 +17,8 @@ def split(context: Context) -> SplitTable:
     """Give every row a key and a split."""
     splits = Splitter(context.tables, context.schema, context.recipe, context.engine).split(context.folder)
     if n_rows := splits.n_unused:
-        context.notes = [
-            f"Left out {n_rows:,} row(s) that have no time, or fall in the split's gaps or outside the window."
-        ]
+        why = "that have no time, or fall in the split's gaps or outside the window"
+        context.notes = [f"Left out {n_rows:,} row(s) {why}."]
     return splits
 
 

@@ -10,7 +10,7 @@ from rarebird.config.recipe import Recipe
 from rarebird.errors import RarebirdError
 from rarebird.evaluation.results import Metrics
 from rarebird.extras import origin
-from rarebird.io.location import Location
+from rarebird.io import Location
 from rarebird.pipeline.context import Context
 
 _FILES = ("recipe.yaml", "metrics.json", "features.json", "report.html")
@@ -53,14 +53,11 @@ def track(context: Context) -> None:
                 mlflow.log_metrics(_metrics(context.metrics))
                 for name in _FILES:
                     mlflow.log_artifact(str(Path(scratch, name)))
+                flavor, path = "rarebird.api.mlflow_flavor", str(Path(scratch, "model"))
                 model = mlflow.pyfunc.log_model(
-                    name="model",
-                    loader_module="rarebird.api.mlflow_flavor",
-                    data_path=str(Path(scratch, "model")),
-                    pip_requirements=[f"rarebird{origin()}"],
+                    name="model", loader_module=flavor, data_path=path, pip_requirements=[f"rarebird{origin()}"]
                 )
         except mlflow.MlflowException as error:
-            raise RarebirdError(
-                f"The model is saved, but MLflow did not take the run: {error.message} Run again to retry."
-            ) from None
+            message = f"The model is saved, but MLflow did not take the run: {error.message} Run again to retry."
+            raise RarebirdError(message) from None
     (folder / "mlflow.json").write_json({"run_id": logged.info.run_id, "model_uri": model.model_uri})

@@ -10,11 +10,10 @@ from rarebird.data.splitting.splits import Fold, Splitter
 from rarebird.engine import ThreadEngine
 from rarebird.errors import GateError
 from rarebird.evaluation.predictions import Predictions
-from rarebird.io.location import Location
+from rarebird.io import Location
 from rarebird.learners.base import StoredLearner
 from rarebird.learners.trees.forest import Forest, ForestSettings
-from rarebird.pipeline.context import Context
-from rarebird.pipeline.folds import run_fold
+from rarebird.pipeline.context import Context, run_fold
 
 _BASELINE = ForestSettings(trees=40, max_depth=12, min_leaf=10, rows_per_tree=50_000)
 _ONE_TASK_CELLS = 50_000_000

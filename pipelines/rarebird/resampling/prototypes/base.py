@@ -9,10 +9,9 @@ import numpy as np
 from rarebird.arrays import Bools, Codes, Floats, Floats32, Ints, Ints32
 from rarebird.config.methods import GENERATORS, REDUCERS
 from rarebird.config.section import Budget, Section, one_of, setting
-from rarebird.kernels.neighbours.distances import as_tiles
 from rarebird.kernels.neighbours.prototypes import share_right
 from rarebird.kernels.neighbours.scaling import snapped
-from rarebird.kernels.neighbours.search import search_tiles
+from rarebird.kernels.neighbours.search import as_tiles, search_tiles
 
 
 class PrototypeSettings(Section):
@@ -89,6 +88,5 @@ class Block:
     def stratified_sample(self, share: float, rng: np.random.Generator) -> Points:
         """One row of each class at least."""
         by_class = self.rows.by_class.values()
-        return self.rows[
-            np.concatenate([rng.choice(rows, max(1, round(share * rows.size)), False) for rows in by_class])
-        ]
+        drawn = [rng.choice(rows, max(1, round(share * rows.size)), False) for rows in by_class]
+        return self.rows[np.concatenate(drawn)]

@@ -3,8 +3,7 @@
 import numpy as np
 
 from rarebird.arrays import Bools, Floats, Ints32
-from rarebird.kernels.neighbours.distances import squared_distances
-from rarebird.kernels.neighbours.search import NO_NEIGHBOUR, nearest_others
+from rarebird.kernels.neighbours.search import NO_NEIGHBOUR, nearest_others, squared_distances
 from rarebird.kernels.neighbours.thinning import thin_out
 from rarebird.resampling.prototypes.base import Points
 from rarebird.resampling.prototypes.editing import IN_ORDER, drop

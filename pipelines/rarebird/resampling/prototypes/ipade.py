@@ -22,9 +22,8 @@ def _donors(rows: Points, rng: np.random.Generator) -> tuple[Floats32, Ints]:
     for label, members in enumerate(by_class):
         if 0 < len(members) < _N_DONORS:
             copies = members[rng.integers(len(members), size=_N_DONORS - len(members))]
-            by_class[label] = np.vstack(
-                [members, copies + rng.uniform(-_JITTER, _JITTER, copies.shape).astype(np.float32)]
-            )
+            jitter = rng.uniform(-_JITTER, _JITTER, copies.shape).astype(np.float32)
+            by_class[label] = np.vstack([members, copies + jitter])
     return np.vstack(by_class), np.cumsum([0, *map(len, by_class)])
 
 

@@ -16,9 +16,8 @@ def lvq3(block: Block, settings: PrototypeSettings, rng: np.random.Generator) ->
     # Rows are drawn by weight, and each class starts with prototypes in that proportion too.
     n_wanted = _SHARE * np.bincount(rows.labels, block.weights)
     sizes = {label: min(members.size, max(1, round(n_wanted[label]))) for label, members in rows.by_class.items()}
-    prototypes = rows[
-        np.concatenate([rng.choice(members, sizes[label], False) for label, members in rows.by_class.items()])
-    ]
+    chosen = [rng.choice(members, sizes[label], False) for label, members in rows.by_class.items()]
+    prototypes = rows[np.concatenate(chosen)]
     history = [block.accuracy(prototypes.labels, prototypes.points)]
     for rate in np.linspace(_RATE, 0, _PASSES, endpoint=False):
         drawn = rows[rng.choice(len(rows), len(rows), p=chances)]

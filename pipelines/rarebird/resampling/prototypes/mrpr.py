@@ -8,14 +8,14 @@ import numpy as np
 from rarebird.arrays import Codes, Floats
 from rarebird.config.methods import GENERATORS, REDUCERS
 from rarebird.config.training import RebalanceSettings
-from rarebird.data.small_blocks import SmallBlocks, count_blocks
+from rarebird.data.blocks import SmallBlocks, count_blocks
 from rarebird.data.training_set import TrainingSet
 from rarebird.engine import Engine
 from rarebird.evaluation.convergence import summarise
 from rarebird.kernels.neighbours.scaling import as_points, nearest_codes
 from rarebird.resampling.base import Destination, Rebalanced, Sampler
 from rarebird.resampling.prototypes.base import Block, Points, PrototypeSettings
-from rarebird.resampling.prototypes.fcnn import most_central
+from rarebird.resampling.prototypes.editing import most_central
 from rarebird.seeds import generator
 
 _BLOCK_ROWS = 4000
@@ -50,15 +50,13 @@ def _stand_in(data: TrainingSet, label: int) -> Codes:
     return codes[[most_central(as_points(codes, data.positions))]]
 
 
-def reduce_to_prototypes(
-    data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int
-) -> Rebalanced:
-    totals, mrpr = data.blocks.totals, settings.prototypes
+def mrpr(data: TrainingSet, out: Destination, settings: RebalanceSettings, engine: Engine, seed: int) -> Rebalanced:
+    totals, method = data.blocks.totals, settings.prototypes
     n_blocks = count_blocks(totals, _BLOCK_ROWS, settings.blocks, "rebalance.blocks")
-    small = SmallBlocks.of(totals, n_blocks, 1 if mrpr.balanced else 0)
-    results = engine.map(partial(_reduce_block, data, small, mrpr, seed), range(n_blocks))
+    small = SmallBlocks.of(totals, n_blocks, 1 if method.balanced else 0)
+    results = engine.map(partial(_reduce_block, data, small, method, seed), range(n_blocks))
     union = _distinct(np.vstack([rows for rows, _ in results]))
-    rows = _as_rows(REDUCERS.load(mrpr.reducer)(_as_points(union, data)), data)
+    rows = _as_rows(REDUCERS.load(method.reducer)(_as_points(union, data)), data)
 
     # A learner needs every class, so one that was lost keeps its most central row.
     by_class = [rows[rows[:, 0] == label, 1:] for label in range(totals.size)]
@@ -69,12 +67,12 @@ def reduce_to_prototypes(
     for block, label in np.ndindex(blocks.counts.shape):
         blocks.write_codes(block, label, by_block[label][block])
     note = (
-        f"{mrpr.generator} reduced {totals.sum():,} rows in {n_blocks:,} block(s) to {len(union):,} prototypes, "
-        f"and {mrpr.reducer} left {n_kept:,}: {1 - n_kept / totals.sum():.2%} removed."
+        f"{method.generator} reduced {totals.sum():,} rows in {n_blocks:,} block(s) to {len(union):,} prototypes, "
+        f"and {method.reducer} left {n_kept:,}: {1 - n_kept / totals.sum():.2%} removed."
     )
     curves = [curve for _, curve in results if curve is not None]
-    fitness = "the balanced 1-NN accuracy" if mrpr.balanced else "the 1-NN accuracy"
+    fitness = "the balanced 1-NN accuracy" if method.balanced else "the 1-NN accuracy"
     return Rebalanced(blocks, None, summarise(curves, fitness), [note])
 
 
-MRPR = Sampler(reduce_to_prototypes, PrototypeSettings)
+MRPR = Sampler(mrpr, PrototypeSettings)

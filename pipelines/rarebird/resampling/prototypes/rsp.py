@@ -3,8 +3,7 @@
 import numpy as np
 
 from rarebird.arrays import Floats32
-from rarebird.kernels.neighbours.distances import squared_distances
-from rarebird.kernels.neighbours.search import nearest
+from rarebird.kernels.neighbours.search import nearest, squared_distances
 from rarebird.resampling.prototypes.base import Block, Generated, Points, PrototypeSettings
 from rarebird.resampling.prototypes.editing import filter_noise
 

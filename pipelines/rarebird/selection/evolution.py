@@ -1,18 +1,22 @@
-"""Run a search for feature weights in each block, on either fitness, and average what the blocks find."""
+"""Search each block for feature weights, by differential evolution or CHC, and average what the blocks find."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from statistics import fmean
 
 import numpy as np
 
-from rarebird.arrays import Codes, Floats, Floats32, Ints
+from rarebird.arrays import Codes, Floats, Floats32, Ints, Words
 from rarebird.config.training import SelectSettings
-from rarebird.data.small_blocks import SmallBlocks, count_blocks
+from rarebird.data.blocks import SmallBlocks, count_blocks
 from rarebird.data.training_set import TrainingSet
 from rarebird.engine import Engine
 from rarebird.evaluation.convergence import summarise
 from rarebird.features.sample import Sample
+from rarebird.kernels.evolution.chc import Variation, as_flags, evolve_bits, random_bitsets
+from rarebird.kernels.evolution.differential import evolve
 from rarebird.kernels.evolution.population import Evolved, Fitness
 from rarebird.kernels.neighbours.scaling import as_points
 from rarebird.seeds import derive_seed, generator
@@ -27,6 +31,11 @@ _BLOCK_ROWS = 4000
 _NEIGHBOUR_BLOCK_ROWS = 1000  # The nearest-neighbour fitness costs the square of this.
 
 BlockReader = Callable[[], tuple[Codes, Codes]]
+_DEFW_POPULATION = 10
+_WEIGHT_FLOOR = 0.2
+_DEFW_CHECKED = 0.05
+_CHC_POPULATION = 40
+_CHC_CHECKED = 0.1
 
 
 @dataclass(frozen=True)
@@ -62,9 +71,8 @@ def _sample_blocks(sample: Sample, block_rows: int, seed: int) -> list[Ints]:
 
 def _weighting(weights: Floats, screening: Screening, results: Sequence[Evolved], fitness: str) -> Weighting:
     order = screening.ranking[np.argsort(-weights[screening.ranking], kind="stable")]
-    return Weighting(
-        weights, order, screening.n_worth_keeping, summarise([result.curve for result in results], fitness)
-    )
+    convergence = summarise([result.curve for result in results], fitness)
+    return Weighting(weights, order, screening.n_worth_keeping, convergence)
 
 
 def _weigh_by_evidence(search: Search, sample: Sample, keep: int | None, engine: Engine, seed: int) -> Weighting:
@@ -96,7 +104,7 @@ def _readers(sample: Sample, table: TrainingSet | None, settings: SelectSettings
     return [partial(small.read, table.blocks, block) for block in range(small.n_blocks)]
 
 
-def weigh_by(
+def _weigh_by(
     search: Search, sample: Sample, table: TrainingSet | None, settings: SelectSettings, engine: Engine, seed: int
 ) -> Weighting:
     if settings.fitness == "evidence":
@@ -106,3 +114,32 @@ def weigh_by(
     weights = np.mean([result.best for result in results], axis=0)
     # A few blocks' votes leave many ties, which the ranking breaks.
     return _weighting(weights, screen_alone(sample), results, search.published_name)
+
+
+def _evolve_weights(settings: SelectSettings, fitness: Fitness, n_genes: int, rng: np.random.Generator) -> Evolved:
+    members = rng.random((settings.population or _DEFW_POPULATION, n_genes, 1))
+    members[0] = 1
+    best, curve = evolve([lambda member: fitness(member.ravel())], members, settings.generations, _WEIGHT_FLOOR, rng)
+    return Evolved(best.ravel(), curve)
+
+
+def defw(sample: Sample, table: TrainingSet | None, settings: SelectSettings, engine: Engine, seed: int) -> Weighting:
+    """DEFW, as in ROSEFW-RF."""
+    search = Search(partial(_evolve_weights, settings), _DEFW_CHECKED, math.prod, "the product of the 1-NN recalls")
+    return _weigh_by(search, sample, table, settings, engine, seed)
+
+
+def _evolve_mask(settings: SelectSettings, fitness: Fitness, n_genes: int, rng: np.random.Generator) -> Evolved:
+    def score_all(masks: Words, generation: int) -> Floats:
+        return np.array([fitness(mask) for mask in as_flags(masks, n_genes).astype(np.float64)])
+
+    members = random_bitsets(settings.population or _CHC_POPULATION, n_genes, 0.5, rng)
+    members[:1] = random_bitsets(1, n_genes, 1.0, rng)
+    best, curve = evolve_bits(score_all, members, n_genes, settings.evaluations - len(members), Variation(), rng)
+    return Evolved(as_flags(best, n_genes), curve)
+
+
+def chc(sample: Sample, table: TrainingSet | None, settings: SelectSettings, engine: Engine, seed: int) -> Weighting:
+    """MR-EFS (Peralta and colleagues, 2015): CHC chooses features in each block, and the blocks vote."""
+    search = Search(partial(_evolve_mask, settings), _CHC_CHECKED, fmean, "the balanced 1-NN accuracy")
+    return _weigh_by(search, sample, table, settings, engine, seed)
