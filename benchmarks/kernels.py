@@ -61,7 +61,11 @@ def forest_results(train: pa.Table, test: pa.Table, folder: Location, engine: Th
 
     (our_seconds, fitted), (their_seconds, booster) = timed(fit_ours), timed(fit_theirs)
     scores = (score_ours(*fitted), booster.inplace_predict(test_frame))
-    return [f"{our_seconds:.1f}", f"{their_seconds:.1f}", *(f"{roc_auc_score(test[LABEL], own):.3f}" for own in scores)]
+    return [
+        f"{our_seconds:.1f}",
+        f"{their_seconds:.1f}",
+        *(f"{roc_auc_score(test[LABEL], each):.3f}" for each in scores),
+    ]
 
 
 def forests(folder: Location, engine: ThreadEngine) -> Iterator[list[str]]:

@@ -20,6 +20,19 @@ from rarebird.io.location import Location
 ROWS, FEATURES = 32_000_000, 631
 
 
+PHASES = {
+    "ingest": ["ingest"],
+    "gate": ["schema", "gate", "preflight", "resolve"],
+    "split": ["split", "duplicates", "sample", "suite"],
+    "select": ["features", "select"],
+    "encode": ["encode"],
+    "rebalance": ["rebalance"],
+    "train": ["train"],
+    "predict": ["baseline", "folds", "validate", "calibrate", "predict"],
+    "evaluate": ["evaluate"],
+}
+
+
 def watch(run: Path, peaks: dict[str, float], is_over: threading.Event) -> None:
     while not is_over.is_set():
         sizes = {"all": 0.0}
@@ -50,10 +63,10 @@ def measure(train: str, test: str, settings: dict[str, object]) -> dict[str, str
         metrics = json.loads((run / "metrics.json").read_text())
         return {
             "Test rows": f"{metrics['test']['rows']:,}",
-            **{f"{stage}, s": f"{own:.0f}" for stage, own in metrics["seconds"].items()},
+            **{f"{name}, s": f"{sum(metrics['seconds'].get(s, 0) for s in some):.0f}" for name, some in PHASES.items()},
             "Whole run, s": f"{seconds:.0f}",
             **{f"Peak GB, {kind}": f"{peaks[kind]:.1f}" for kind in ("all", "driver", "task", "jvm")},
-            "Input, GB": f"{sum(file.info().size for own in (train, test) for file in find_files(own)) / 1e9:.1f}",
+            "Input, GB": f"{sum(file.info().size for each in (train, test) for file in find_files(each)) / 1e9:.1f}",
             "Peak scratch, GB": f"{peaks['disk']:.1f}",
             "Largest task sent, MB": f"{int(said.split()[-1]) / 1e6:.1f}",
             "Files left": f"{sum(file.is_file() for file in run.rglob('*')):,}",
@@ -77,4 +90,4 @@ def results() -> Iterator[dict[str, str]]:
 if __name__ == "__main__":
     columns = list(results())
     header = [f"Rows of {FEATURES} features", "400,000", "3.2 million", "The same in 2,000 blocks", "32 million"]
-    print_table(header, ([name, *(own[name] for own in columns)] for name in columns[0]))
+    print_table(header, ([name, *(each[name] for each in columns)] for name in columns[0]))

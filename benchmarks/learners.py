@@ -88,8 +88,8 @@ def counting() -> None:
         )
         choices = {"nb": {}, "tan": {}, "kdb": {}, "kdb, 3 parents": {"parents": 3}, "aode": {}}
         rows = (
-            [name, f"{timed(partial(_fit, name.split(',')[0], data, engine, **own), 3)[0]:.1f}"]
-            for name, own in choices.items()
+            [name, f"{timed(partial(_fit, name.split(',')[0], data, engine, **each), 3)[0]:.1f}"]
+            for name, each in choices.items()
         )
         print_table(["4 million × 200", "Training, s"], rows)
 

@@ -53,7 +53,7 @@ def scoring() -> Iterator[list[str]]:
         )
         their_leaves = sum(tree.count("leaf") for tree in theirs.get_booster().get_dump()) // N_TREES
         seconds = (timed(partial(model.predict_proba, fresh), 5)[0] for model in (ours, theirs))
-        yield [f"Depth {depth}", f"{n_leaves:,} and {their_leaves:,}", *(f"{own:.2f}" for own in seconds)]
+        yield [f"Depth {depth}", f"{n_leaves:,} and {their_leaves:,}", *(f"{each:.2f}" for each in seconds)]
 
 
 def latencies() -> Iterator[list[str]]:

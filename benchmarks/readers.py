@@ -41,7 +41,9 @@ def write_gzip(table: pa.Table, file: str) -> None:
 
 
 def write_libsvm(table: pa.Table, file: str) -> None:
-    numbers = [own.dictionary_encode().combine_chunks().indices if own.type == pa.string() else own for own in table]
+    numbers = [
+        each.dictionary_encode().combine_chunks().indices if each.type == pa.string() else each for each in table
+    ]
     frame = pa.table(numbers, table.column_names).to_pandas().astype(float)
     dump_svmlight_file(frame.drop(columns=LABEL), frame[LABEL], file, zero_based=False)
 

@@ -17,7 +17,7 @@ KEYS = ("tpr_x_tnr", "average_precision", "roc_auc")
 
 
 def _beside(ours: Iterable[float], theirs: Iterable[float]) -> list[str]:
-    return [f"{own:.3f} ({best:.3f})" for own, best in zip(ours, theirs, strict=True)]
+    return [f"{each:.3f} ({best:.3f})" for each, best in zip(ours, theirs, strict=True)]
 
 
 def results(folder: Path) -> Iterator[list[str]]:

@@ -38,8 +38,8 @@ def within_limit(work: Callable[[], object], limit: int) -> str:
         os.setsid()
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         try:
-            seconds, own = timed(work)
-            sender.send(own if isinstance(own, str) else f"{seconds:.1f}")
+            seconds, each = timed(work)
+            sender.send(each if isinstance(each, str) else f"{seconds:.1f}")
         except InputError:
             sender.send("refused")
 
@@ -70,7 +70,7 @@ def fit(estimator: Any, file: Path) -> str:
     table = pq.read_table(file).to_pandas(strings_to_categorical=True)
     X, y = table.drop(columns=LABEL), table[LABEL]
     if hasattr(estimator, "fit_resample"):
-        X = X.apply(lambda own: own.cat.codes if isinstance(own.dtype, pd.CategoricalDtype) else own)
+        X = X.apply(lambda each: each.cat.codes if isinstance(each.dtype, pd.CategoricalDtype) else each)
     return f"{timed(partial(getattr(estimator, 'fit_resample', estimator.fit), X, y))[0]:.1f}"
 
 

@@ -78,7 +78,7 @@ def wait_for(condition, seconds=240):
 
 
 def family(pids):
-    return [own for pid in pids for own in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True))]
+    return [item for pid in pids for item in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True))]
 
 
 def command_lines(pids):

@@ -29,7 +29,7 @@ def table():
     return (
         with_days(make_table(), "2025-01-01", 90)
         .rename(columns={"amount": "a.b"})
-        .assign(flag=lambda own: own["count"] > 3)
+        .assign(flag=lambda each: each["count"] > 3)
     )
 
 

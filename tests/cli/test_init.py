@@ -44,7 +44,7 @@ def test_a_fitted_recipe_names_what_it_found_and_each_comment_can_be_turned_on(r
 
 
 @pytest.mark.parametrize(
-    "file", [*ROOT.glob("pipelines/rarebird/recipes/*"), *ROOT.glob("include/recipes/*")], ids=lambda own: own.name
+    "file", [*ROOT.glob("pipelines/rarebird/recipes/*"), *ROOT.glob("include/recipes/*")], ids=lambda each: each.name
 )
 def test_the_schema_takes_the_shipped_recipes_as_written_and_resolved(file):
     for text in (file.read_text(), load_recipe(file).to_yaml()):

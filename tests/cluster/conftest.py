@@ -78,8 +78,8 @@ def stack():
         state = Path(folder)
         state.chmod(0o755)  # For PostgreSQL's own user.
         (state / "dags").mkdir()
-        own = ports | {"RAREBIRD_DAGS": state / "dags", "XDG_CACHE_HOME": state / "cache"}
-        with Cluster(state, os.environ | {name: str(value) for name, value in own.items()}) as cluster:
+        settings = ports | {"RAREBIRD_DAGS": state / "dags", "XDG_CACHE_HOME": state / "cache"}
+        with Cluster(state, os.environ | {name: str(value) for name, value in settings.items()}) as cluster:
             try:
                 cluster.bring_up(*cluster.services)
                 for name in ("ENDPOINT_URL", "REGION", "EC2_METADATA_DISABLED", "ACCESS_KEY_ID", "SECRET_ACCESS_KEY"):

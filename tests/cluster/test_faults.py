@@ -79,7 +79,7 @@ def test_the_driver_is_killed_in_each_stage(stack, data, undisturbed):
     for stage in ("ingest", "gate", "split", "select", "encode", "rebalance", "train", "evaluate", "promote"):
         drivers = wait_for(
             lambda stage=stage: [
-                own for own in having(scheduler, f"application.py stage {stage} ") if "python" in own.name()
+                each for each in having(scheduler, f"application.py stage {stage} ") if "python" in each.name()
             ]
         )
         place = stack.folder(run) / "stages" / {"train": "train-forest", "evaluate": "calibrate"}.get(stage, stage)
@@ -100,9 +100,9 @@ def test_an_executor_or_a_worker_is_killed_mid_stage(victim, stack, data, undist
         worker = [stack.cluster.running["spark-worker-1"].pid]
         victims = having(worker, "CoarseGrainedExecutorBackend") if victim == "executor" else family(worker)
         assert victims
-        for own in victims:
+        for each in victims:
             with suppress(psutil.NoSuchProcess):
-                own.kill()
+                each.kill()
         assert process.wait() == 0, process.stderr.read()
     stack.cluster.stop("spark-worker-1")
     stack.cluster.bring_up("spark-worker-1")

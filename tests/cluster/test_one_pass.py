@@ -69,7 +69,7 @@ def test_the_task_links_to_the_report_which_needs_a_login_and_nothing_else_is_se
     links = api(f"/api/v2/dags/form/dagRuns/{trained.run['dag_run_id']}/taskInstances/evaluate/links")["extra_links"]
     path = links["Report"].removeprefix(api.url)
     assert api.status(path, api.login) == 200
-    assert {api.status(own) for own in (path, "/rarebird/", "/rarebird/form/", "/rarebird/form/models/x")} == {401}
+    assert {api.status(each) for each in (path, "/rarebird/", "/rarebird/form/", "/rarebird/form/models/x")} == {401}
     stack.put("report.html", make_table(5))
     outside = (
         "form/runs/..",
@@ -78,7 +78,7 @@ def test_the_task_links_to_the_report_which_needs_a_login_and_nothing_else_is_se
         "%2e%2e/runs/%2e",
         "form/models/..%2f..%2f..%2f..",
     )
-    assert {api.status(f"/rarebird/{own}", api.login) for own in outside} == {404}
+    assert {api.status(f"/rarebird/{each}", api.login) for each in outside} == {404}
 
 
 def test_no_secret_shows_and_everything_listens_on_loopback(stack, trained):
@@ -99,7 +99,7 @@ def test_compose_accepts_its_file_only_with_secrets_and_runs_nothing_as_root_or_
     assert "Run deploy/make-secrets first" in config(tmp_path / "none").stderr
     subprocess.run([ROOT / "deploy" / "make-secrets", tmp_path / "secrets"], check=True)
     services = yaml.safe_load(config(tmp_path / "secrets").stdout)["services"]
-    assert {own["user"] for own in services.values()} == {"rarebird", "postgres"}
-    assert {port["host_ip"] for own in services.values() for port in own.get("ports", [])} == {"127.0.0.1"}
-    assert [name for name, own in services.items() if "healthcheck" not in own] == ["airflow-init"]
-    assert len({own["environment"].get("AIRFLOW_JWT_SECRET") for own in services.values()} - {None}) == 1
+    assert {each["user"] for each in services.values()} == {"rarebird", "postgres"}
+    assert {port["host_ip"] for each in services.values() for port in each.get("ports", [])} == {"127.0.0.1"}
+    assert [name for name, each in services.items() if "healthcheck" not in each] == ["airflow-init"]
+    assert len({each["environment"].get("AIRFLOW_JWT_SECRET") for each in services.values()} - {None}) == 1

@@ -18,8 +18,8 @@ def test_repeats_are_counted_exactly_in_any_number_of_shares(keys_per_task, engi
     rows["key"] = rng.choice(rng.integers(2**64, size=5000, dtype=np.uint64), 3000)
     rows["label"], rows["split"] = rng.random(3000) < 0.2, rng.integers(len(Split), size=3000)
     parts = [SplitPart(None, folder / f"{number}.npy") for number in range(7)]
-    for part, own in zip(parts, np.array_split(rows, 7), strict=True):
-        part.file.write_array(own)
+    for part, part_rows in zip(parts, np.array_split(rows, 7), strict=True):
+        part.file.write_array(part_rows)
     found = duplicates.count_repeats(parts, np.bincount(rows["label"]), folder / "x", engine)
 
     used = pd.DataFrame(rows[rows["split"] != Split.UNUSED])

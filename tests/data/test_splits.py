@@ -38,7 +38,7 @@ def test_sides_follow_each_other_in_time_a_gap_apart(gap, dated, attempt):
     dated.loc[:4, "when"] = None
     outcome, run = attempt(dated, *BY_TIME, "--set", f"split.gap={gap}")
     splits = split_rows(run)["split"]
-    train, validation, test = (dated["when"][splits == side] for side in (Split.TRAIN, Split.VALIDATION, Split.TEST))
+    train, validation, test = (dated["when"][splits == split] for split in (Split.TRAIN, Split.VALIDATION, Split.TEST))
     assert (validation.min() - train.max()).days == (test.min() - validation.max()).days == gap + 1
     assert len(test) == pytest.approx(600, abs=15)
     assert f"Left out {(splits == Split.UNUSED).sum()} row(s) that have no time" in outcome.out
@@ -50,7 +50,7 @@ def test_every_row_is_tested_in_exactly_one_stratified_fold():
     counts = count_buckets(bucket_of(keys), labels, 2)
     splits = np.array([assign_fold(counts, fold, 5, 0.2)[bucket_of(keys)] for fold in range(5)])
     assert ((splits == Split.TEST).sum(axis=0) == 1).all()
-    assert [np.bincount(own[:50]).tolist() for own in splits] == [[10, 8, 32]] * 5
+    assert [np.bincount(splits_of_fold[:50]).tolist() for splits_of_fold in splits] == [[10, 8, 32]] * 5
 
 
 def test_folds_measure_the_recipe_and_leave_the_model_alone(attempt, train, table):

@@ -30,12 +30,12 @@ EXCEPTIONS = {
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda own: type(own).__name__)
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda each: type(each).__name__)
 def test_it_passes_both_libraries_checks_but_for_the_explained_ones(estimator):
     failed = {}
-    for own, check in (*sklearn_checks(estimator, mark=None), *imblearn_checks(estimator)):
+    for each, check in (*sklearn_checks(estimator, mark=None), *imblearn_checks(estimator)):
         try:
-            check(own)
+            check(each)
         except (Exception, pytest.fail.Exception) as error:
             if type(error).__name__ != "SkipTest":
                 failed[check.func.__name__] = repr(error)[:400]
@@ -64,7 +64,7 @@ def test_they_work_in_a_pipeline_under_a_grid_search(sampler):
 )
 def test_a_frame_with_text_and_gaps_is_taken_whichever_class_is_rare(model):
     (X, y), (fresh, truth) = (
-        (own.drop(columns="label"), own["label"].replace("yes", "alarm")) for own in (make_table(), make_table(seed=1))
+        (df.drop(columns="label"), df["label"].replace("yes", "alarm")) for each in (make_table(), make_table(seed=1))
     )
     assert model.fit(X, y).classes_.tolist() == ["alarm", "no"]
     assert roc_auc_score(truth == "alarm", model.predict_proba(fresh)[:, 0]) > 0.88
@@ -78,7 +78,7 @@ def test_a_bad_parameter_is_named_with_its_setting():
 
 def test_the_recipe_s_goal_and_positive_class_are_kept(tmp_path):
     (recipe := tmp_path / "r.yaml").write_text("{data: {positive: 1}, decide: {goal: min_recall, recall: 0.99}}")
-    table = make_table().assign(band=lambda own: pd.cut(own["noise"], 3))
+    table = make_table().assign(band=lambda each: pd.cut(each["noise"], 3))
     X, y = table.drop(columns="label"), np.where(table["label"] == "yes", 2, 1)
     model = estimators.RareClassifier(str(recipe), settings=QUICK).fit(X, y)
     assert (model.predict(X)[y == 1] == 1).mean() > 0.98

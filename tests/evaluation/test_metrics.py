@@ -169,9 +169,9 @@ def test_a_blend_adds_independent_evidence_and_drops_noise():
     rng = np.random.default_rng(0)
     a, b, noise = rng.standard_normal((3, 60_000))
     labels = (rng.random(a.size) < 1 / (1 + np.exp(4 - a - 0.5 * b))).astype(np.int64)
-    scores = {name: scored(own, labels)[0] for name, own in {"a": 10 * a, "b": b, "noise": noise}.items()}
+    scores = {name: scored(each, labels)[0] for name, each in {"a": 10 * a, "b": b, "noise": noise}.items()}
     counts = np.eye(2)[labels]
-    blend = Blend.of({name: Blend.alone(name, own, counts) for name, own in scores.items()}, scores, counts)
+    blend = Blend.of({name: Blend.alone(name, each, counts) for name, each in scores.items()}, scores, counts)
     assert blend.slopes == pytest.approx({"a": 0.1, "b": 0.5}, rel=0.1)
 
 
@@ -194,7 +194,7 @@ def test_metrics_of_many_classes_equal_scikit_learn():
     predicted, truth = (probabilities * weights).argmax(axis=1), np.eye(4)[labels]
     assert measured["confusion"] == reference.confusion_matrix(labels, predicted, labels=range(5)).tolist()
     assert measured["classes"][4] is None
-    assert [own["precision"] for own in measured["classes"][:4]] == pytest.approx(
+    assert [each["precision"] for each in measured["classes"][:4]] == pytest.approx(
         reference.precision_score(labels, predicted, average=None)
     )
     expected = {

@@ -18,7 +18,7 @@ class Litter:
 
 
 def test_threads_can_read_arrays_while_garbage_is_collected(tmp_path):
-    (file := Location.of(tmp_path / "rows.npy")).write_array(np.ones(3, [("key", "u8"), ("side", "u1")]))
+    (file := Location.of(tmp_path / "rows.npy")).write_array(np.ones(3, [("key", "u8"), ("split", "u1")]))
 
     def read(_):
         Litter()

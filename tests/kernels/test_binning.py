@@ -49,7 +49,7 @@ def test_an_array_is_binned_as_a_sorted_search_would_for_any_number_of_edges(kin
     rng, sizes = np.random.default_rng(0), [0, 1, 2, 3, 4, 31, 32, 128, 254]
     rows = rng.choice([*range(-300, 300), np.nan, np.inf, -np.inf], (2500, len(sizes))).astype(kind)
     edges = [np.sort(rng.choice(500, size, replace=False)) - 250.0 for size in sizes]
-    expected = np.column_stack([np.searchsorted(own, column) + 1 for own, column in zip(edges, rows.T, strict=True)])
+    expected = np.column_stack([np.searchsorted(each, column) + 1 for each, column in zip(edges, rows.T, strict=True)])
     assert (bin_rows(rows, np.concatenate(edges), np.cumsum([0, *sizes])) == expected * ~np.isnan(rows)).all()
 
 

@@ -66,8 +66,10 @@ def without_self(rows, is_present):
 
 def test_a_row_is_not_its_own_neighbour_but_its_copy_is():
     rows = grid_points(300, np.random.default_rng(0))
-    own = np.where(np.arange(300) < 200, np.arange(300), -1)
-    assert_array_equal(nearest_others(rows, rows[:200], own, 3), naive_nearest(without_self(rows, own >= 0), 3)[0])
+    same = np.where(np.arange(300) < 200, np.arange(300), -1)
+    assert_array_equal(
+        nearest_others(rows, rows[:200], selves, 3), naive_nearest(without_self(rows, selves >= 0), 3)[0]
+    )
 
 
 @pytest.mark.parametrize("shares", [(0, 0, 0), (0, 0, 0.3), (0.02, 0.9, 0), (0.3, 0.9, 0.02), (0.5, 0.1, 0.1)])
@@ -83,7 +85,7 @@ def test_updating_neighbours_equals_searching_anew(shares):
 
 def weight_right(rows, labels, weights, is_present, k):
     votes = labels[naive_nearest(without_self(rows, is_present), k)[0]].tolist()
-    return weights[labels == [max(own, key=own.count) for own in votes]].sum()
+    return weights[labels == [max(selves, key=selves.count) for selves in votes]].sum()
 
 
 def thinning_task(seed):

@@ -117,7 +117,7 @@ def test_lists_of_a_sparse_column_s_exceptions_change_no_tree(n_classes, seed):
     assert sparse.rows.size == (codes != usual)[:, filled < 0.1].sum()
     rows = (codes, rng.integers(n_classes, size=3000, dtype=np.uint8), rng.poisson(1, 3000), rng.random(30) < 0.3)
     unlisted = sparse._replace(starts=0 * sparse.starts, rows=sparse.rows[:0])
-    listed, plain = (grow(*rows, n_tries=6, seed=seed, sparse=own) for own in (sparse, unlisted))
+    listed, plain = (grow(*rows, n_tries=6, seed=seed, sparse=each) for each in (sparse, unlisted))
     assert [array.tobytes() for array in listed] == [array.tobytes() for array in plain]
 
 

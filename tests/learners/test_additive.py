@@ -14,7 +14,7 @@ def test_slopes_equal_their_definition():
     rng = np.random.default_rng(0)
     codes, logits, weights = rng.integers(9, size=500, dtype=np.uint8), rng.normal(size=500), rng.random(500)
     labels, p = rng.random(500) < 0.3, expit(logits)
-    expected = [np.bincount(codes, weights * own, 256) for own in (labels - p, p * (1 - p))]
+    expected = [np.bincount(codes, weights * each, 256) for each in (labels - p, p * (1 - p))]
     assert_allclose(tally_slopes(codes, np.exp(logits), labels, weights).T, expected, atol=1e-9)
 
 
@@ -35,8 +35,8 @@ def test_extra_trees_give_scikit_learn_s_shares(tmp_path, engine):
     rng = np.random.default_rng(0)
     codes, fresh = rng.integers(1, 200, size=(2, 400, 3), dtype=np.uint8)
     labels = (rng.random(400) < expit((codes[:, 0] - 120.0) / 20)).astype(np.uint8)
-    own = {"trees": 1000, "balanced": False, "min_leaf": 1, "features_per_split": 1}
-    ours = ExtraTrees.fit(training_set(tmp_path, codes, labels), TrainSettings(extra_trees=own).extra_trees, engine, 0)
+    each = {"trees": 1000, "balanced": False, "min_leaf": 1, "features_per_split": 1}
+    ours = ExtraTrees.fit(training_set(tmp_path, codes, labels), TrainSettings(extra_trees=each).extra_trees, engine, 0)
     theirs = ExtraTreesClassifier(1000, max_features=1, bootstrap=True, random_state=0).fit(codes, labels)
     assert abs(ours.shares(fresh) - theirs.predict_proba(fresh)).mean() < 0.02
 

@@ -173,7 +173,7 @@ def test_a_network_equals_its_twin(name, k, most_weight, tmp_path):
 
     def score(row, y):
         known = rows.known(row)
-        usable = {i: own for i, own in parents.items() if set(own) <= set(known)}
+        usable = {i: item for i, item in parents.items() if set(item) <= set(known)}
         return (rows.count(rows.labels == y) + 1) * math.prod(
             rows.conditional(row, i, y, usable.get(i, []), 1) for i in known
         )
@@ -212,8 +212,8 @@ def test_a_pair_that_matters_only_together_survives_the_default_levels_but_not_m
 
 
 def naive_cuts(values, labels):
-    def bits(own):
-        return entropy(np.bincount(own), base=2)
+    def bits(item):
+        return entropy(np.bincount(item), base=2)
 
     splits = {cut: (labels[values <= cut], labels[values > cut]) for cut in np.unique(values)[:-1]}
     remaining = {cut: sum(side.size * bits(side) for side in both) / labels.size for cut, both in splits.items()}

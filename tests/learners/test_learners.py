@@ -50,10 +50,10 @@ def variant(request):
 
 @pytest.fixture(scope="module")
 def fit(variant, spark):
-    name, own = variant
+    name, each = variant
 
     def fit_on(data, n_cores=2):
-        settings = LEARNERS.load(name).Settings(**QUICK.get(name, {}) | own)
+        settings = LEARNERS.load(name).Settings(**QUICK.get(name, {}) | each)
         return LEARNERS.load(name).fit(data, settings, ThreadEngine(n_cores, spark), 0)
 
     return fit_on
@@ -154,7 +154,7 @@ def test_every_block_feeds_a_tree_and_every_tree_sees_both_classes(n_trees, tmp_
     partitions = np.where(labels, 0, np.arange(7000) % 7)
     data = training_set(tmp_path, (1 + partitions[:, None]).astype(np.uint8), labels, n_blocks=7, partitions=partitions)
     gathered = [data.gather(partition, [90, 10]) for partition in even_ranges(7, n_trees)]
-    assert sorted(code for codes, own, _ in gathered for code in np.unique(codes[own == 0])) == list(range(1, 8))
+    assert sorted(code for codes, each, _ in gathered for code in np.unique(codes[each == 0])) == list(range(1, 8))
     assert all(len(codes) < 1400 for codes, _, _ in gathered)
     forest = Forest.fit(
         data, TrainSettings(forest={"trees": n_trees, "rows_per_tree": 100, "min_leaf": 100}).forest, engine, 0

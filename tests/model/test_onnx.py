@@ -33,10 +33,12 @@ def awkward_rows(model):
 
 def assert_agrees(graph, scorer):
     session, rows = onnxruntime.InferenceSession(graph), awkward_rows(scorer.model)
-    inputs = {own.name: rows[[own.name]] for own in session.get_inputs()}
-    inputs = {name: (own.fillna("") if own[name].dtype == object else own).to_numpy() for name, own in inputs.items()}
+    inputs = {each.name: rows[[each.name]] for each in session.get_inputs()}
+    inputs = {
+        name: (each.fillna("") if each[name].dtype == object else each).to_numpy() for name, each in inputs.items()
+    }
     theirs = pd.DataFrame(
-        {own.name: values for own, values in zip(session.get_outputs(), session.run(None, inputs), strict=True)}
+        {each.name: values for each, values in zip(session.get_outputs(), session.run(None, inputs), strict=True)}
     )
     pd.testing.assert_frame_equal(theirs, scorer.score(rows), rtol=0, atol=1e-6)
 

@@ -13,14 +13,14 @@ def test_a_grid_runs_on_the_folds_of_a_plain_run_and_shares_its_early_stages(rar
     outcome = rarebird("compare", data, "--label", "label", *QUICK, *grid, "--folds", 3, "--out", "out")
     result = read_json("out/comparison.json")
     by_name = {
-        own["name"]: [trial for trial in result["trials"] if trial["candidate"] == own["name"]]
-        for own in result["candidates"]
+        each["name"]: [trial for trial in result["trials"] if trial["candidate"] == each["name"]]
+        for each in result["candidates"]
     }
     forest, nb = (by_name[f"train.learners={name} select.keep=4"] for name in ("forest", "nb"))
     run = train(data, *settings({"select.keep": 4, "split.folds": 3}))
-    assert [own["roc_auc"] for own in forest] == [own["roc_auc"] for own in read_json(run / "metrics.json")["folds"]]
-    assert [own["preprocessing_seconds"] for own in forest] == pytest.approx(
-        [own["preprocessing_seconds"] for own in nb]
+    assert [one["roc_auc"] for one in forest] == [each["roc_auc"] for each in read_json(run / "metrics.json")["folds"]]
+    assert [each["preprocessing_seconds"] for each in forest] == pytest.approx(
+        [each["preprocessing_seconds"] for each in nb]
     )
     for learner in ("forest", "nb"):
         assert [name[-1] for name in by_name if learner in name] == ["4", "1"]
@@ -42,9 +42,9 @@ def test_keel_s_pre_cut_folds_are_taken_as_they_are(rarebird, tmp_path, train):
         (tmp_path / "sets" / name).mkdir(parents=True)
         rows = make_table(600, seed)[["amount", "label"]]
         for fold in (0, 1):
-            for part, own in {"tra": rows[fold::2], "tst": rows[1 - fold :: 2]}.items():
+            for part, each in {"tra": rows[fold::2], "tst": rows[1 - fold :: 2]}.items():
                 file = tmp_path / "sets" / name / f"{name}-2-{fold + 1}{part}.dat"
-                file.write_text(header + own.to_csv(header=False, index=False))
+                file.write_text(header + each.to_csv(header=False, index=False))
     assert rarebird("compare", "sets", *QUICK, "--metric", "g_mean", "--out", "out").code == 0
     result, run = read_json("out/comparison.json"), train(file.with_name("b-2-2tra.dat"), "--test", file, label="Class")
     assert (result["sets"], len(result["trials"])) == (["a", "b"], 4)
@@ -67,7 +67,7 @@ def test_what_cannot_be_compared_is_refused(arguments, complaint, rarebird, save
 
 def test_the_paired_tests_are_the_textbook_ones():
     best, *others = np.random.default_rng(0).normal([[0.8], [0.7], [0.78]], 0.02, (3, 10))
-    raw = [stats.wilcoxon(best, own).pvalue for own in others]
+    raw = [stats.wilcoxon(best, each).pvalue for each in others]
     assert comparison.p_values(best, np.array(others), False) == pytest.approx([2 * raw[0], max(2 * raw[0], raw[1])])
     corrected = stats.ttest_rel(best, others[1]).statistic / np.sqrt(1 + 10 / 9)
     assert comparison.p_values(best, np.array(others[1:]), True) == pytest.approx([2 * stats.t.sf(abs(corrected), 9)])

@@ -50,8 +50,8 @@ def test_segments_count_what_scoring_flags(finished, rarebird, save):
     assert rarebird("score", run, save(test), "--out", "scores.csv").code == 0
     flags, segments = pd.read_csv("scores.csv")["prediction"] == "yes", read_json(run / "metrics.json")["segments"]
     recalls = flags[test["label"] == "yes"].groupby(test["colour"]).mean()
-    assert {own["value"]: own["tpr"] for own in segments["colour"]} == pytest.approx(recalls.to_dict())
-    assert [own["rows"] for own in segments["value"]] == pytest.approx([400] * 5, abs=3)
+    assert {segment["value"]: segment["tpr"] for segment in segments["colour"]} == pytest.approx(recalls.to_dict())
+    assert [segment["rows"] for segment in segments["value"]] == pytest.approx([400] * 5, abs=3)
     assert segments["value"][0]["value"].startswith(f"{test['value'].min():g} to ")
 
 

@@ -38,9 +38,9 @@ def test_held_out_rows_are_not_resampled_and_probabilities_have_the_true_rate(tr
     metrics = read_json(train(table, "--set", "rebalance.ratio=130") / "metrics.json")
     rate = (table["label"] == "yes").mean()
     assert metrics["rebalanced"]["weights"][1] / metrics["rebalanced"]["weights"][0] == pytest.approx(1.3, abs=0.001)
-    for side in ("validation", "test"):
-        assert metrics[side]["positives"] / metrics[side]["rows"] == pytest.approx(rate, abs=0.001)
-        assert metrics[side]["mean_probability"] == pytest.approx(rate, abs=0.01)
+    for split in ("validation", "test"):
+        assert metrics[split]["positives"] / metrics[split]["rows"] == pytest.approx(rate, abs=0.001)
+        assert metrics[split]["mean_probability"] == pytest.approx(rate, abs=0.01)
     assert metrics["test"]["tpr_x_tnr"] > 0.62
 
 

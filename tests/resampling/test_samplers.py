@@ -59,10 +59,10 @@ def rebalance(tmp_path, spark):
 def test_it_balances_keeps_every_class_and_is_the_same_on_any_number_of_cores(name, sizes, make, rebalance):
     data = make(*sizes)
     (codes, weights), again = rebalance(name, data, 1), rebalance(name, data, 3)
-    for own, same in zip([*codes, *weights], itertools.chain(*again), strict=True):
-        assert_array_equal(own, same)
+    for item, same in zip([*codes, *weights], itertools.chain(*again), strict=True):
+        assert_array_equal(item, same)
     assert list(map(len, codes)) == list(map(len, weights))
-    totals = np.array([own.sum() for own in weights])
+    totals = np.array([item.sum() for item in weights])
     assert totals.all()
     assert (np.vstack(codes) < data.n_codes).all()
     if (is_large := np.array(sizes) >= 100).any():
@@ -155,7 +155,7 @@ def test_both_fast_eus_fitnesses_equal_a_naive_twin(penalty, density, tmp_path, 
 def test_eus_fits_the_training_rows_better_than_chance_does(scheme, make, rebalance):
     data = make(1500, 40)
     codes, (weights, _) = rebalance("eus", data, eus={"scheme": scheme})
-    negatives, positives = (as_points(own, data.positions) for own in codes)
+    negatives, positives = (as_points(item, data.positions) for item in codes)
     chances = [np.random.default_rng(seed).permutation(1500) < 40 for seed in range(20)]
     evolved, *random = (
         naive_fitness(positives, negatives, each, negatives, "linear") for each in (weights > 0, *chances)

@@ -50,7 +50,7 @@ class DataSettings(ReadingOptions):
 
     path: Address | None = setting(None, "A file, folder, glob or address.")
     test: Address | None = setting(None, "A test set, in place of a share of the table.")
-    label: str | None = setting(None, "A name, or a position from 1. ARFF, KEEL and LIBSVM have a default.")
+    label: str | None = setting(None, "A name, or with no header a position from 1. ARFF, KEEL and LIBSVM need none.")
     positive: str | None = setting(None, "The class to find. By default the rarer of two; of more, all are told apart.")
     ignore: Names = setting((), "Columns to leave out.")
     always_keep: Names = setting((), "Columns that are kept whatever they weigh. They count toward select.keep.")
@@ -79,7 +79,7 @@ class GateSettings(Section):
     few_positives: Count = setting(50, "Warn below so many.")
     max_malformed: Share = setting(0.01, "Share of rows that may be set aside.")
     max_unlabelled: Share = setting(0.1, "Share of rows that may have no label.")
-    max_missing: Share | None = setting(None, "Share of a column that may be missing. By default, any but all.")
+    max_missing: Share | None = setting(None, "Share of a column that may be missing. Unset, only an empty one fails.")
     max_duplicates: Share = setting(0.2, "Share of rows that may repeat another's features.")
     max_conflicts: Share = setting(0.05, "Share of rare rows that may equal a row of another class.")
     max_overlap: Share = setting(0.0, "Share of test rows that may equal a training row.")

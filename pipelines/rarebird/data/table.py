@@ -16,7 +16,6 @@ from pydantic import AfterValidator, ConfigDict, WrapSerializer
 from rarebird.arrays import Ints, Words
 from rarebird.config.data import Kind
 from rarebird.data.classes import Classes, count_classes
-from rarebird.data.columns import Column
 from rarebird.data.profile import TableProfile
 from rarebird.engine import Engine, Item
 from rarebird.errors import InputError
@@ -175,11 +174,6 @@ class Table(Record):
         for value, count in self.profile.label_counts.items():
             rows[classes.code_of(value)] += count
         return rows
-
-    def label_column(self) -> Column:
-        labels = Cells.of(pa.array(map(str, self.profile.label_counts), pa.string()))
-        kind: Kind = "nominal" if (labels.is_word | labels.is_placeholder).any() else "numeric"
-        return Column(self.label, kind, n_distinct=len(self.profile.label_counts))
 
 
 Tables = dict[str, Table]  # By role.

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from rarebird.data.columns import Column
 from rarebird.data.table import Table
 from rarebird.errors import InputError
 from rarebird.io import Location
+from rarebird.io.parsing.cells import Cells
 from rarebird.validation.expectations import Check, build, new_context, one_of_values, validate
 
 _MOST_CELLS = 50_000_000
@@ -103,7 +105,9 @@ def _write_data_docs(context: Any, verdicts: dict[str, Any], folder: Location) -
 def suite_checks(paths: Sequence[str], table: Table, columns: list[Column], data_docs: Location) -> list[Check]:
     """Run the suites and write their Data Docs; return a check for each that all of it passed."""
     context, verdicts, checks = new_context(), {}, []
-    by_name = {column.name: column for column in columns} | {table.label: table.label_column()}
+    labels = Cells.of(pa.array(map(str, table.profile.label_counts), pa.string()))
+    label = Column(table.label, "nominal" if (labels.is_word | labels.is_placeholder).any() else "numeric")
+    by_name = {column.name: column for column in (*columns, label)}
     for number, path in enumerate(paths, 1):
         name = f"{number}-{Path(path).stem}".replace(".", "-")
         batches = ((_read(table, by_name, needed), some) for needed, some in _batches(_load_expectations(path), table))
