@@ -11,26 +11,13 @@ from pathlib import Path
 import psutil
 
 from benchmarks.synthetic import DATA, LABEL
-from benchmarks.timing import changes, print_table, python_module, timed
+from benchmarks.timing import by_phase, changes, print_table, python_module, timed
 from rarebird.bench.scaling import Setup, write_tables
 from rarebird.engine import ThreadEngine
 from rarebird.io.discovery import find_files
 from rarebird.io.location import Location
 
 ROWS, FEATURES = 32_000_000, 631
-
-
-PHASES = {
-    "ingest": ["ingest"],
-    "gate": ["schema", "gate", "preflight", "resolve"],
-    "split": ["split", "duplicates", "sample", "suite"],
-    "select": ["features", "select"],
-    "encode": ["encode"],
-    "rebalance": ["rebalance"],
-    "train": ["train"],
-    "predict": ["baseline", "folds", "validate", "calibrate", "predict"],
-    "evaluate": ["evaluate"],
-}
 
 
 def watch(run: Path, peaks: dict[str, float], is_over: threading.Event) -> None:
@@ -63,7 +50,7 @@ def measure(train: str, test: str, settings: dict[str, object]) -> dict[str, str
         metrics = json.loads((run / "metrics.json").read_text())
         return {
             "Test rows": f"{metrics['test']['rows']:,}",
-            **{f"{name}, s": f"{sum(metrics['seconds'].get(s, 0) for s in some):.0f}" for name, some in PHASES.items()},
+            **{f"{name}, s": f"{seconds:.0f}" for name, seconds in by_phase(metrics["seconds"]).items()},
             "Whole run, s": f"{seconds:.0f}",
             **{f"Peak GB, {kind}": f"{peaks[kind]:.1f}" for kind in ("all", "driver", "task", "jvm")},
             "Input, GB": f"{sum(file.info().size for each in (train, test) for file in find_files(each)) / 1e9:.1f}",

@@ -66,3 +66,19 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
     print()
+
+
+def by_phase(seconds: dict[str, float]) -> dict[str, float]:
+    """Light stages are counted with their neighbours, to keep a table short."""
+    phases = {
+        "ingest": "ingest",
+        "gate": "schema gate preflight resolve",
+        "split": "split duplicates sample suite",
+        "select": "features select",
+        "encode": "encode",
+        "rebalance": "rebalance",
+        "train": "train",
+        "predict": "baseline folds validate calibrate predict",
+        "evaluate": "evaluate",
+    }
+    return {phase: sum(seconds.get(stage, 0) for stage in stages.split()) for phase, stages in phases.items()}

@@ -64,7 +64,8 @@ def test_they_work_in_a_pipeline_under_a_grid_search(sampler):
 )
 def test_a_frame_with_text_and_gaps_is_taken_whichever_class_is_rare(model):
     (X, y), (fresh, truth) = (
-        (df.drop(columns="label"), df["label"].replace("yes", "alarm")) for each in (make_table(), make_table(seed=1))
+        (each.drop(columns="label"), each["label"].replace("yes", "alarm"))
+        for each in (make_table(), make_table(seed=1))
     )
     assert model.fit(X, y).classes_.tolist() == ["alarm", "no"]
     assert roc_auc_score(truth == "alarm", model.predict_proba(fresh)[:, 0]) > 0.88

@@ -66,7 +66,7 @@ def without_self(rows, is_present):
 
 def test_a_row_is_not_its_own_neighbour_but_its_copy_is():
     rows = grid_points(300, np.random.default_rng(0))
-    same = np.where(np.arange(300) < 200, np.arange(300), -1)
+    selves = np.where(np.arange(300) < 200, np.arange(300), -1)
     assert_array_equal(
         nearest_others(rows, rows[:200], selves, 3), naive_nearest(without_self(rows, selves >= 0), 3)[0]
     )

@@ -24,6 +24,7 @@ _TRAINING_PER_TEST_ROW = 11  # As in ECBDL'14.
 
 _FIGURES = {
     "seconds": "Whole run, s",
+    "prediction_seconds": "Scoring the test rows, s",
     "peak_megabytes": "Peak memory, MB",
     "run_megabytes": "Run folder, MB",
     "model_megabytes": "Model, MB",
