@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from rarebird.config.data import ReadingOptions
 from rarebird.errors import InputError
+from rarebird.io import Location
 from rarebird.io.formats import text as text_files
 from rarebird.io.parsing.cells import Cells
 from rarebird.io.source import open_source
@@ -195,3 +196,15 @@ def test_damaged_text_is_read_or_refused_but_never_crashes(tmp_path_factory, dam
 def test_utf_8_whose_first_unusual_character_is_cut_by_the_end_of_the_head_is_utf_8(n_before, write, monkeypatch):
     monkeypatch.setattr(text_files, "HEAD_BYTES", len("town,label\nBonn,no\n") + n_before)
     assert meanings(write("town,label\nBonn,no\n日本,yes\n"))["town"] == ["Bonn", "日本"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("n_head_bytes", range(60, 120, 4))
+def test_the_encoding_is_found_wherever_the_head_ends(encoding, n_head_bytes, write, monkeypatch):
+    monkeypatch.setattr(text_files, "HEAD_BYTES", n_head_bytes)
+    file = write(("town,label\n" + "Köln€€,yes\n" * 50).encode(encoding))
+    assert text_files.TextFile.in_its_encoding(Location.of(file)).encoding == encoding
+
+
+def test_utf_8_is_that_whatever_encoding_a_cell_names(write):
+    assert meanings(write("town,label\n<meta charset=cp1252>,no\nKöln,yes\n"))["town"][1] == "Köln"

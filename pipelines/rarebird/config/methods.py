@@ -19,7 +19,7 @@ TRANSFORMERS = Registry(
 )
 SELECTORS = Registry(
     defw="selection.evolution:defw",
-    chc="selection.by_evolution:chc",
+    chc="selection.evolution:chc",
     rank="selection.screening:rank",
 )
 SAMPLERS = Registry(

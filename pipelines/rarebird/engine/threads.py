@@ -21,7 +21,6 @@ class ThreadEngine(Engine):
         super().__init__()
         self._spark = spark
         self._n_cores = n_cores or usable_cores()
-
         self._pool = ThreadPoolExecutor(self._n_cores)
 
     @property

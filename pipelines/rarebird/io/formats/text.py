@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-import chardet
 import pyarrow as pa
+from charset_normalizer import from_bytes
 
 from rarebird.errors import InputError
 from rarebird.io.formats.workbook import sheet_as_csv
@@ -19,7 +19,7 @@ MAX_RECORD_BYTES = 16 << 20
 HEAD_BYTES = 4 << 20
 BYTE_ORDER_MARK = "\N{ZERO WIDTH NO-BREAK SPACE}"
 _SCAN_BYTES = 1 << 20  # Small enough to stay in cache while record ends are found.
-_ENCODINGS = ["utf-8", "utf-16", "utf-32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]  # Of those that can decode a file, the first is taken.
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
@@ -34,9 +34,12 @@ class TextFile:
     @classmethod
     def in_its_encoding(cls, file: Location) -> Self:
         with cls(file).open() as stream:
-            head = stream.read(HEAD_BYTES + 1)  # More than is looked at, so that a character cut in two is forgiven.
-        found = chardet.detect(head, max_bytes=HEAD_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
-        return cls(file, codecs.lookup(found["encoding"] or "utf-8").name)
+            head = stream.read(HEAD_BYTES)
+            while head[-1:] >= b"\x80" and (more := stream.read(4)):  # End on a whole character.
+                head += more
+        matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
+        able = [name for match in matches for name in match.could_be_from_charset]
+        return cls(file, codecs.lookup(min(able, key=_ENCODINGS.index, default="utf_8")).name)
 
     def compression(self) -> str | None:
         with self.file.open() as handle:
