@@ -47,7 +47,7 @@ def _root(
 
 def main() -> None:
     # Searching the libraries' objects for garbage would take a third of their import, and most of the exit.
-    gc.set_threshold(100_000)
+    gc.set_threshold(100_000, 50)
     atexit.register(gc.freeze)
     try:
         app(prog_name="rarebird")
