@@ -168,7 +168,7 @@ assert window_of(recipe, by_hand) == {"data.until": now.isoformat()}
 
 
 @pytest.mark.slow
-def test_the_auto_dag_deals_the_learners_that_it_chose_and_trains_the_command_line_s_model(
+def test_the_auto_dag_spreads_the_learners_that_it_chose_and_trains_the_command_line_s_model(
     airflow, table, save, rarebird
 ):
     form = {"data": str(save(table)), "label": "label"}

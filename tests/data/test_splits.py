@@ -14,7 +14,7 @@ def dated(table):
     return table.assign(when=pd.Timestamp("2023-01-01") + pd.to_timedelta(days, "D"))
 
 
-def test_a_group_stays_on_one_side_so_knowing_it_is_no_skill(train):
+def test_a_group_stays_in_one_split_so_knowing_it_is_no_skill(train):
     rng = np.random.default_rng(0)
     patient = rng.integers(600, size=6000)
     trait, is_ill = rng.normal(size=(600, 3)).round(2), rng.random(600) < 0.2
@@ -34,7 +34,7 @@ def test_too_few_groups_are_refused_with_counts(attempt, table):
 
 
 @pytest.mark.parametrize("gap", [0, 14])
-def test_sides_follow_each_other_in_time_a_gap_apart(gap, dated, attempt):
+def test_splits_follow_each_other_in_time_a_gap_apart(gap, dated, attempt):
     dated.loc[:4, "when"] = None
     outcome, run = attempt(dated, *BY_TIME, "--set", f"split.gap={gap}")
     splits = split_rows(run)["split"]

@@ -19,13 +19,13 @@ def random_keys(n, seed=0):
 
 
 @given(st.integers(3, 60), st.integers(20, 5000), st.integers(0, 99))
-def test_each_class_is_cut_by_count_and_reaches_every_side(n_positives, n_negatives, seed):
+def test_each_class_is_cut_by_count_and_reaches_every_split(n_positives, n_negatives, seed):
     counts = split(random_keys(n_positives + n_negatives, seed), np.repeat([1, 0], [n_positives, n_negatives]))
     assert counts.all()
     assert counts == pytest.approx(np.outer([0.2, 0.16, 0.64], [n_negatives, n_positives]), abs=2)
 
 
-def test_ten_positives_among_millions_reach_every_side():
+def test_ten_positives_among_millions_reach_every_split():
     counts = split(random_keys(2_000_000), (np.arange(2_000_000) < 10).astype(np.int64))
     assert counts[:, 1].tolist() == [2, 2, 6]
     assert counts[:, 0] / 2e6 == pytest.approx([0.2, 0.16, 0.64], abs=1e-3)
@@ -35,7 +35,7 @@ def test_no_test_share_means_no_test_rows():
     assert not split(random_keys(500), np.arange(500) % 2, test=0)[Split.TEST].any()
 
 
-def test_a_row_that_is_most_of_the_table_does_not_swamp_a_held_out_side():
+def test_a_row_that_is_most_of_the_table_does_not_swamp_a_held_out_split():
     keys = np.r_[random_keys(2000), np.full(50_000, 2**61, np.uint64)]
     counts = split(keys, (np.arange(keys.size) < 100).astype(np.int64))
     assert counts[:2, 0] == pytest.approx([380, 304], abs=2)

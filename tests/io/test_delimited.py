@@ -156,7 +156,7 @@ def test_a_ragged_row_is_named_by_its_line(end, write, monkeypatch):
     quoting=st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
     chunk_bytes=st.integers(1, 200),
 )
-def test_any_text_written_is_read_back_wherever_pieces_are_cut(rows, separator, quoting, chunk_bytes, tmp_path_factory):
+def test_any_text_written_is_read_back_wherever_parts_are_cut(rows, separator, quoting, chunk_bytes, tmp_path_factory):
     text, file = io.StringIO(), tmp_path_factory.getbasetemp() / "round-trip.csv"
     rows = [[*row, str(i)] for i, row in enumerate(rows)]
     csv.writer(text, delimiter=separator, quoting=quoting).writerows([["x", "y", "label"], *rows])

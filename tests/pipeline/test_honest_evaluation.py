@@ -4,6 +4,7 @@ import pytest
 from sklearn import metrics as reference
 
 from rarebird.data.splitting.buckets import Split
+from rarebird.pipeline import held_out
 from tests.support import EXAMPLE, make_table, model_bytes, read_json, split_rows
 
 BOTH = ("--set", "train.learners=[forest,aode]")
@@ -18,7 +19,7 @@ def test_shuffled_labels_score_at_chance(train):
     assert scores["tpr_x_tnr"] < 0.31
 
 
-def test_equal_rows_stay_on_one_side_whatever_their_labels_and_identifiers(train, table):
+def test_equal_rows_stay_in_one_split_whatever_their_labels_and_identifiers(train, table):
     table = pd.concat([table, table.assign(label=table["label"].sample(frac=1, random_state=0).to_numpy())])
     rows = split_rows(train(table.assign(id=np.arange(len(table)))))
     splits = rows["split"].reshape(2, -1)
@@ -26,7 +27,7 @@ def test_equal_rows_stay_on_one_side_whatever_their_labels_and_identifiers(train
     assert np.bincount(rows["split"]) / rows.size == pytest.approx([0.2, 0.16, 0.64], abs=0.01)
 
 
-def test_the_test_set_has_no_say_in_the_model(train, table, save):
+def test_the_test_set_has_no_effect_on_the_model(train, table, save):
     tests = [make_table(500, seed=1), make_table(900, seed=2).assign(amount=1e6, colour="pink")]
     first, second = (train(table, "--test", save(test), *BOTH) for test in tests)
     assert model_bytes(first) == model_bytes(second)
@@ -79,3 +80,20 @@ def test_with_no_test_share_there_are_no_test_scores(attempt, table):
     outcome, run = attempt(table, "--set", "split.test=0")
     assert "test" not in read_json(run / "metrics.json")
     assert "expect less on new rows" in outcome.out
+
+
+def test_when_only_some_test_rows_are_scored_they_stand_for_all(train, save, monkeypatch):
+    table, test = make_table(), save(make_table(70_000, seed=1), ".parquet")
+    whole = read_json(train(table, "--test", test) / "metrics.json")["test"]
+    monkeypatch.setitem(held_out._MOST_ROWS, Split.TEST, 20_000)
+    metrics = read_json(train(table, "--test", test) / "metrics.json")
+    assert any("Scored one in 4" in note for note in metrics["notes"])
+    assert metrics["test"]["positives"] == whole["positives"]
+    for key in ("rows", "precision", "tnr"):
+        assert metrics["test"][key] == pytest.approx(whole[key], rel=0.05)
+
+
+def test_the_learners_get_the_rebalanced_rows(train, table):
+    run = train(table, "--set", "train.learners=nb", "--set", "rebalance.ratio=50")
+    negative, positive = np.load(run / "model" / "nb" / "priors.npy")
+    assert np.exp(positive - negative) == pytest.approx(0.5, abs=0.01)

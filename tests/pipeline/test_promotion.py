@@ -129,7 +129,7 @@ def test_a_dead_holder_s_lease_runs_out(tmp_path):
         assert not (tmp_path / "dead").exists()
 
 
-def test_a_damaged_or_newer_store_is_refused_by_name_and_stays(challenge, rarebird, table, save):
+def test_a_damaged_or_newer_registry_is_refused_by_name_and_stays(challenge, rarebird, table, save):
     weak, strong = challenge(table, **WEAK), challenge(table)
     (damaged := next(Path("models/versions", weak.version).glob("model/nb/*.npy"))).write_bytes(b"x")
     outcome = rarebird("models", "rollback", "models")

@@ -22,10 +22,10 @@ def clusters(n_rows, seed, noise=0.05):
     """Three classes of two clusters each, with some wrong labels."""
     rng = np.random.default_rng(seed)
     centres = np.array([[1, 1, 1], [3, 1, 1], [1, 3, 1], [3, 3, 3], [1, 3, 3], [3, 1, 3]]) / 4
-    partitions = rng.integers(6, size=n_rows)
-    points = snapped(rng.normal(centres[partitions], 0.08).astype(np.float32), POSITIONS)
+    chosen = rng.integers(6, size=n_rows)
+    points = snapped(rng.normal(centres[chosen], 0.08).astype(np.float32), POSITIONS)
     return Points(
-        points, np.where(rng.random(n_rows) < noise, rng.integers(3, size=n_rows), partitions % 3).astype(np.uint8)
+        points, np.where(rng.random(n_rows) < noise, rng.integers(3, size=n_rows), chosen % 3).astype(np.uint8)
     )
 
 
@@ -49,6 +49,15 @@ def test_a_generator_keeps_few_rows_that_classify_new_ones_and_repeats(name, win
     assert 0 <= prototypes.points.min() <= prototypes.points.max() <= 1
     assert curve is None or curve[-1] >= curve[0] - 0.03
     assert_array_equal(prototypes.points, generate(name, rows, windows=windows).prototypes.points)
+
+
+@pytest.mark.parametrize("name", ["lvq3", "ssma-sflsde", "ipade"])
+def test_a_generator_that_moves_prototypes_ends_better_than_it_began(name):
+    points = snapped(np.random.default_rng(0).random((600, 3), np.float32), POSITIONS)
+    rows = Points(points, (points.sum(axis=1) > 1.5).astype(np.uint8))
+    prototypes, curve = generate(name, rows, generations=500)
+    assert cdist(prototypes.points, rows.points).min(axis=1).max() > 0
+    assert naive_accuracy(prototypes, rows) > curve[0] + 0.005
 
 
 AWKWARD = {

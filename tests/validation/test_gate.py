@@ -74,7 +74,7 @@ def test_a_test_set_with_other_label_values_is_stopped(attempt, table, save):
     assert 'other than "no", "yes"' in outcome.err
 
 
-def test_a_side_with_one_class_is_refused_with_counts(attempt, table):
+def test_a_split_with_one_class_is_refused_with_counts(attempt, table):
     positives = pd.concat([table.head(1).assign(label="yes")] * 30)
     outcome, _ = attempt(pd.concat([table.assign(label="no"), positives]))
     assert outcome.code == 3
