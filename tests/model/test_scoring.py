@@ -83,11 +83,12 @@ def test_unseen_categories_are_scored_as_missing_and_counted(score, new, rarebir
     ],
 )
 def test_bad_input_is_refused_by_name_and_earlier_scores_stay(spoil, message, rarebird, model, new, save, tmp_path):
-    (tmp_path / "o.csv").write_text("earlier")
+    assert rarebird("score", model, save(new), "--out", "o.csv").code == 0
+    earlier = (tmp_path / "o.csv").read_text()
     outcome = rarebird("score", model, save(spoil(new)), "--out", "o.csv")
     assert outcome.code == 2
     assert message in outcome.err
-    assert (tmp_path / "o.csv").read_text() == "earlier"
+    assert (tmp_path / "o.csv").read_text() == earlier
     assert not list(tmp_path.glob(".temporary*"))
 
 

@@ -14,7 +14,7 @@ from rarebird.io import lease
 from rarebird.io.location import Location
 from rarebird.model.promotion import Challenger
 from rarebird.model.registry import Event, ModelRegistry
-from rarebird.pipeline.run_folder import prune
+from rarebird.pipeline.pruning import prune
 from tests.support import make_table, read_json, settings, split_rows, with_days
 
 WEAK = {"select.keep": 1, "data.always_keep": "count", "train.learners": "nb"}

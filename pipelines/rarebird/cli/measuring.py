@@ -25,11 +25,14 @@ def bench(
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_bench
     from rarebird.io import Location
+    from rarebird.io.ownership import check_output
     from rarebird.recipe import load_recipe, parse_changes
 
     folder, settings = Location.of(out), load_recipe(recipe).changed(parse_changes(changes or []))
     if not settings.train.learners:
         raise InputError("The recipe has no learner, so there is nothing to measure. Name one in train.learners.")
+    check_output(folder / "bench.json", "benchmark")
+    check_output(folder / "bench.html", "page")
     with passing_engine(settings, engine_name, master, None) as engine:
         counts = sorted(set(cores or (max(1, engine.n_slots // 2), engine.n_slots)))
         arguments = ["--recipe", recipe, *(f"--set={change}" for change in changes or [])]

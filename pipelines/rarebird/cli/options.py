@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from rarebird.errors import InputError
+
 if TYPE_CHECKING:
     from rarebird.config.data import DataSettings
     from rarebird.config.recipe import Recipe
@@ -58,11 +60,23 @@ def passing_engine(
 
 @contextlib.contextmanager
 def reading(
-    data: str, changes: list[str] | None, name: EngineName | None, master: str | None, cores: int | None
+    data: str,
+    changes: list[str] | None,
+    name: EngineName | None,
+    master: str | None,
+    cores: int | None,
+    also: tuple[str, ...] = (),
 ) -> Iterator[tuple["DataSettings", "Engine"]]:
+    """also: the settings that the command uses, besides those for reading and Spark's. Any other is refused."""
+    from rarebird.config.data import ReadingOptions
     from rarebird.config.recipe import Recipe
     from rarebird.recipe import parse_changes
 
-    recipe = Recipe().changed(parse_changes(changes or []) | {"data.path": data}, "The command line")
+    given, used = parse_changes(changes or []), [*(f"data.{key}" for key in ReadingOptions.model_fields), *also]
+    recipe = Recipe().changed(given | {"data.path": data}, "The command line")
+    for key, value in given.items():
+        for setting in [f"{key}.{inner}" for inner in value] if isinstance(value, dict) else [key]:
+            if setting not in used and not setting.startswith("spark.conf"):
+                raise InputError(f"This command does not use {setting}. It takes spark.conf and {', '.join(used)}.")
     with passing_engine(recipe, name, master, cores) as engine:
         yield recipe.data, engine

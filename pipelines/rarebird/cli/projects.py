@@ -44,12 +44,14 @@ def export(model: ModelFolder, onnx: Annotated[str, option("FILE", "A .onnx file
     """Write the whole model as one ONNX graph."""
     require_extra("onnx", "onnx")
     from rarebird.io import Location
+    from rarebird.io.ownership import check_output
     from rarebird.model.export import as_onnx
     from rarebird.model.folder import Model
     from rarebird.model.registry import find_model
 
     if not onnx.lower().endswith(".onnx") or Location.of(onnx).is_folder():
         raise InputError(f"--onnx is {onnx}. Name a file that ends in .onnx.")
+    check_output(Location.of(onnx), "ONNX model")
     loaded = Model.load(find_model(model))
     Location.of(onnx).write_bytes(as_onnx(loaded))
     print(f"Wrote {onnx}. It takes {len(loaded.encoding.columns):,} inputs, one for each column, shaped (rows, 1).")

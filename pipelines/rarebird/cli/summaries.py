@@ -75,7 +75,8 @@ def _print_scores(metrics: Metrics) -> None:
         _print_table(["Class", "Rows", "Recall", "Precision"], rows)
 
 
-def print_run(run: "Run") -> None:
+def print_run(run: "Run", remarks: Sequence[str] = ()) -> None:
+    _echo(*(f"Note: {remark}" for remark in remarks))
     features = (run.folder / "features.json").read_json(Selection)
     kept = f"Kept {len(features.kept):,} of {len(features.weights or features.kept):,} features."
     if features.leaks:

@@ -21,11 +21,15 @@ def score(
     """Write a probability and a prediction for each row, in the input's order."""
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_scoring
+    from rarebird.io import Location
+    from rarebird.model.folder import copy_model
     from rarebird.model.registry import find_model
     from rarebird.model.scoring import Wanted, score_table
 
-    with reading(data, changes, engine_name, master, cores) as (options, engine), Steps(engine).show("score"):
-        loaded, scored = score_table(find_model(model), data, out, Wanted(keep or [], reasons), options, engine)
+    opening = reading(data, changes, engine_name, master, cores)
+    with opening as (options, engine), Steps(engine).show("score"), Location.of(out).temporary() as copy:
+        copy_model(find_model(model), copy)  # Or a `decide` meanwhile would change the model between two files.
+        loaded, scored = score_table(copy, data, out, Wanted(keep or [], reasons), options, engine)
     print_scoring(loaded, scored, out)
 
 
@@ -45,9 +49,9 @@ def inspect(
     from rarebird.cli.summaries import print_inspection
     from rarebird.data.inspection import inspect_table
 
-    opening = reading(data, changes, engine_name, master, cores)
+    opening = reading(data, changes, engine_name, master, cores, also=("data.label",))
     with opening as (options, engine), Steps(engine).show("inspect", quiet=True):
-        inspection = inspect_table(data, label, options, engine)
+        inspection = inspect_table(data, label or options.label, options, engine)
     if as_json:
         print(json.dumps(inspection.model_dump(), indent=1))
     else:
@@ -73,7 +77,7 @@ def structure(
     from rarebird.structure.learning import StructureSettings, graph_files, learn_structure
 
     graph_file, picture = graph_files(out, data)
-    opening = reading(data, changes, engine_name, master, cores)
+    opening = reading(data, changes, engine_name, master, cores, also=("data.ignore", "data.nominal"))
     with opening as (options, engine), Steps(engine).show("structure"), graph_file.temporary() as scratch:
         graph = learn_structure(options, StructureSettings(alpha, depth, levels, blocks), scratch, engine)
     graph_file.write_json(graph)

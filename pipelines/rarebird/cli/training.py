@@ -42,8 +42,8 @@ def run(
     folder = Location.of(out or new_folder(settings.name))
     engine = open_engine(engine_name, master, cores, settings, spark_log(folder))
     with claim_run(folder, settings) as claimed, engine:
-        finished = Runner(claimed, engine, Steps(engine).watch).run_up_to("promote")
-    print_run(finished)
+        (runner := Runner(claimed, engine, Steps(engine).watch)).run_up_to("promote")
+    print_run(runner.run, runner.remarks)
 
 
 def stage(

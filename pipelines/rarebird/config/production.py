@@ -8,7 +8,13 @@ from pydantic import field_validator, model_validator
 from rarebird.config.addresses import needs_spark
 from rarebird.config.section import Address, Count, Names, Positive, Section, setting
 
-_SECRET = re.compile(r"secret|passw|token|access[._]?key|account[._]?key|private[._]?key|://[^/]*@", re.IGNORECASE)
+_SECRET = r"secret|passw|token|access[._]?key|account[._]?key|private[._]?key"
+_SECRET_KEY = re.compile(_SECRET, re.IGNORECASE)
+_SECRET_VALUE = re.compile(rf"({_SECRET})[\w.]*=|://[^/]*@", re.IGNORECASE)
+# These say where a secret is kept, or whether one is used.
+_REFERENCE = re.compile(
+    r"\.secretKeyRef\.|(driver|executor)\.secrets\.|(file|path|pullSecrets|enabled)$", re.IGNORECASE
+)
 Metric = Literal["tpr_x_tnr", "g_mean", "accuracy", "f1", "average_precision", "roc_auc"]
 
 
@@ -63,7 +69,7 @@ class SparkSettings(Section):
     @classmethod
     def _holds_no_secret(cls, conf: dict[str, str]) -> dict[str, str]:
         for key, value in conf.items():
-            if _SECRET.search(f"{key}={value}"):
+            if (_SECRET_KEY.search(key) and not _REFERENCE.search(key)) or _SECRET_VALUE.search(value):
                 raise ValueError(
                     f"sets {key}, which looks secret. A recipe is saved with the run and passed to "
                     "spark-submit as arguments, so put that in spark-defaults.conf instead"

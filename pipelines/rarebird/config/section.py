@@ -11,7 +11,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, GetPydanticSchema, 
 from rarebird.config.addresses import is_remote
 from rarebird.config.methods import Registry
 
-_CREDENTIALS = re.compile(r"//[^/]*@|:\w+/[^/@]+@|(secret|passw\w*|pwd|token|sig\w*|key)=", re.IGNORECASE)
+# A login before the host, or a parameter. In a path, `signup_date=…` and `key=…` are only a partition's folders.
+_CREDENTIALS = re.compile(
+    r"//[^/]*@|:\w+/[^/@]+@|[?&;:,(][^/=]*(secret|passw[^/=]*|pwd|token|sig|signature|key)=", re.IGNORECASE
+)
 
 
 def setting(default: object, description: str, **constraints: Any) -> Any:

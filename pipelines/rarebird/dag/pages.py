@@ -16,7 +16,8 @@ from rarebird.io import Location
 from rarebird.model.promotion import Promotion
 from rarebird.model.registry import ModelRegistry
 from rarebird.monitoring.ledger import Ledger
-from rarebird.pipeline.run_folder import OUTCOME_FILE, runs_in
+from rarebird.pipeline.pruning import runs_in
+from rarebird.pipeline.run_folder import OUTCOME_FILE
 from rarebird.report.page import render
 
 _MOST_LISTED = 100

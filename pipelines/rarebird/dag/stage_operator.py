@@ -77,7 +77,7 @@ class StageOperator(SubmitOperator):
         return Run.create(folder, recipe)
 
     def _prune(self, run: "Run") -> None:
-        from rarebird.pipeline.run_folder import prune
+        from rarebird.pipeline.pruning import prune
 
         # With no registry, a run folder holds the only copy of its model.
         if run.recipe.promote.method != NONE and run.recipe.promote.keep_runs:

@@ -10,6 +10,7 @@ import hashlib
 import io
 import math
 import os
+import shutil
 import threading
 import uuid
 from collections.abc import Iterator
@@ -30,6 +31,7 @@ Loaded = TypeVar("Loaded")
 _LOCAL = fs.LocalFileSystem()
 # NumPy reads a header with Python's own parser, which in 3.11 can fail when two threads use it at once.
 _PARSING = threading.Lock()
+_COPY_BYTES = 8 << 20
 _STORES = ("s3", "gs")
 _PASSING = (errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EMFILE, errno.ENOMEM)
 _S3_SETTINGS = ("AWS_ENDPOINT_URL", "AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
@@ -180,9 +182,11 @@ class Location:
                 child.copy(target / child.name)
         else:
             with self.open() as source, target.create() as stream:
-                stream.upload(source)
+                shutil.copyfileobj(source, stream, _COPY_BYTES)  # Arrow's own `upload` drops a failed write's error.
 
     def move(self, target: "Location") -> None:
+        if self.is_local:
+            _LOCAL.create_dir(target.parent.path)
         if self.is_local or not self.is_folder():
             self._files.move(self._key, target._key)
         else:

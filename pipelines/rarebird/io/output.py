@@ -14,11 +14,14 @@ import pyarrow.parquet as pq
 
 from rarebird.errors import InputError
 from rarebird.io.formats.parquet import write_parquet
+from rarebird.io.formats.text import HEAD_BYTES
 from rarebird.io.location import Location
+from rarebird.io.ownership import check_outside_working_files, foreign_file
 from rarebird.io.parsing.cells import as_strings
 from rarebird.io.parsing.spellings import NUMBER
 
 _PART = re.compile(r"part-\d{6}-\d{6}\.parquet")
+_RESULTS = re.compile(r"(^|\n)(probability|probability_.*)\nprediction(\nreason_\d+\neffect_\d+)*\Z")
 _FORMULA = r"^[=+\-@\t\r]."
 
 
@@ -40,6 +43,19 @@ def _for_spreadsheets(table: pa.Table) -> pa.Table:
 def _read_part(file: Location) -> pa.Table:
     with file.open() as handle:
         return pq.ParquetFile(handle).read()
+
+
+def _holds_scores(file: Location, extension: str) -> bool:
+    """Whether its last columns are rarebird's results. They are not once the user has added one."""
+    with file.open() as handle, contextlib.suppress(pa.ArrowInvalid, UnicodeError):
+        if extension == ".csv":
+            # Few other programs quote every name. Only the header is parsed, whatever follows.
+            header = handle.read(HEAD_BYTES).partition(b'"\n')[0] + b'"\n'
+            names = arrow_csv.read_csv(pa.py_buffer(header)).column_names if header.startswith(b'"') else []
+        else:
+            names = pq.read_schema(handle).names
+        return bool(_RESULTS.search("\n".join(names)))
+    return False
 
 
 def _common_schema(parts: list[Location]) -> pa.Schema:
@@ -72,6 +88,9 @@ class Output:
         holds_other = any(not _PART.fullmatch(file.name) for file in place.children())
         if place.exists() and (holds_other or place.is_folder() == bool(extension)):
             raise InputError(f"--out is {path}, which already holds something else. Choose another place.")
+        if extension and place.exists() and place.size() and not _holds_scores(place, extension):
+            raise foreign_file(place, "file of scores")
+        check_outside_working_files(place)
         return cls(place, extension)
 
     @staticmethod

@@ -75,19 +75,19 @@ class Model(Description):
         return self.blend({name: learner.score(codes) for name, learner in self.learners.items()})
 
     def save(self, folder: Location, provenance: Provenance) -> None:
-        with folder.create_folder() as temporary:
-            for name, learner in self.learners.items():
-                learner.save(temporary / name)
-            (temporary / _REFERENCE).write_array(self.reference.shares)
-            (temporary / _DESCRIPTION).write_json(self, Description)
-            arrays = [f"{name}/{key}.npy" for name, learner in self.learners.items() for key in learner.arrays()]
-            checksums = {name: (temporary / name).checksum() for name in (_DESCRIPTION, *arrays, _REFERENCE)}
-            (temporary / MANIFEST).write_json(_Manifest(format=FORMAT, sha256=checksums))
-            (temporary / _PROVENANCE).write_json(provenance)
+        """Into a new folder."""
+        for name, learner in self.learners.items():
+            learner.save(folder / name)
+        (folder / _REFERENCE).write_array(self.reference.shares)
+        (folder / _DESCRIPTION).write_json(self, Description)
+        arrays = [f"{name}/{key}.npy" for name, learner in self.learners.items() for key in learner.arrays()]
+        checksums = {name: (folder / name).checksum() for name in (_DESCRIPTION, *arrays, _REFERENCE)}
+        (folder / MANIFEST).write_json(_Manifest(format=FORMAT, sha256=checksums))
+        (folder / _PROVENANCE).write_json(provenance)
 
     @classmethod
     def load(cls, folder: Location) -> Self:
-        if _check_files(folder) == FORMAT:
+        if _check_files(folder).format == FORMAT:
             described = (folder / _DESCRIPTION).read_json(Description)
         else:
             saved = (folder / _DESCRIPTION).read_json(dict)
@@ -117,8 +117,7 @@ def _damaged(file: Location) -> InputError:
     return InputError(f"{file} is missing or damaged. Copy the model again, or train it again.")
 
 
-def _check_files(folder: Location) -> int:
-    """Returns the format."""
+def _check_files(folder: Location) -> _Manifest:
     try:
         manifest = (folder / MANIFEST).read_versioned(_Manifest, FORMAT)
     except (ValidationError, FileNotFoundError):
@@ -126,4 +125,24 @@ def _check_files(folder: Location) -> int:
     for name, checksum in {_DESCRIPTION: "", **manifest.sha256}.items():
         if not (folder / name).exists() or (folder / name).checksum() != checksum:
             raise _damaged(folder / name)
-    return manifest.format
+    return manifest
+
+
+def files_of(folder: Location) -> list[str]:
+    """A sound model's own files, without any that the user keeps among them."""
+    return [name for name in (*_check_files(folder).sha256, _PROVENANCE, MANIFEST) if (folder / name).exists()]
+
+
+def copy_model(folder: Location, target: Location) -> None:
+    """If the model is replaced meanwhile, the copy is of the new one, and never of some of each."""
+    while True:
+        before = (folder / MANIFEST).stamp()
+        try:
+            with target.create_folder() as temporary:
+                for name in files_of(folder):
+                    (folder / name).copy(temporary / name)
+        except (InputError, FileNotFoundError):
+            if (folder / MANIFEST).stamp() == before:
+                raise
+        if (folder / MANIFEST).stamp() == before:
+            return

@@ -12,7 +12,7 @@ from rarebird.config.recipe import Recipe
 from rarebird.errors import InputError, suggestion
 from rarebird.io import Location
 from rarebird.io.lease import lease
-from rarebird.model.folder import MANIFEST, Model
+from rarebird.model.folder import MANIFEST, Model, copy_model
 
 FORMAT = 1
 _KEPT_FROM_THE_RUN = ("report.html", "metrics.json", "suite.json")
@@ -77,13 +77,14 @@ class ModelRegistry:
 
     def keep(self, model: Location) -> str:
         """Copy a model in, with the report of its run. Returns its version."""
-        Model.load(model)
-        place = self.place(version := version_of(model))
-        if version not in (event.version for event in self.history()):
+        with (self.folder / "versions" / "new").temporary() as new:
+            copy_model(model, new / "model")
             for name in _KEPT_FROM_THE_RUN if (model.parent / "run.json").exists() else ():
                 if (model.parent / name).exists():
-                    (model.parent / name).copy(place / name)
-            model.copy(place / "model")
+                    (model.parent / name).copy(new / name)
+            version = version_of(new / "model")
+            if version not in (event.version for event in self.history()):
+                new.copy(self.place(version))
         return version
 
     def switch(self, event: Event, history: list[Event]) -> bool:

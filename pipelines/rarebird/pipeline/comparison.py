@@ -11,6 +11,7 @@ from rarebird.evaluation.assessment import Assessment
 from rarebird.evaluation.comparison import Comparison, Resources, Trial, rank
 from rarebird.evaluation.metrics import Rates, Scores
 from rarebird.io import Location
+from rarebird.io.ownership import check_output
 from rarebird.pipeline.candidates import TrainAndTest
 from rarebird.pipeline.context import Context
 from rarebird.pipeline.graph import STAGES, Step, stages_up_to, steps_up_to
@@ -59,6 +60,8 @@ def compare(
         raise InputError(f'--metric is "{metric}", which is unknown. {suggestion(metric, Rates.model_fields)}')
     if out.exists() and not out.is_folder():
         raise InputError(f"--out is {out}, which is a file. Name a folder.")
+    check_output(out / "comparison.json", "comparison")
+    check_output(out / "comparison.html", "page")
     trials = []
     for data, folds in sets.items():
         with watch(data), (out / "work").temporary() as folder:

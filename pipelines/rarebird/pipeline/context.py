@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
@@ -23,6 +24,9 @@ class History(NamedTuple):
     def notes(self) -> list[str]:
         return [note for markers in self.markers.values() for marker in markers for note in marker.notes]
 
+    def trained(self) -> datetime:
+        return max(marker.finished for marker in self.markers["train"])
+
     def seconds(self) -> dict[str, float]:
         return {stage: sum(marker.seconds for marker in markers) for stage, markers in self.markers.items()}
 
@@ -39,8 +43,9 @@ class Context(Artifacts):
         self, step: Step, recipe: Recipe, engine: Engine, run_folder: Location, result_of: Callable[[Step], Any]
     ) -> None:
         self.step, self.recipe, self.engine = step, recipe.with_implied(), engine
-        self.run_folder = run_folder  # For what it publishes.
+        self.run_folder = run_folder
         self.folder = step_folder(run_folder, step)  # Its own, and empty.
+        self.outbox = self.folder / "outbox"  # What it leaves here, the runner moves into the run folder.
         self.notes: list[str] = []  # What the user should know.
         for upstream in step.upstream(recipe):
             name, result = upstream.stage.gives, result_of(upstream)

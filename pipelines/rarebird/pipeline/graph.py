@@ -25,7 +25,8 @@ class Stage:
     gives: str = ""
     settings: str = ""  # Dotted keys of the recipe, other than those that what it needs already depends on.
     inputs: str = ""  # From outside the graph: the files that a setting names, or the run's `history`.
-    publishes: str = ""  # Files of the run folder.
+    publishes: str = ""  # Files of the run folder. It is not done while one is missing.
+    may_publish: str = ""  # Those that go if it has no new ones.
     outdates: str = ""  # Later stages, whose published files speak of its earlier result.
     is_wanted: Callable[[Recipe], object] = lambda recipe: True
     is_trivial: Callable[[Recipe], object] = lambda recipe: False  # Then it needs no Spark.
@@ -56,7 +57,7 @@ _STAGES = (
                    "split.group split.time"),
     Stage("gate:gate", task="gate", needs="tables schema", gives="checks", inputs="gate.suites",
           settings="gate.min_rows gate.min_class_rows gate.few_positives gate.max_malformed gate.max_unlabelled "
-                   "gate.max_missing gate.types gate.ranges gate.suites gate.actions"),
+                   "gate.max_missing gate.types gate.ranges gate.suites gate.actions", may_publish="data_docs"),
     Stage("gate:preflight", task="gate", needs="tables schema", gives="details",
           settings="decide.goal decide.miss_cost decide.false_alarm_cost report.segments mlflow.experiment"),
     Stage("gate:resolve", task="gate", needs="tables schema", gives="choices",

@@ -1,9 +1,11 @@
 """Bring a run folder of format 1 to format 2, so that its finished training need not be done again."""
 
+import contextlib
 import fnmatch
 import hashlib
 import json
 import operator
+from datetime import datetime
 from functools import reduce
 from itertools import chain
 from typing import Any, cast
@@ -14,15 +16,20 @@ import yaml
 from rarebird.data.blocks import Blocks
 from rarebird.data.profile import TableProfile
 from rarebird.data.splitting.assigner import ROW
+from rarebird.errors import InputError
 from rarebird.evaluation.predictions import MODEL
-from rarebird.io import Location, adapter
+from rarebird.evaluation.results import Metrics
+from rarebird.io import Location, Versioned, adapter
+from rarebird.io.ownership import checksums, record_of
 from rarebird.learners.base import StoredLearner
-from rarebird.model.folder import encoding_of_format_1
+from rarebird.model.folder import encoding_of_format_1, files_of
 from rarebird.pipeline.artifacts import type_of
 from rarebird.pipeline.graph import steps_up_to
 from rarebird.pipeline.run_folder import RECIPE_FILE, RUN_FILE, CompletionMarker, Pinned, Run, read_recipe, step_folder
 from rarebird.resampling.base import Destination
 
+_PUBLISHED = [f"{name}.json" for name in ("choices", "features", "metrics", "promotion", "mlflow")]
+_PUBLISHED += [RECIPE_FILE, "report.html", "data_docs"]
 # By step, the settings that its signature was made from.
 _SPLIT = "data split seed promote.method"
 _REBALANCED = f"{_SPLIT} select encode rebalance"
@@ -120,6 +127,16 @@ def _results(run: Run) -> dict[str, object]:
     }
 
 
+def record_published(folder: Location) -> None:
+    """Format 1 kept no checksums. Its files are taken for rarebird's, but for the suite, which users edit."""
+    if (folder / RUN_FILE).read_json(Versioned).format == 1:
+        for name in filter(lambda name: (folder / name).exists(), _PUBLISHED):
+            (folder / record_of(name)).write_json(checksums(folder, name))
+        with contextlib.suppress(InputError):
+            model = {f"model/{name}": (folder / "model" / name).checksum() for name in files_of(folder / "model")}
+            (folder / record_of("model")).write_json(model)
+
+
 def migrate(folder: Location) -> None:
     """Of a run that had not finished, only the model and the other published files carry over."""
     stamps, recipe = (folder / RUN_FILE).read_json(dict)["inputs"], read_recipe(folder)
@@ -127,14 +144,16 @@ def migrate(folder: Location) -> None:
     for file, stamp in stamps.items():
         is_test = recipe.data.test and fnmatch.fnmatch(file, f"{recipe.data.test}*")
         inputs["gate.suites" if file in recipe.gate.suites else "data.test" if is_test else "data.path"][file] = stamp
+    record_published(folder)
     run = Run.read(folder, Pinned(version="0.1.0", inputs=inputs))
     markers = {} if recipe.open_settings else _markers(run)
     is_finished = "evaluate" in markers and all(markers[name] for name in markers if name not in ("track", "promote"))
     if is_finished and (folder / "metrics.json").exists() and (folder / "features.json").exists():
         results, untimed = _results(run), CompletionMarker(signature="", seconds=0, megabytes=0, notes=[])
+        trained = datetime.fromisoformat((folder / "metrics.json").read_json(Metrics).trained)
         for step in steps_up_to("promote", recipe):
             if step.name in results and (marker := markers.get(step.name, untimed)):
                 result = adapter(type_of(step.stage)).validate_python(results[step.name])
-                signed = marker.model_copy(update={"signature": run.signatures.of(step)})
+                signed = marker.model_copy(update={"signature": run.signatures.of(step), "finished": trained})
                 run.finish(step, result, type_of(step.stage), signed)
     (folder / RUN_FILE).write_json(run.pinned)

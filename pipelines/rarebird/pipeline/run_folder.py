@@ -1,13 +1,16 @@
 """A run folder: the recipe, a folder per step, and the markers that say which steps are done."""
 
-import time
+import contextlib
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
+
+from pydantic import Field, ValidationError
 
 from rarebird import __version__
 from rarebird.config.addresses import needs_spark
@@ -16,14 +19,14 @@ from rarebird.config.section import as_list
 from rarebird.errors import InputError
 from rarebird.io import Location, Record, Versioned
 from rarebird.io.discovery import find_files
-from rarebird.pipeline.graph import STAGES, Signatures, Stage, Step
+from rarebird.io.ownership import check_outside_working_files, publish
+from rarebird.pipeline.graph import Signatures, Step
 from rarebird.recipe import parse_recipe
 
 FORMAT = 2
 RECIPE_FILE, RUN_FILE, MARKER_FILE, RESULT_FILE = "recipe.yaml", "run.json", "done.json", "result.json"
 OUTCOME_FILE = "promotion.json"
-_CHOICES_FILE = "choices.json"
-_DAYS_TO_FINISH = 7  # An unfinished run may be under way, or wait for its task to be cleared.
+CHOICES_FILE = "choices.json"
 
 
 class CompletionMarker(Record):
@@ -33,6 +36,14 @@ class CompletionMarker(Record):
     seconds: float
     megabytes: float  # The most memory that the process and its children held.
     notes: list[str]
+    finished: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class _AnyRunFile(Versioned, extra="forbid"):
+    """What `run.json` holds in every format so far. Other tools use that name too."""
+
+    version: str = ""
+    inputs: dict[str, object]
 
 
 class Pinned(Record):
@@ -73,13 +84,25 @@ def spark_log(folder: Location) -> Path:
 
 
 def is_run(folder: Location) -> bool:
-    return (folder / RUN_FILE).exists()
+    """Whether rarebird made the folder, in a format that it knows."""
+    try:
+        return (folder / RUN_FILE).exists() and (folder / RUN_FILE).read_json(_AnyRunFile).format <= FORMAT
+    except ValidationError:
+        return False
+
+
+def _refuse_newer(folder: Location) -> None:
+    with contextlib.suppress(ValidationError):
+        if (folder / RUN_FILE).exists():
+            (folder / RUN_FILE).read_versioned(Versioned, FORMAT)
 
 
 def check_folder(folder: Location) -> None:
+    check_outside_working_files(folder)
+    _refuse_newer(folder)
     if is_run(folder):
-        (folder / RUN_FILE).read_versioned(Versioned, FORMAT)
-    elif any(not child.is_hidden for child in folder.children()) or (folder.exists() and not folder.is_folder()):
+        return
+    if any(not child.is_hidden for child in folder.children()) or (folder.exists() and not folder.is_folder()):
         raise InputError(f"{folder} holds something other than a run. Choose a new or empty folder.")
 
 
@@ -93,10 +116,51 @@ def check_place(folder: Location, recipe: Recipe) -> None:
 
 
 def read_recipe(folder: Location) -> Recipe:
+    _refuse_newer(folder)
     file = folder / RECIPE_FILE
     if not (is_run(folder) and file.exists()):
         raise InputError(f"{folder} is not a run folder. `rarebird run` or a DAG makes one.")
     return parse_recipe(file.read_bytes(), Path(file.path))
+
+
+@dataclass(frozen=True)
+class Backup:
+    """What a rerun takes from a finished run, until it has finished too."""
+
+    run_folder: Location
+    _FILES = (RUN_FILE, RECIPE_FILE, CHOICES_FILE, "features.json", "suite.json")
+
+    @property
+    def _folder(self) -> Location:
+        return self.run_folder / "stages" / ".backup"
+
+    def take(self) -> None:
+        if (self.run_folder / "metrics.json").exists() and not self._folder.exists():
+            with self._folder.create_folder() as backup:
+                for name in self._FILES:
+                    if (self.run_folder / name).exists():
+                        (self.run_folder / name).copy(backup / "files" / name)
+
+    def keep(self, step: Location) -> None:
+        if self._folder.exists() and step.exists() and not (self._folder / "steps" / step.name).exists():
+            step.move(self._folder / "steps" / step.name)
+
+    def restore(self) -> None:
+        if not self._folder.exists():
+            return
+        for step in (self._folder / "steps").children():
+            (place := self.run_folder / "stages" / step.name).remove()
+            step.move(place)
+        with (self.run_folder / "outbox").temporary() as outbox:
+            (self._folder / "files").copy(outbox)
+            (outbox / RUN_FILE).move(self.run_folder / RUN_FILE)
+            publish(outbox, self.run_folder)
+        self.discard()
+
+    def discard(self) -> None:
+        if self._folder.exists():
+            with self._folder.temporary() as gone:  # In one step, so that half a backup is never restored.
+                self._folder.move(gone)
 
 
 @dataclass(frozen=True)
@@ -111,17 +175,30 @@ class Run:
     @classmethod
     def create(cls, folder: Location, recipe: Recipe) -> Self:
         """Start a run, or take up an earlier one in the same folder with this recipe."""
+        Backup(folder).take()
         return cls(folder, recipe, Pinned.record(folder, recipe), []).saved()
 
     @classmethod
     def read(cls, folder: Location, pinned: Pinned | None = None) -> Self:
-        recipe, choices = read_recipe(folder), (folder / _CHOICES_FILE).read_json(list[str])
+        recipe, choices = read_recipe(folder), (folder / CHOICES_FILE).read_json(list[str])
         return cls(folder, recipe, pinned or (folder / RUN_FILE).read_json(Pinned), choices)
 
+    def write_settings(self, outbox: Location) -> None:
+        (outbox / CHOICES_FILE).write_json(self.choices)
+        (outbox / RECIPE_FILE).write_text(self.recipe.to_yaml())
+
     def saved(self) -> Self:
-        (self.folder / _CHOICES_FILE).write_json(self.choices)
-        (self.folder / RECIPE_FILE).write_text(self.recipe.to_yaml())
+        with (self.folder / "outbox").temporary() as outbox:
+            self.write_settings(outbox)
+            self.publish(outbox)
         return self
+
+    def publish(self, outbox: Location, withdrawn: Iterable[str] = ()) -> list[str]:
+        """A file that the run also reads, as it may its own suite, stays as it is."""
+        for file in outbox.children():
+            if any((self.folder / file.name).path in stamps for stamps in self.pinned.inputs.values()):
+                file.remove()
+        return publish(outbox, self.folder, withdrawn)
 
     @cached_property
     def signatures(self) -> Signatures:
@@ -130,23 +207,15 @@ class Run:
     def marker(self, step: Step) -> CompletionMarker | None:
         """None unless the step has finished with the present inputs and settings, and what it published is there."""
         file = step_folder(self.folder, step) / MARKER_FILE
-        if not all(place.exists() for place in (file, *self._published(step.stage))):
+        if not all(place.exists() for place in (file, *(self.folder / name for name in step.stage.publishes.split()))):
             return None
         marker = file.read_json(CompletionMarker)
         return marker if marker.signature == self.signatures.of(step) else None
 
-    def _published(self, stage: Stage) -> list[Location]:
-        return [self.folder / name for name in stage.publishes.split()]
-
-    def withdraw(self, *stages: str) -> None:
-        for name in stages:
-            for place in self._published(STAGES[name]):
-                place.remove()
-
     def clear(self, step: Step) -> None:
+        Backup(self.folder).keep(step_folder(self.folder, step))
         (step_folder(self.folder, step) / MARKER_FILE).remove()  # First, in case the rest is cut short.
         step_folder(self.folder, step).remove()
-        self.withdraw(*step.stage.outdates.split())
 
     def finish(self, step: Step, result: object, kind: Any, marker: CompletionMarker) -> None:
         (step_folder(self.folder, step) / RESULT_FILE).write_json(result, kind, self.folder)
@@ -154,24 +223,3 @@ class Run:
 
     def result(self, step: Step, kind: Any) -> Any:
         return (step_folder(self.folder, step) / RESULT_FILE).read_json(kind, self.folder)
-
-
-def runs_in(folder: Location) -> list[tuple[float, Location]]:
-    """Each with the time at which it last started, the latest first."""
-    runs = (child for child in folder.children() if not child.is_hidden and child.is_folder())
-    written = (((run / RUN_FILE).info().mtime_ns, run) for run in runs)
-    return sorted(((when / 1e9, run) for when, run in written if when is not None), reverse=True)
-
-
-def prune(folder: Location, n_kept: int, present: Location) -> list[Location]:
-    """Returns those that went."""
-    stale = time.time() - _DAYS_TO_FINISH * 86_400
-    surplus = [(started, run) for started, run in runs_in(folder)[n_kept:] if run != present]
-    old = [run for started, run in surplus if started < stale or (run / OUTCOME_FILE).exists()]
-    for run in old:
-        # It is known as a run until the rest has gone, so removing it can be taken up after a fault.
-        for child in run.children():
-            if child.name not in (RUN_FILE, OUTCOME_FILE):
-                child.remove()
-        run.remove()
-    return old

@@ -9,18 +9,30 @@ from dataclasses import replace
 from typing import Any
 
 import filelock
+from pydantic import ValidationError
 
 from rarebird.config.recipe import Recipe
 from rarebird.config.training import DecideSettings
 from rarebird.engine import Engine
 from rarebird.engine.memory import peak_megabytes
-from rarebird.errors import InputError, listing
+from rarebird.errors import GateError, InputError, listing
+from rarebird.evaluation.results import Metrics
 from rarebird.io import Location, Versioned
 from rarebird.pipeline.artifacts import type_of
 from rarebird.pipeline.context import Context, History
-from rarebird.pipeline.graph import STAGES, Step, stages_up_to, steps_up_to
+from rarebird.pipeline.graph import STAGES, Stage, Step, stages_up_to, steps_up_to
 from rarebird.pipeline.migration import migrate
-from rarebird.pipeline.run_folder import FORMAT, RUN_FILE, CompletionMarker, Run, check_folder, check_place, is_run
+from rarebird.pipeline.run_folder import (
+    FORMAT,
+    RUN_FILE,
+    Backup,
+    CompletionMarker,
+    Run,
+    check_folder,
+    check_place,
+    is_run,
+    read_recipe,
+)
 
 # Wraps each step, and is told whether the step's earlier result still holds.
 Watcher = Callable[[Step, bool], AbstractContextManager[object]]
@@ -56,10 +68,33 @@ def claim_folder(folder: Location) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def start_run(folder: Location, recipe: Recipe) -> Iterator[Run]:
+    """In a folder that is claimed. If the recipe proves wrong, a finished run that was there is left as it was."""
+    check_place(folder, recipe)
+    try:
+        yield Run.create(folder, recipe)
+    except InputError as error:
+        if not isinstance(error, GateError):  # The gate's results stay, for the user to read.
+            Backup(folder).restore()
+        raise
+
+
+@contextlib.contextmanager
 def claim_run(folder: Location, recipe: Recipe) -> Iterator[Run]:
     check_place(folder, recipe)
-    with claim_folder(folder):
-        yield Run.create(folder, recipe)
+    with claim_folder(folder), start_run(folder, recipe) as run:
+        yield run
+
+
+def _outdated_by(stage: Stage) -> list[str]:
+    return [name for later in stage.outdates.split() for name in STAGES[later].publishes.split()]
+
+
+def _change_of_goal(folder: Location, metrics: Metrics) -> list[str]:
+    with contextlib.suppress(FileNotFoundError, ValidationError):
+        if (earlier := (folder / "metrics.json").read_json(Metrics).goal) != metrics.goal:
+            return [f"The goal in this folder was {earlier}, and is now {metrics.goal}. `rarebird decide` changes it."]
+    return []
 
 
 class Runner:
@@ -68,6 +103,7 @@ class Runner:
     def __init__(self, run: Run, engine: Engine, watch: Watcher = lambda *_: contextlib.nullcontext()) -> None:
         self.run, self._engine, self._watch = run, engine, watch
         self._results: dict[str, Any] = {}
+        self.remarks: list[str] = []  # On what became of the folder's earlier files.
 
     def run_up_to(self, last: str, only: Collection[str] = ()) -> Run:
         """only: of the task `train`, the steps to run. Returns the run, with `auto` resolved if it got there."""
@@ -75,11 +111,14 @@ class Runner:
             steps = stage.steps(self.run.recipe)
             if stage.name == "train" and not set(only) <= {step.name for step in steps_up_to(last, self.run.recipe)}:
                 raise InputError(f"--learner takes one of {listing(self.run.recipe.train.learners)}.")
-            if stage.name == "evaluate" and not steps:
-                self.run.withdraw(stage.name, *stage.outdates.split())  # An earlier model would pass for this recipe's.
+            if stage.name == "evaluate" and not steps:  # An earlier model would pass for this recipe's.
+                with (self.run.folder / "outbox").temporary() as empty:
+                    self.remarks += self.run.publish(empty, [*stage.publishes.split(), *_outdated_by(stage)])
             for step in steps:
                 if not only or stage.task != "train" or step.name in only:
                     self.run_step(step)
+            if stage.name == "evaluate":
+                Backup(self.run.folder).discard()
             if stage.name == "resolve" and steps:
                 choices = self.result_of(steps[0])
                 resolved = self.run.recipe.changed(choices.changes)
@@ -114,7 +153,14 @@ class Runner:
             context = Context(step, run.recipe, engine, run.folder, self.result_of)
             if "history" in step.stage.inputs:
                 context.history = self.history()
-            result = self._results[step.name] = context.call(function)
+            try:
+                result = self._results[step.name] = context.call(function)
+            except GateError:
+                run.publish(context.outbox, step.stage.may_publish.split())  # The Data Docs show what failed.
+                raise
+        if step.stage.name == "evaluate":
+            self.remarks += _change_of_goal(run.folder, result)
+        self.remarks += run.publish(context.outbox, [*step.stage.may_publish.split(), *_outdated_by(step.stage)])
         seconds = time.perf_counter() - engine.starting_seconds - started
         signature = run.signatures.of(step)
         marker = CompletionMarker(signature=signature, seconds=seconds, megabytes=memory.result(), notes=context.notes)
@@ -123,17 +169,24 @@ class Runner:
 
 def decide_again(folder: Location, goal: Mapping[str, object], segments: Sequence[str], engine: Engine) -> Run:
     """Evaluate a finished run under other `decide` settings, or leave it as it was."""
-    run = open_run(folder)
     changes: dict[str, object] = {"decide": dict.fromkeys(DecideSettings.model_fields) | dict(goal)}
     if segments:
         changes["report.segments"] = segments
-    run = replace(run, recipe=run.recipe.with_implied().changed(changes, "rarebird decide"))
     preflight, evaluate = Step(STAGES["preflight"]), Step(STAGES["evaluate"])
+    read_recipe(folder)
     with claim_folder(folder):
+        Backup(folder).restore()  # A rerun that did not finish gives way to the run whose model this is.
+        run = Run.read(folder)
+        run = replace(run, recipe=run.recipe.with_implied().changed(changes, "rarebird decide"))
         needed = [step for step in evaluate.upstream(run.recipe) if step != preflight]
         if not run.recipe.train.learners or run.recipe.open_settings or not all(map(run.marker, needed)):
             raise InputError(f"{folder} has no finished training to decide on. Run it with `rarebird run` first.")
+
+        def evaluate_with_its_recipe(context: Context) -> Any:
+            run.write_settings(context.outbox)
+            return evaluate.stage.load()(context)
+
         runner = Runner(run, engine)
         runner.run_step(preflight)
-        runner.run_step(evaluate)
-        return run.saved()
+        runner.run_step(evaluate, evaluate_with_its_recipe)
+        return run

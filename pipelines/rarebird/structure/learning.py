@@ -20,6 +20,7 @@ from rarebird.features.encoding import Encoding
 from rarebird.io import Location, Record, load_once
 from rarebird.io.discovery import find_files
 from rarebird.io.names import find_column
+from rarebird.io.ownership import check_output
 from rarebird.io.source import as_files, open_source
 from rarebird.kernels.binning import count_codes
 from rarebird.kernels.hashing import rehash
@@ -71,7 +72,9 @@ def graph_files(out: str, data: str) -> tuple[Location, Location]:
         raise InputError(f"--out is {out}. Give a file that ends in .json.")
     if not needs_spark(data) and graph in find_files(data):
         raise InputError(f"--out is {out}, which would overwrite the input. Choose another place.")
-    return graph, Location(f"{graph.path[: -len('.json')]}.svg")
+    check_output(graph, "graph")
+    check_output(picture := Location(f"{graph.path[: -len('.json')]}.svg"), "picture")
+    return graph, picture
 
 
 def _sample_part(columns: list[Column], step: int, part: Part) -> pa.Table:

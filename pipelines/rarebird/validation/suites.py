@@ -92,14 +92,14 @@ def _write_data_docs(context: Any, verdicts: dict[str, Any], folder: Location) -
         verdict.suite_name, verdict.meta = name, {**verdict.meta, "run_id": run_id}
         key = identifiers.ValidationResultIdentifier(identifiers.ExpectationSuiteIdentifier(name), run_id, "table")
         context.validation_results_store.set(key, verdict)
-    with tempfile.TemporaryDirectory() as scratch, folder.create_folder() as temporary:
+    with tempfile.TemporaryDirectory() as scratch:
         store = {"class_name": "TupleFilesystemStoreBackend", "base_directory": scratch}
         index = {"class_name": "DefaultSiteIndexBuilder"}
         site = {"class_name": "SiteBuilder", "store_backend": store, "site_index_builder": index}
         context.add_data_docs_site("gate", site)
         context.build_data_docs()
         for file in filter(Path.is_file, Path(scratch).rglob("*")):
-            (temporary / file.relative_to(scratch).as_posix()).write_bytes(file.read_bytes())
+            (folder / file.relative_to(scratch).as_posix()).write_bytes(file.read_bytes())
 
 
 def suite_checks(paths: Sequence[str], table: Table, columns: list[Column], data_docs: Location) -> list[Check]:

@@ -2,7 +2,6 @@
 
 import platform
 import time
-from datetime import UTC, datetime
 from importlib import metadata
 
 import numpy as np
@@ -42,7 +41,7 @@ def _assemble(context: Context, result: Assessment) -> tuple[Model, Provenance, 
     libraries = {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
     provenance = Provenance(
         versions={"rarebird": __version__, "python": platform.python_version(), **libraries},
-        trained=datetime.now(UTC).isoformat(timespec="seconds"),
+        trained=context.history.trained().isoformat(timespec="seconds"),
         data_fingerprint=context.split.fingerprint,
         recipe=context.recipe.to_dict(),
         seen=context.split.seen,
@@ -87,7 +86,7 @@ def evaluate(context: Context) -> Metrics:
         seconds=history.seconds() | {"evaluate": time.perf_counter() - started},
     )
     report = render_report(recipe, metrics, context.selection, result.curves())
-    model.save(context.run_folder / "model", provenance)
-    (context.run_folder / "report.html").write_text(report)
-    (context.run_folder / "metrics.json").write_json(metrics)
+    model.save(context.outbox / "model", provenance)
+    (context.outbox / "report.html").write_text(report)
+    (context.outbox / "metrics.json").write_json(metrics)
     return metrics

@@ -63,8 +63,7 @@ def _check_test_columns(test: Table, features: list[Column], path: str | None) -
 def gate(context: Context) -> Outcomes:
     """Stop data that is not fit to train on."""
     recipe, tables, schema = context.recipe, context.tables, context.schema
-    checks, data_docs = list(profile_checks(tables, schema, recipe.gate)), context.run_folder / "data_docs"
-    data_docs.remove()
+    checks, data_docs = list(profile_checks(tables, schema, recipe.gate)), context.outbox / "data_docs"
     if recipe.gate.suites and tables["data"].profile.n_rows:
         checks += suite_checks(recipe.gate.suites, tables["data"], schema.columns, data_docs)
     outcomes, context.notes = enforce(checks, context.folder / "validation.json", recipe)

@@ -16,4 +16,4 @@ def promote(context: Context) -> None:
     while (outcome := challenger.judge(version, registry, history := registry.history())).promoted:
         if registry.switch(Event("promote", registry.keep(model), outcome.reason, context.run_folder.path), history):
             break
-    (context.run_folder / OUTCOME_FILE).write_json(outcome)
+    (context.outbox / OUTCOME_FILE).write_json(outcome)

@@ -48,5 +48,5 @@ def select(context: Context) -> Selection:
     left_out = {column.name: column.left_out for column in schema.columns if column.left_out}
     leaks = find_leaks(sample)
     selection = Selection(kept=kept, weights=weights, left_out=left_out, leaks=leaks, convergence=convergence)
-    (context.run_folder / "features.json").write_json(selection)
+    (context.outbox / "features.json").write_json(selection)
     return selection

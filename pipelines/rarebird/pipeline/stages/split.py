@@ -42,7 +42,7 @@ def suite(context: Context) -> None:
     """Learn a suite that later data of the same kind should pass."""
     n_train, n_rows = np.array(context.split.rows["train"]), context.tables["data"].profile.n_rows
     expectations = learn_suite(context.schema.features, context.sample, n_train, n_rows)
-    (context.run_folder / "suite.json").write_json({"name": "learnt", "expectations": expectations, "meta": {}})
+    (context.outbox / "suite.json").write_json({"name": "learnt", "expectations": expectations, "meta": {}})
 
 
 def features(context: Context) -> Features:

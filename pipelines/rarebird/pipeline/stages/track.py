@@ -60,4 +60,4 @@ def track(context: Context) -> None:
         except mlflow.MlflowException as error:
             message = f"The model is saved, but MLflow did not take the run: {error.message} Run again to retry."
             raise RarebirdError(message) from None
-    (folder / "mlflow.json").write_json({"run_id": logged.info.run_id, "model_uri": model.model_uri})
+    (context.outbox / "mlflow.json").write_json({"run_id": logged.info.run_id, "model_uri": model.model_uri})
