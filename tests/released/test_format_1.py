@@ -19,6 +19,7 @@ from rarebird.model.folder import Provenance
 from rarebird.model.promotion import Promotion
 from rarebird.monitoring.ledger import Ledger
 from rarebird.pipeline.artifacts import Encoded
+from rarebird.pipeline.pruning import prune
 from rarebird.recipe import load_recipe
 from tests.released.write_archive import LEARNERS as RELEASED_LEARNERS
 from tests.support import read_json
@@ -163,3 +164,10 @@ def test_a_comparison_comes_out_as_it_did(rarebird):
         for folder in ("comparison", "again")
     )
     assert again == pytest.approx(released)
+
+
+def test_pruning_a_run_folder_leaves_its_suite_which_may_be_edited_and_the_user_s_files():
+    Path("runs/second/model/mine.onnx").write_text("mine")
+    assert Location.of("runs/second") in prune(Location.of("runs"), 0, Location("/"))
+    left = [str(file.relative_to("runs/second")) for file in Path("runs/second").rglob("*") if file.is_file()]
+    assert sorted(left) == ["model/mine.onnx", "suite.json"]

@@ -31,7 +31,7 @@ def foreign_file(place: Location, kind: str) -> InputError:
 
 def check_outside_working_files(place: Location) -> None:
     """A run's `stages` folder is rarebird's alone: whatever is in it may be cleared."""
-    while (parent := place.parent) != place and parent.name:
+    while (parent := place.parent) != place and (parent.is_local or "://" in parent.path):
         if place.name == "stages" and (parent / "run.json").exists():
             raise InputError(f"{place} holds a run's working files, and is cleared at times. Choose another place.")
         place = parent
