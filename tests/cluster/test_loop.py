@@ -57,7 +57,7 @@ def test_a_schedule_trains_an_asset_retrains_the_champion_scores_and_a_rollback_
     stack.trigger("loop-scoring")
     assert stack.api.finished_runs("loop-scoring", 2)[1]["state"] == "success"
     batches = Ledger(RUNS / "scoring").batches()
-    assert [(batch.version, batch.quality["rows"]) for batch in batches] == [(strong, 1000), (strong, 500), (weak, 500)]
+    assert [(batch.version, batch.quality.rows) for batch in batches] == [(strong, 1000), (strong, 500), (weak, 500)]
     assert [len(pd.read_parquet(file.open())) for file in (RUNS / "scores").children()] == [1000, 500, 500]
 
     day = (TODAY - timedelta(8)).isoformat()
