@@ -1,3 +1,4 @@
+import ast
 import gc
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ class Litter:
 
     def __del__(self):
         time.sleep(0)
+        ast.parse("a + b")  # As logging a traceback does.
 
 
 def test_threads_can_read_arrays_while_garbage_is_collected(tmp_path):

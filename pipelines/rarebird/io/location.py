@@ -6,6 +6,7 @@ A file appears whole or not at all. So does a folder here; a store can only move
 import contextlib
 import errno
 import functools
+import gc
 import hashlib
 import io
 import math
@@ -29,7 +30,6 @@ from rarebird.io.records import Versioned, adapter
 
 Loaded = TypeVar("Loaded")
 _LOCAL = fs.LocalFileSystem()
-# NumPy reads a header with Python's own parser, which in 3.11 can fail when two threads use it at once.
 _PARSING = threading.Lock()
 _COPY_BYTES = 8 << 20
 _STORES = ("s3", "gs")
@@ -45,6 +45,19 @@ def _store(
     if scheme == "s3" and (endpoint or region):
         return fs.S3FileSystem(endpoint_override=endpoint, region=region)
     return fs.FileSystem.from_uri(f"{scheme}://{bucket}")[0]
+
+
+@contextlib.contextmanager
+def _parsing_alone() -> Iterator[None]:
+    """NumPy reads a header with Python's parser, which in 3.11 fails if a thread or a finalizer enters it meanwhile."""
+    with _PARSING:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_enabled:
+                gc.enable()
 
 
 @dataclass(frozen=True, order=True)
@@ -235,7 +248,7 @@ class Location:
         with self.open() as file:
             np.lib.format.read_magic(file)
             header = (length := file.read(2)) + file.read(int.from_bytes(length, "little"))
-            with _PARSING:
+            with _parsing_alone():
                 (n_rows, *row_shape), _, dtype = np.lib.format.read_array_header_1_0(io.BytesIO(header))
             if dtype.hasobject:
                 raise InputError(f"{self} holds Python objects, which rarebird never writes or loads.")
