@@ -18,7 +18,7 @@ from rarebird.evaluation.results import Metrics, Selection
 from rarebird.io import Location
 from rarebird.io.source import write_partition
 from rarebird.pipeline.engine_choice import open_engine
-from rarebird.pipeline.run_folder import new_folder, spark_log
+from rarebird.pipeline.run_folder import check_place, new_folder, spark_log
 from rarebird.pipeline.runner import Runner, claim_folder, start_run
 from rarebird.recipe import DEFAULT_RECIPE, load_recipe
 from rarebird.report import wording
@@ -116,6 +116,7 @@ def run(
     with claim_folder(folder), workers:
         for key, frame in frames.items():
             _store(frame, places[key])
+        check_place(folder, chosen)
         with start_run(folder, chosen) as started:
             (runner := Runner(started, workers)).run_up_to("promote")
     for remark in runner.remarks:

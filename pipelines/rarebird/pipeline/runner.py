@@ -69,8 +69,7 @@ def claim_folder(folder: Location) -> Iterator[None]:
 
 @contextlib.contextmanager
 def start_run(folder: Location, recipe: Recipe) -> Iterator[Run]:
-    """In a folder that is claimed. If the recipe proves wrong, a finished run that was there is left as it was."""
-    check_place(folder, recipe)
+    """In a checked, claimed folder. If the recipe proves wrong, a finished run that was there is left as it was."""
     try:
         yield Run.create(folder, recipe)
     except InputError as error:
