@@ -1,5 +1,6 @@
-PYTHON ?= python3
-UV_VERSION := 0.14.0
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
+UV_VERSION := 0.14.1
 BIN := .venv/bin
 READY := .venv/ready
 
@@ -44,11 +45,11 @@ docs: $(READY)
 	$(BIN)/python scripts/write_settings.py
 
 lock: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
+	$(BIN)/uv pip compile --quiet --universal --upgrade --python-version $(PYTHON_VERSION) --all-extras --group dev \
 		--no-annotate --no-header pyproject.toml -o requirements.txt
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@command -v $(PYTHON) >/dev/null || { echo "Python $(PYTHON_VERSION) is needed. Name its program: make PYTHON=..."; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv==$(UV_VERSION)
 

@@ -29,4 +29,4 @@ def deal(n_shards: int, seed: int) -> pa.Table:
 
 
 def hands(n_shards: int, seed: int) -> Path:
-    return kept(DATA / f"poker-{n_shards}-seed-{seed}.parquet", map(deal, [n_shards], [seed]))
+    return kept(DATA / f"poker-{n_shards}-seed-{seed}.parquet", map(deal, [n_shards], [seed], strict=True))

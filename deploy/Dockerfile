@@ -1,5 +1,5 @@
 # One image serves the store, Spark and Airflow, so the driver and its executors have the same libraries.
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 RUN apt-get update \
     && apt-get install -y --no-install-recommends make openjdk-17-jre-headless procps \
     && rm -rf /var/lib/apt/lists/* \

@@ -43,9 +43,7 @@ ModelFolder = Annotated[str, argument("MODEL", "A run folder, a model folder or 
 
 
 @contextlib.contextmanager
-def passing_engine(
-    recipe: "Recipe", name: EngineName | None, master: str | None, cores: int | None
-) -> Iterator["Engine"]:
+def passing_engine(recipe: Recipe, name: EngineName | None, master: str | None, cores: int | None) -> Iterator[Engine]:
     """For a command with no run folder. Spark's log is kept only if the command fails."""
     import tempfile
     import uuid
@@ -66,7 +64,7 @@ def reading(
     master: str | None,
     cores: int | None,
     also: tuple[str, ...] = (),
-) -> Iterator[tuple["DataSettings", "Engine"]]:
+) -> Iterator[tuple[DataSettings, Engine]]:
     """also: the settings that the command uses, besides those for reading and Spark's. Any other is refused."""
     from rarebird.config.data import ReadingOptions
     from rarebird.config.recipe import Recipe

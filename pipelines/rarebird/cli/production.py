@@ -16,7 +16,7 @@ Reason = Annotated[str, option("TEXT", "For the history.")]
 models = typer.Typer(help="List, promote and roll back champions.", no_args_is_help=True, rich_markup_mode=None)
 
 
-def _open(folder: str, may_be_new: bool = False) -> "ModelRegistry":
+def _open(folder: str, may_be_new: bool = False) -> ModelRegistry:
     from rarebird.io import Location
     from rarebird.model.registry import ModelRegistry
 

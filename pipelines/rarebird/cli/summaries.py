@@ -45,7 +45,7 @@ def print_comparison(comparison: Comparison, folder: object) -> None:
     _echo("", wording.comparison_method(comparison), f"Results: {folder}/comparison.html and comparison.json")
 
 
-def print_bench(bench: "Scaling", folder: object) -> None:
+def print_bench(bench: Scaling, folder: object) -> None:
     _print_table(*bench.trial_rows())
     by_name = {"speed-up": bench.speed_up, "size-up": bench.size_up, "scale-up": bench.scale_up}
     ends = ", ".join(f"{name} {series.efficiency[-1]:.2f}" for name, series in by_name.items())
@@ -75,7 +75,7 @@ def _print_scores(metrics: Metrics) -> None:
         _print_table(["Class", "Rows", "Recall", "Precision"], rows)
 
 
-def print_run(run: "Run", remarks: Sequence[str] = ()) -> None:
+def print_run(run: Run, remarks: Sequence[str] = ()) -> None:
     _echo(*(f"Note: {remark}" for remark in remarks))
     features = (run.folder / "features.json").read_json(Selection)
     kept = f"Kept {len(features.kept):,} of {len(features.weights or features.kept):,} features."

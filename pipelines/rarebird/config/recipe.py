@@ -53,7 +53,7 @@ class Recipe(Section):
             raise ValueError(f"promotes, which needs {needs}")
         return self
 
-    def changed(self, changes: Mapping[str, object], origin: str = "--set") -> "Recipe":
+    def changed(self, changes: Mapping[str, object], origin: str = "--set") -> Recipe:
         """Apply dotted keys, such as `select.keep`. Paths are taken from the working folder."""
         settings = self.model_dump()
         for key, value in changes.items():
@@ -85,7 +85,7 @@ class Recipe(Section):
             return True
         return any(LEARNERS.load(name).needs_spark(self.train.of(name)) for name in self.train.learners if name != AUTO)
 
-    def with_implied(self) -> "Recipe":
+    def with_implied(self) -> Recipe:
         """Fill in the defaults that follow from another section, since a method sees only its own."""
         implied: dict[str, object] = {}
         if self.rebalance.method == "prototypes":

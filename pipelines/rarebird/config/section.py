@@ -56,7 +56,7 @@ class Section(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
     @classmethod
-    def complete(cls) -> type["Section"]:
+    def complete(cls) -> type[Section]:
         """The class that has a field for everything that this section takes."""
         return cls
 

@@ -24,7 +24,7 @@ _SETTINGS_OF_GOALS = {
 def _number_or_column(value: Any) -> Any:
     try:
         number = float(value)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return value
     if not 0 < number < math.inf:
         raise ValueError("should be a number above 0, or a column's name")

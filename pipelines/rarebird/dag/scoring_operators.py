@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rarebird.monitoring.batch_scorer import BatchScorer
 
 
-def _batch_scorer(recipe: Recipe, training_dag_id: str) -> "BatchScorer":
+def _batch_scorer(recipe: Recipe, training_dag_id: str) -> BatchScorer:
     from rarebird.io import Location
     from rarebird.monitoring.batch_scorer import BatchScorer
 

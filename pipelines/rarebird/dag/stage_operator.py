@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MAY_USE_LIBRARIES = ("rebalance", "train", "crossvalidate")
 
 
-def _run_here(run: "Run", last: str) -> "Run":
+def _run_here(run: Run, last: str) -> Run:
     from rarebird.pipeline.runner import Runner
 
     with ThreadEngine() as engine:
@@ -62,7 +62,7 @@ class StageOperator(SubmitOperator):
         self.learners = [step.learner for step in taken if step.learner]
         return [f"--learner={step.learner}" if step.learner else f"--also={step.name}" for step in taken]
 
-    def _open_run(self, recipe: Recipe, context: Any) -> "Run":
+    def _open_run(self, recipe: Recipe, context: Any) -> Run:
         from rarebird.io import Location
         from rarebird.pipeline.run_folder import Run, check_place, is_run
         from rarebird.pipeline.runner import open_run
@@ -76,7 +76,7 @@ class StageOperator(SubmitOperator):
         check_place(folder, recipe)
         return Run.create(folder, recipe)
 
-    def _prune(self, run: "Run") -> None:
+    def _prune(self, run: Run) -> None:
         from rarebird.pipeline.pruning import prune
 
         # With no registry, a run folder holds the only copy of its model.

@@ -4,23 +4,23 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rarebird.arrays import Ints
-from rarebird.engine import Engine, Item, Result
+from rarebird.engine import Engine
 from rarebird.io import Location, read_into
 
 Records = NDArray[Any]
-Consumer = Callable[[int, Records], Result]
+type Consumer[Result] = Callable[[int, Records], Result]
 Bounds = tuple[Ints, Ints]  # Where a partition starts and stops in each spill.
 _SPILL_BYTES = 48 << 20  # Every partition reads from every spill, so there should be few.
 
 
 @dataclass(frozen=True)
-class Shuffle(Generic[Item]):
+class Shuffle[Item]:
     """Tasks spill the records that they produce, and then each partition's task reads its own from every spill."""
 
     record: np.dtype[Any]
@@ -36,7 +36,9 @@ class Shuffle(Generic[Item]):
         (folder / str(number)).write_bytes(records.take(order).view(np.uint8).data)
         return np.cumsum(np.append(0, np.bincount(partitions, minlength=self.n_partitions)))
 
-    def run(self, items: Sequence[Item], consume: Consumer[Result], beside: Location, engine: Engine) -> list[Result]:
+    def run[Result](
+        self, items: Sequence[Item], consume: Consumer[Result], beside: Location, engine: Engine
+    ) -> list[Result]:
         """Call `consume` with each partition's number and its records, which come in no set order."""
         shards = engine.in_shards(items, self.n_records * self.record.itemsize / _SPILL_BYTES)
         with beside.temporary() as folder:
@@ -45,7 +47,9 @@ class Shuffle(Generic[Item]):
             return engine.map(partial(_gather, self.record, folder, consume), ranges)
 
 
-def _gather(record: np.dtype[Any], folder: Location, consume: Consumer[Result], numbered: tuple[int, Bounds]) -> Result:
+def _gather[Result](
+    record: np.dtype[Any], folder: Location, consume: Consumer[Result], numbered: tuple[int, Bounds]
+) -> Result:
     partition, (starts, stops) = numbered
     records = np.empty((stops - starts).sum(), record)
     for number, from_spill in enumerate(np.split(records, np.cumsum(stops - starts)[:-1])):

@@ -17,7 +17,7 @@ from rarebird.arrays import Ints, Words
 from rarebird.config.data import Kind
 from rarebird.data.classes import Classes, count_classes
 from rarebird.data.profile import TableProfile
-from rarebird.engine import Engine, Item
+from rarebird.engine import Engine
 from rarebird.errors import InputError
 from rarebird.io import Location, Record
 from rarebird.io.formats.base import Malformed
@@ -53,7 +53,7 @@ class Part:
             yield table.take(rows[(rows >= held.start) & (rows < held.stop)] - held.start)
 
 
-def by_part(records: NDArray[Any], parts: Sequence[Item]) -> tuple[list[tuple[Item, Ints]], Ints]:
+def by_part[Item](records: NDArray[Any], parts: Sequence[Item]) -> tuple[list[tuple[Item, Ints]], Ints]:
     """For records with a `part` and a `row`: the rows to read of each part, and how to restore their order."""
     as_stored = np.lexsort((records["row"], records["part"]))
     numbers, firsts = np.unique(records["part"][as_stored], return_index=True)
@@ -79,7 +79,7 @@ class Ingested:
     parts: list[Part] = field(default_factory=list)
     malformed: list[Malformed] = field(default_factory=list)
 
-    def merge(self, other: "Ingested") -> "Ingested":
+    def merge(self, other: Ingested) -> Ingested:
         self.profile.merge(other.profile)
         self.parts += other.parts
         self.malformed += other.malformed

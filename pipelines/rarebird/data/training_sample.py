@@ -91,7 +91,7 @@ class TrainingSample(Record):
         cells, places = self.cells_file.read_arrow().select(names), self.rows()["place"]
         return cells if places.size == cells.num_rows else cells.take(places)
 
-    def narrowed(self, parts: list[SplitPart], rows_file: Location) -> "TrainingSample":
+    def narrowed(self, parts: list[SplitPart], rows_file: Location) -> TrainingSample:
         """To the rows that are still for training under another split."""
         rows = self.rows()
         wanted, order = by_part(rows, parts)
@@ -108,12 +108,12 @@ def _pick_in_part(sizes: list[int], numbered: tuple[int, SplitPart]) -> list[Pic
 
 
 def _merge_picks(sizes: list[int], a: list[Picks], b: list[Picks]) -> list[Picks]:
-    return list(map(merge_picks, a, b, sizes))
+    return list(map(merge_picks, a, b, sizes, strict=True))
 
 
 def _pick(parts: list[SplitPart], sizes: list[int], engine: Engine) -> NDArray[Any]:
     by_class = engine.reduce(partial(_pick_in_part, sizes), list(enumerate(parts)), partial(_merge_picks, sizes))
-    picks, copies = np.concatenate(by_class), np.concatenate(list(map(copies_in_sample, by_class, sizes)))
+    picks, copies = np.concatenate(by_class), np.concatenate(list(map(copies_in_sample, by_class, sizes, strict=True)))
     rows = np.empty(picks.size, _SAMPLED_ROW)
     rows[["part", "row", "rank"]], rows["weight"] = picks[["part", "row", "rank"]], picks["weight"] / copies
     rows["label"] = np.repeat(np.arange(len(sizes)), list(map(len, by_class)))

@@ -1,6 +1,6 @@
 """Where tasks run: threads on this machine, or Spark."""
 
-from rarebird.engine.base import Engine, Fitted, Item, LibraryJob, LibraryRows, Readers, Result, even_ranges
+from rarebird.engine.base import Engine, Fitted, LibraryJob, LibraryRows, Readers, even_ranges
 from rarebird.engine.threads import ThreadEngine
 
-__all__ = ["Engine", "Fitted", "Item", "LibraryJob", "LibraryRows", "Readers", "Result", "ThreadEngine", "even_ranges"]
+__all__ = ["Engine", "Fitted", "LibraryJob", "LibraryRows", "Readers", "ThreadEngine", "even_ranges"]

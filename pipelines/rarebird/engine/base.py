@@ -4,16 +4,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from numpy.typing import NDArray
 
 from rarebird.errors import InputError
 
 _BATCH_ROWS = 32_768
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Combine = Callable[[Result, Result], Result]
+type Combine[Result] = Callable[[Result, Result], Result]
 Progress = Callable[[int, int], None]
 PartitionWriter = Callable[[int, Iterator[Any]], None]  # Takes a number, and Arrow batches.
 LibraryRows = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]  # Features, labels and weights.
@@ -53,25 +51,27 @@ class Engine(ABC):
         """How many tasks run at once. It may shape the tasks, but never their combined result."""
 
     @abstractmethod
-    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Return the results in the items' order."""
 
     @abstractmethod
-    def reduce(self, task: Callable[[Item], Result], items: Sequence[Item], combine: Combine[Result]) -> Result:
+    def reduce[Item, Result](
+        self, task: Callable[[Item], Result], items: Sequence[Item], combine: Combine[Result]
+    ) -> Result:
         """Combine the results without holding them all.
 
         `combine` must give the same result in any order and grouping, and may change its
         first argument. There must be at least one item.
         """
 
-    def in_shards(self, items: Sequence[Item], least: float = 0) -> list[Sequence[Item]]:
+    def in_shards[Item](self, items: Sequence[Item], least: float = 0) -> list[Sequence[Item]]:
         """Group items into at least so many shards if they suffice, and into a number that keeps every slot busy."""
         if len(items) == 1:
             return [items]
         n_shards = self.n_slots * max(2, math.ceil(least / self.n_slots))
         return [items[shard.start : shard.stop] for shard in even_ranges(len(items), n_shards)]
 
-    def map_batches(self, task: Callable[[Any], Result], rows: Any) -> list[Result]:
+    def map_batches[Result](self, task: Callable[[Any], Result], rows: Any) -> list[Result]:
         """`map` over slices of a table or an array that is in memory."""
         return self.map(task, [rows[start : start + _BATCH_ROWS] for start in range(0, len(rows) or 1, _BATCH_ROWS)])
 

@@ -19,7 +19,7 @@ from pyspark.errors import PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import DataFrame, SparkSession
 
-from rarebird.engine.base import Combine, Engine, Fitted, Item, LibraryJob, PartitionWriter, Result
+from rarebird.engine.base import Combine, Engine, Fitted, LibraryJob, PartitionWriter
 from rarebird.engine.executor_start import COMPLAINT
 from rarebird.engine.launching import LOCAL_MASTER, has_executors, spark_environment, spark_settings
 from rarebird.engine.shipping import ship_package
@@ -113,7 +113,7 @@ class SparkEngine(Engine):
             with self._log.open("ab") as log:
                 gateway = launch_gateway(conf, {"stdout": log, "stderr": log})
             return SparkContext(conf=conf, gateway=gateway)
-        except (PySparkRuntimeError, Py4JJavaError):
+        except PySparkRuntimeError, Py4JJavaError:
             raise InputError(
                 f"Spark did not start with master {self._master} and Java "
                 f"{os.environ.get('JAVA_HOME') or shutil.which('java')}. Check the master, and that "
@@ -124,13 +124,15 @@ class SparkEngine(Engine):
     def n_slots(self) -> int:
         return self._context.defaultParallelism
 
-    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if not items or self._stays_here(items):
             return list(map(task, items))
         results = self._context.parallelize(items, len(items)).map(partial(_guarded, task))
         return [_unguarded(result) for result in self._watch(results.collect, len(items))]
 
-    def reduce(self, task: Callable[[Item], Result], items: Sequence[Item], combine: Combine[Result]) -> Result:
+    def reduce[Item, Result](
+        self, task: Callable[[Item], Result], items: Sequence[Item], combine: Combine[Result]
+    ) -> Result:
         if self._stays_here(items):
             return task(items[0])
         # Several items a partition, so that most results are combined where they are made.

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from rarebird.engine.base import Combine, Engine, Fitted, Item, LibraryJob, Result
+from rarebird.engine.base import Combine, Engine, Fitted, LibraryJob
 from rarebird.errors import InputError
 
 
@@ -27,10 +27,12 @@ class ThreadEngine(Engine):
     def n_slots(self) -> int:
         return self._n_cores
 
-    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         return list(self._results(task, items))
 
-    def reduce(self, task: Callable[[Item], Result], items: Sequence[Item], combine: Combine[Result]) -> Result:
+    def reduce[Item, Result](
+        self, task: Callable[[Item], Result], items: Sequence[Item], combine: Combine[Result]
+    ) -> Result:
         return functools.reduce(combine, self._results(task, items))
 
     def fit_library(self, job: LibraryJob) -> Fitted:
@@ -43,7 +45,7 @@ class ThreadEngine(Engine):
         if self._spark:
             self._spark.close()
 
-    def _results(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def _results[Item, Result](self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         # Only a few tasks run ahead, so unread results cannot pile up.
         n_ahead = 2 * self._n_cores
         running = deque(self._pool.submit(task, item) for item in items[:n_ahead])

@@ -58,7 +58,7 @@ class Encoding:
     def n_codes(self) -> Ints:
         return np.array([feature.n_codes for feature in self.features])
 
-    def subset(self, names: Sequence[str]) -> "Encoding":
+    def subset(self, names: Sequence[str]) -> Encoding:
         by_name = dict(zip(self.names, self.features, strict=True))
         derived = [group.keeping(names) for group in self.derived]
         return Encoding([by_name[name] for name in names], [group for group in derived if group.names])

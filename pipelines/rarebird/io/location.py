@@ -17,7 +17,7 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +28,6 @@ from pydantic_core import core_schema
 from rarebird.errors import InputError, RarebirdError
 from rarebird.io.records import Versioned, adapter
 
-Loaded = TypeVar("Loaded")
 _LOCAL = fs.LocalFileSystem()
 _PARSING = threading.Lock()
 _COPY_BYTES = 8 << 20
@@ -94,7 +93,7 @@ class Location:
     def __str__(self) -> str:
         return self.path
 
-    def __truediv__(self, name: str) -> "Location":
+    def __truediv__(self, name: str) -> Location:
         return Location(f"{self.path.rstrip('/')}/{name}")
 
     @property
@@ -102,7 +101,7 @@ class Location:
         return os.path.basename(self.path)
 
     @property
-    def parent(self) -> "Location":
+    def parent(self) -> Location:
         return Location(os.path.dirname(self.path))
 
     @property
@@ -154,7 +153,7 @@ class Location:
         with self.open() as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    def children(self) -> list["Location"]:
+    def children(self) -> list[Location]:
         if not self.is_folder():
             return []
         return sorted(self / info.base_name for info in self._files.get_file_info(fs.FileSelector(self._key)))
@@ -180,7 +179,7 @@ class Location:
             self._files.move(temporary._key, self._key)
 
     @contextlib.contextmanager
-    def create_folder(self) -> Iterator["Location"]:
+    def create_folder(self) -> Iterator[Location]:
         """Yield a place to fill, which then takes the place of this folder."""
         with self.temporary() as temporary, self.temporary() as replaced:
             yield temporary
@@ -188,7 +187,7 @@ class Location:
                 self.move(replaced)
             temporary.move(self)
 
-    def copy(self, target: "Location") -> None:
+    def copy(self, target: Location) -> None:
         """Between any two stores."""
         if self.is_folder():
             for child in self.children():
@@ -197,7 +196,7 @@ class Location:
             with self.open() as source, target.create() as stream:
                 shutil.copyfileobj(source, stream, _COPY_BYTES)  # Arrow's own `upload` drops a failed write's error.
 
-    def move(self, target: "Location") -> None:
+    def move(self, target: Location) -> None:
         if self.is_local:
             _LOCAL.create_dir(target.parent.path)
         if self.is_local or not self.is_folder():
@@ -208,7 +207,7 @@ class Location:
             self.remove()
 
     @contextlib.contextmanager
-    def temporary(self) -> Iterator["Location"]:
+    def temporary(self) -> Iterator[Location]:
         """Yield an unused place beside this one, and clear it afterwards."""
         temporary = self.parent / f".temporary-{uuid.uuid4().hex}"
         try:
@@ -227,10 +226,10 @@ class Location:
     def write_text(self, text: str) -> None:
         self.write_bytes(text.encode())
 
-    def read_json(self, kind: type[Loaded], root: "Location | None" = None) -> Loaded:
+    def read_json[Loaded](self, kind: type[Loaded], root: Location | None = None) -> Loaded:
         return adapter(kind).validate_json(self.read_bytes(), context=root)
 
-    def read_versioned(self, kind: type[Loaded], newest_format: int) -> Loaded:
+    def read_versioned[Loaded](self, kind: type[Loaded], newest_format: int) -> Loaded:
         """As `read_json`, for a file with a `format`. One that a later rarebird wrote is refused."""
         content = self.read_bytes()
         if (found := Versioned.model_validate_json(content).format) > newest_format:
@@ -238,7 +237,7 @@ class Location:
             raise InputError(f"{newer} Upgrade rarebird.")
         return adapter(kind).validate_json(content)
 
-    def write_json(self, content: object, kind: Any = None, root: "Location | None" = None) -> None:
+    def write_json(self, content: object, kind: Any = None, root: Location | None = None) -> None:
         """kind: the content's type, where its class does not say all, as of a list."""
         text = adapter(kind or type(content)).dump_json(content, indent=1, by_alias=True, context=root)
         self.write_bytes(text + b"\n")

@@ -66,7 +66,7 @@ class Source:
     def goes_by_position(self) -> bool:
         return not self.first.is_named
 
-    def renamed(self, names: Sequence[str]) -> "Source":
+    def renamed(self, names: Sequence[str]) -> Source:
         new = dict(zip(self.names, names, strict=True))
         parts = [replace(part, positions={new[name]: i for name, i in part.positions.items()}) for part in self.parts]
         return Source(list(names), parts, self.first)

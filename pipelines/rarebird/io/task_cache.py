@@ -3,11 +3,10 @@
 import functools
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from rarebird.io.location import Location
 
-Loaded = TypeVar("Loaded")
 _LOCK = threading.Lock()
 
 
@@ -16,7 +15,7 @@ def _load(load: Callable[[Location], Any], folder: Location, stamps: tuple[str, 
     return load(folder)
 
 
-def load_once(load: Callable[[Location], Loaded], folder: Location) -> Loaded:
+def load_once[Loaded](load: Callable[[Location], Loaded], folder: Location) -> Loaded:
     """Return load(folder), loading again only if the folder's files have changed."""
     stamps = tuple(file.stamp() for file in folder.children())
     with _LOCK:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rarebird.arrays import Floats
-from rarebird.kernels.jit import inline_kernel, kernel
+from rarebird.kernels.jit import inline_kernel, kernel, signed
 
 _MOST_SWEEPS = 10
 _PRIOR_ROWS = 0.5  # Keeps a recall of 0 from hiding every other class's.
@@ -27,7 +27,8 @@ def _best_offset(logs: Floats, counts: Floats, offsets: Floats, label: int, by_r
         n_right[rivals[row]] += counts[row, rivals[row]]
     order = np.argsort(gaps, kind="mergesort")
     gain, best_gain, best, present_gain = 0.0, 0.0, gaps[order[0]] - 1, 0.0
-    for i, row in enumerate(order):
+    for i in range(order.size):
+        row = signed(order[i])
         for changed, by in ((label, counts[row, label]), (rivals[row], -counts[row, rivals[row]])):
             gain += _worth(n_right[changed] + by, by_recall) - _worth(n_right[changed], by_recall)
             n_right[changed] += by

@@ -88,7 +88,7 @@ class _Term:
         determined = 1 - precisions * covariance.diagonal()
         by_kind = [np.bincount(self.kinds, values, 3) for values in (self.coefficients**2, determined)]
         evidence = np.array(by_kind, np.float64)
-        return damping * self.basis @ change, damping * shift, evidence
+        return damping * self.basis @ change, float(damping * shift), evidence
 
 
 def _backfit(terms: list[_Term], is_positive: Bools, weights: Floats, n_sweeps: int) -> Floats:

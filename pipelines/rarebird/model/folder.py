@@ -55,7 +55,7 @@ class Provenance(Record):
     def load(cls, folder: Location) -> Self:
         try:
             return (folder / _PROVENANCE).read_json(cls)
-        except (ValidationError, FileNotFoundError):
+        except ValidationError, FileNotFoundError:
             raise _damaged(folder / _PROVENANCE) from None
 
 
@@ -120,7 +120,7 @@ def _damaged(file: Location) -> InputError:
 def _check_files(folder: Location) -> _Manifest:
     try:
         manifest = (folder / MANIFEST).read_versioned(_Manifest, FORMAT)
-    except (ValidationError, FileNotFoundError):
+    except ValidationError, FileNotFoundError:
         raise _damaged(folder / MANIFEST) from None
     for name, checksum in {_DESCRIPTION: "", **manifest.sha256}.items():
         if not (folder / name).exists() or (folder / name).checksum() != checksum:
@@ -141,7 +141,7 @@ def copy_model(folder: Location, target: Location) -> None:
             with target.create_folder() as temporary:
                 for name in files_of(folder):
                     (folder / name).copy(temporary / name)
-        except (InputError, FileNotFoundError):
+        except InputError, FileNotFoundError:
             if (folder / MANIFEST).stamp() == before:
                 raise
         if (folder / MANIFEST).stamp() == before:

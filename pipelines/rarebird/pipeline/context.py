@@ -51,7 +51,7 @@ class Context(Artifacts):
             name, result = upstream.stage.gives, result_of(upstream)
             setattr(self, name, vars(self).get(name, {}) | result if upstream.learner else result)
 
-    def call(self, function: Callable[["Context"], Any] | None = None) -> Any:
+    def call(self, function: Callable[[Context], Any] | None = None) -> Any:
         """Run the stage, or a function in its place."""
         result = (function or self.step.stage.load())(self)
         pa.default_memory_pool().release_unused()  # The next stage may have no use for what Arrow keeps at hand.

@@ -40,7 +40,7 @@ class Stage:
     def load(self) -> Callable[..., Any]:
         return pkgutil.resolve_name(f"rarebird.pipeline.stages.{self.function}")
 
-    def steps(self, recipe: Recipe) -> list["Step"]:
+    def steps(self, recipe: Recipe) -> list[Step]:
         if self.name == "train":
             return [Step(self, learner) for learner in recipe.train.learners]
         lacks_a_model = not recipe.train.learners and self.task in TASKS[TASKS.index("train") :]
@@ -121,7 +121,7 @@ class Step:
     def name(self) -> str:
         return f"{self.stage.name}-{self.learner}" if self.learner else self.stage.name
 
-    def upstream(self, recipe: Recipe) -> list["Step"]:
+    def upstream(self, recipe: Recipe) -> list[Step]:
         givers = (stage for stage in _STAGES if stage.gives in self.stage.needs.split())
         return [step for stage in givers for step in stage.steps(recipe)]
 

@@ -53,8 +53,8 @@ class Contrasts:
     def log_ratios(self, levels: Ints) -> Floats:
         """Each row's log P(level | its class) / P(level | its rival), counted on the other folds."""
         (true, rival, kinds), n_levels = self._kinds, int(levels.max()) + 1
-        counts = np.bincount(self._true_places * n_levels + levels, minlength=self.n_classes * _N_FOLDS * n_levels)
-        counts = counts.reshape(self.n_classes, _N_FOLDS, n_levels)
+        flat = np.bincount(self._true_places * n_levels + levels, minlength=self.n_classes * _N_FOLDS * n_levels)
+        counts = flat.reshape(self.n_classes, _N_FOLDS, n_levels)
         others = (counts.sum(axis=1, keepdims=True) - counts).reshape(-1, n_levels)
         totals = np.maximum(1, others.sum(axis=1))
         shares, priors = others / totals[:, None], _PRIOR_ROWS / np.minimum(totals[true], totals[rival])

@@ -52,7 +52,7 @@ def _count_partition(commonest: int, _: int, rows: Rows) -> Counter[str]:
 
 def count_repeats(parts: list[SplitPart], class_rows: Ints, beside: Location, engine: Engine) -> Counter[str]:
     n_partitions = math.ceil(class_rows.sum() / _KEYS_PER_TASK)
-    shuffle = Shuffle(ROW, class_rows.sum(), n_partitions, partial(_used_rows, n_partitions))
+    shuffle = Shuffle(ROW, int(class_rows.sum()), n_partitions, partial(_used_rows, n_partitions))
     return sum(shuffle.run(parts, partial(_count_partition, int(class_rows.argmax())), beside, engine), Counter())
 
 

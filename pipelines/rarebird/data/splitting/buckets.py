@@ -112,7 +112,7 @@ def _cut(sizes: Ints, wanted: Floats, needs_one: Bools) -> Ints:
 def cut_in_time(counts: Ints, test: tuple[float, float], validation_share: float, n_gap_buckets: int) -> Codes:
     """Train, then validate, then test. `test`: where that split starts and ends, as shares of the rows."""
     sizes = counts.sum(axis=0)
-    passed = (np.cumsum(sizes) - sizes / 2) / max(1, sizes.sum())
+    passed = (np.cumsum(sizes) - sizes / 2) / max(1, int(sizes.sum()))
     splits = np.full(N_BUCKETS, Split.UNUSED, np.uint8)
     tested = np.flatnonzero((passed >= test[0]) & (passed < test[1]) & (sizes > 0))
     splits[tested] = Split.TEST

@@ -35,7 +35,7 @@ def _parse_line_by_line(chunk: Chunk, file: Location, reject: Reject) -> tuple[i
         try:
             rows.append(dict(_leaves(json.loads(line))))
             names |= dict.fromkeys(rows[-1])
-        except (ValueError, AttributeError, RecursionError):
+        except ValueError, AttributeError, RecursionError:
             reject(Malformed(str(file), number, "the line is not one JSON object", line))
         check_width(len(names), file)
     return len(rows), {name: pa.array([row.get(name) for row in rows], pa.string()) for name in names}
@@ -46,7 +46,7 @@ def _parse(chunk: Chunk, file: Location, reject: Reject) -> tuple[int, dict[str,
     try:
         options = arrow_json.ReadOptions(use_threads=False, block_size=len(chunk.text) + 1)
         table = arrow_json.read_json(pa.BufferReader(chunk.text), options)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         # A line is damaged, or a key holds numbers here and text there.
         return _parse_line_by_line(chunk, file, reject)
     while any(pa.types.is_struct(kind) for kind in table.schema.types):

@@ -66,7 +66,7 @@ class Cells:
     are_times: bool = False  # The numbers are stored dates, as seconds since 1970.
 
     @classmethod
-    def of(cls, column: pa.Array | pa.ChunkedArray) -> "Cells":
+    def of(cls, column: pa.Array | pa.ChunkedArray) -> Cells:
         if isinstance(column, pa.ChunkedArray):
             column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
         kind = column.type

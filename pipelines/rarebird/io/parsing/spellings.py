@@ -60,7 +60,7 @@ class Spellings:
     words: pa.Array
 
     @staticmethod
-    def of(texts: pa.Array) -> "Spellings":
+    def of(texts: pa.Array) -> Spellings:
         """One more entry, the last, serves the rows that are null."""
         is_short = len(texts) <= _FEW_SPELLINGS and texts.nbytes <= _FEW_SPELLINGS**2
         return _read_few(*texts.to_pylist()) if is_short else _read(texts)

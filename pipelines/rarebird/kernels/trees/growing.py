@@ -155,7 +155,7 @@ def grow_tree(
     by_row, column = np.zeros(n_scratch_rows, np.int64), np.empty((n_scratch_rows, 1), np.uint8)
     random = mix(seed)
 
-    pending = [(0, 0, rows.size, tallies.sum(), 0)]
+    pending = [(0, 0, rows.size, signed(tallies.sum()), 0)]
     while pending:
         index, start, stop, total, depth = pending.pop()
         node_rows, node_tallies = rows[start:stop], tallies[start:stop]

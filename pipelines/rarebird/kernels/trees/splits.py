@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rarebird.arrays import MISSING, N_CODES, Bools, Floats, Floats32, Ints, Words
-from rarebird.kernels.jit import inline_kernel, kernel
+from rarebird.kernels.jit import inline_kernel, kernel, signed
 from rarebird.kernels.trees.rules import threshold_rule
 
 _FIELD = 21
@@ -149,7 +149,8 @@ def order_categories(tallied: Tallied, category_rates: Floats, feature: int, sha
 @kernel
 def _write_category_rule(codes: Ints, tallies: Ints, n: int, cut: int, rule: Words) -> None:
     """Send codes[cut + 1:n] right. Codes that the node has not seen follow most of its rows."""
-    right_is_larger = unpack(tallies[cut + 1 : n].sum())[2] > unpack(tallies[: cut + 1].sum())[2]
+    left, right = signed(tallies[: cut + 1].sum()), signed(tallies[cut + 1 : n].sum())
+    right_is_larger = unpack(right)[2] > unpack(left)[2]
     rule[:] = 0
     for code in codes[: cut + 1] if right_is_larger else codes[cut + 1 : n]:
         rule[code >> 6] |= np.uint64(1) << np.uint64(code & 63)

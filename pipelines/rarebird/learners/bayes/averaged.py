@@ -67,7 +67,7 @@ class Aode(Learner):
 
     @classmethod
     def _subspaces(cls, subspace_of: Ints, starts: Ints) -> list[Subspace]:
-        n_subspaces = max(0, subspace_of.max()) + 1
+        n_subspaces = max(0, int(subspace_of.max())) + 1
         return [Subspace(np.flatnonzero(subspace_of == i), starts, cls.ORDER) for i in range(n_subspaces)]
 
     @classmethod

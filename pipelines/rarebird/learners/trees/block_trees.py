@@ -76,7 +76,7 @@ def _grow(
     if not weights.any():
         return None
     n_classes, tree_seed = data.blocks.n_classes, derive_seed(seed, "block tree", block)
-    builder = TreeBuilder(data, codes, labels, weights, weights.sum())
+    builder = TreeBuilder(data, codes, labels, weights, int(weights.sum()))
     nodes, rules, leaves = builder.grow(weights, Growth(codes.shape[1], NO_LIMIT, settings.min_leaf), tree_seed)
     # Copies are no new evidence, so the leaves are scaled to the number of different rows.
     nodes, rules, rows = prune((nodes, rules, leaves / np.float32(weights[weights > 0].mean())), settings.confidence)

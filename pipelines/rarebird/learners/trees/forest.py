@@ -93,7 +93,7 @@ def _draws_per_class(data: TrainingSet, settings: ExtraTreesSettings) -> list[in
         # A small class is drawn up to three times over, so that each tree sees nearly all of it.
         n_draws = max(n_rare, min(3 * n_rare, _SMALL_CLASS))
         return [min(n_draws, settings.rows_per_tree // n_classes + 1)] * n_classes
-    total = data.class_weights.sum()
+    total = int(data.class_weights.sum())
     n_draws = min(settings.rows_per_tree, total)
     return [max(1, round(n_draws * (weight / total))) for weight in data.class_weights.tolist()]
 
@@ -118,7 +118,7 @@ def _grow_shard(
     builder, trees = TreeBuilder(data, codes, labels, weights, sum(n_draws)), []
     for number in numbers:
         seeds = [derive_seed(seed, "bootstrap", number, label) for label in range(len(by_class))]
-        times_drawn = list(map(draw_rows, by_class, n_draws, seeds))
+        times_drawn = list(map(draw_rows, by_class, n_draws, seeds, strict=True))
         nodes, rules, leaves = builder.grow(np.concatenate(times_drawn), growth, derive_seed(seed, "tree", number))
         trees.append((nodes, rules, leaves / leaves.sum(axis=1, keepdims=True)))
     return trees

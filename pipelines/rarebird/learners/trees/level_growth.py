@@ -135,7 +135,7 @@ def _grow(data: TrainingSet, new_tree: NewTree, category_rates: Floats, count: C
         for tree, request, counts in zip(growing, requests, count(requests), strict=True):
             tree.split(request, counts, category_rates, table)
     requests = [tree.request_leaves() for tree in trees]
-    return list(map(_GrowingTree.finish, trees, requests, count(requests)))
+    return list(map(_GrowingTree.finish, trees, requests, count(requests), strict=True))
 
 
 def grow_on_all_rows(

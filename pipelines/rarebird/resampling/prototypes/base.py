@@ -35,10 +35,10 @@ class Points:
     def __len__(self) -> int:
         return self.labels.size
 
-    def __getitem__(self, rows: Ints | Bools | slice) -> "Points":
+    def __getitem__(self, rows: Ints | Bools | slice) -> Points:
         return Points(np.ascontiguousarray(self.points[rows]), np.ascontiguousarray(self.labels[rows]))
 
-    def __add__(self, other: "Points") -> "Points":
+    def __add__(self, other: Points) -> Points:
         return Points(np.vstack([self.points, other.points]), np.concatenate([self.labels, other.labels]))
 
     @cached_property
@@ -68,7 +68,7 @@ class Block:
         return cls(rows, weights / weights.mean(), positions, min(settings.windows, len(rows)))
 
     @cached_property
-    def windows(self) -> list["Block"]:
+    def windows(self) -> list[Block]:
         """Each has every n-th row, and so its share of each class."""
         slices = (slice(window, None, self.n_windows) for window in range(self.n_windows))
         return [Block(self.rows[rows], self.weights[rows].copy(), self.positions) for rows in slices]
