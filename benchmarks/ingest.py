@@ -15,12 +15,12 @@ from benchmarks.timing import peak_gigabytes, print_table, timed
 _INGEST = """
 import sys
 from rarebird.engine import ThreadEngine
-from rarebird.data.table import ingest_source
+from rarebird.data.ingestion import ingest_source
 from rarebird.io.location import Location
-from rarebird.config.reading_options import ReadingOptions
+from rarebird.config.data import DataSettings
 from rarebird.io.source import open_source
-source = open_source(sys.argv[2], ReadingOptions(), [sys.argv[1]])
-ingest_source(source, sys.argv[1], Location.of(sys.argv[3]), ThreadEngine())
+source = open_source(sys.argv[2], DataSettings(), [sys.argv[1]])
+ingest_source(source, sys.argv[1], DataSettings(), Location.of(sys.argv[3]), ThreadEngine())
 """
 _SKLEARN = "import sys; from sklearn.datasets import load_svmlight_file; load_svmlight_file(sys.argv[1])"
 

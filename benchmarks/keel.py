@@ -23,6 +23,7 @@ from rarebird.config.training import RebalanceSettings, TrainSettings
 from rarebird.engine import ThreadEngine
 from rarebird.io.location import Location
 from rarebird.io.parsing.cells import Cells
+from rarebird.io.parsing.column_types import Number, Text
 from rarebird.io.source import open_source
 from rarebird.learners.knn import Knn
 from rarebird.resampling.base import Destination
@@ -44,8 +45,10 @@ def read(file: Path) -> pa.Table:
     source = open_source(str(file), ReadingOptions())
     table = pa.concat_tables(table for part in source.parts for table in part.read(source.names))
     *features, label = map(Cells.of, table.columns)
-    columns = [cells.as_text() if cells.is_word.any() else cells.as_numbers("") for cells in features]
-    table = pa.table([*columns, pc.equal(label.as_text(), "positive").cast(pa.int8())], [*source.names[:-1], LABEL])
+    columns = [
+        (Text() if cells.spellings and cells.spellings.is_word.any() else Number()).read(cells) for cells in features
+    ]
+    table = pa.table([*columns, pc.equal(Text().read(label), "positive").cast(pa.int8())], [*source.names[:-1], LABEL])
     return table.take(np.random.default_rng(0).permutation(table.num_rows))
 
 

@@ -15,7 +15,7 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from benchmarks.shapes import SHAPES, file_of
 from benchmarks.synthetic import LABEL
 from benchmarks.timing import print_table, timed
-from rarebird.config.data import ReadingOptions
+from rarebird.config.recipe import Recipe
 from rarebird.data.inspection import inspect_table
 from rarebird.engine import Engine, ThreadEngine
 
@@ -73,7 +73,8 @@ def results(shape: str, folder: str, engine: Engine) -> dict[str, str]:
     table, found = pa.table(next(whole.iter_batches(CELLS // len(whole.schema)))), {}
     for name, (suffix, write, read) in FORMATS.items():
         write(table, file := f"{folder}/{shape}{suffix}")
-        ours = partial(inspect_table, file, None if suffix == ".svm" else LABEL, ReadingOptions(), engine)
+        recipe = Recipe().changed({"data.path": file, "data.label": None if suffix == ".svm" else LABEL})
+        ours = partial(inspect_table, recipe, engine)
         found[name] = f"{timed(ours)[0]:.2f} ({timed(partial(read, file))[0]:.2f})"
     return found
 

@@ -53,11 +53,10 @@ import numpy as np
 import pyarrow as pa
 
 from rarebird.arrays import Floats
-from rarebird.io.parsing.cells import Cells
 
 
 def numbers(table):
-    return np.column_stack([Cells.of(table[name]).as_numbers(name) for name in table.column_names])
+    return np.column_stack([table[name].to_numpy() for name in table.column_names])
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Failures that the user can mend. Each says what is wrong, where, and what to do."""
 
 import difflib
+import os
+import warnings
 from collections.abc import Iterable
 
 REFUSAL_FILE = "RAREBIRD_REFUSAL_FILE"  # In the environment: where a command tells its caller of bad input.
@@ -26,6 +28,11 @@ class GateError(InputError):
     """The data was read, but is not fit to train on."""
 
     exit_code = 3
+
+
+def warn(note: str) -> None:
+    """To a caller in Python, at its own line."""
+    warnings.warn(note, skip_file_prefixes=(os.path.dirname(__file__) + os.sep,), stacklevel=2)
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

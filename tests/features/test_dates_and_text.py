@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ def dated(table):
     """Positives gather on Sundays."""
     rng = np.random.default_rng(0)
     when = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(365 * 24 * 60, size=len(table)), "min")
-    is_positive = rng.random(len(table)) < np.where(when.dayofweek == 6, 0.5, 0.02)
+    is_positive = rng.random(len(table)) < np.where(when.day_of_week == 6, 0.5, 0.02)
     return table.assign(when=when, label=np.where(is_positive, "yes", "no"))
 
 
@@ -36,13 +38,13 @@ def test_dates_that_could_be_read_two_ways_are_not_guessed(dated, attempt):
     assert read_json(run / "features.json")["kept"][0] == "when: weekday"
 
 
-@pytest.mark.parametrize("stray", ["soon", "12/31/2024", "45000"])
-def test_a_stray_among_dates_is_refused_by_column_and_value(stray, dated, attempt):
+@pytest.mark.parametrize(("stray", "shown"), [("soon", "soon"), ("12/31/2024", "99/99/9999"), ("45000", "99999")])
+def test_a_stray_among_dates_is_refused_by_column_row_and_form(stray, shown, dated, attempt):
     table = spelled(dated, "%d/%m/%Y")
     table.loc[2999, "when"] = stray
     outcome, _ = attempt(table)
     assert outcome.code == 2
-    assert f'Column "when" holds dates with the day first, but also "{stray}"' in outcome.err
+    assert re.search(f'Column "when" holds dates.*, but row 3,000 has .*"{shown}"', outcome.err)
 
 
 def test_free_text_gives_its_telling_words(table, attempt):

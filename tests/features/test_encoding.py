@@ -14,8 +14,8 @@ def fit(values, labels=None):
 
 
 def encode(encoding, values):
-    codes, n_odd = encoding.encode(pa.table({"x": values}))
-    return codes[:, 0], n_odd[0]
+    codes, notices = encoding.encode(pa.table({"x": values}))
+    return codes[:, 0], notices.total()
 
 
 def test_positives_in_the_top_half_percent_stay_separable():

@@ -1,4 +1,5 @@
 import bz2
+import contextlib
 import csv
 import gzip
 import io
@@ -14,6 +15,8 @@ from rarebird.errors import InputError
 from rarebird.io import Location
 from rarebird.io.formats import text as text_files
 from rarebird.io.parsing.cells import Cells
+from rarebird.io.parsing.column_types import Number
+from rarebird.io.parsing.unreadable import UnreadableCell
 from rarebird.io.source import open_source
 
 CLEAN = "size,town,label\n1.5,Köln,yes\n1200,,no\n,Bonn,no\n-3,Bonn,no\n"
@@ -26,7 +29,11 @@ def meanings(file, known=("label",), **options):
     for part in source.parts:
         for table in part.read(source.names):
             for name, values in columns.items():
-                spellings, places = Cells.of(table[name]).as_categories()
+                cells = Cells.in_table(table, name)
+                with contextlib.suppress(UnreadableCell):
+                    is_id = cells.spellings and cells.spellings.is_serial.any()
+                    cells = cells if is_id else Cells.of(Number().read(cells))
+                spellings, places = cells.meanings()
                 values += spellings.take(places).to_pylist()
     return columns
 
@@ -175,7 +182,7 @@ def test_numbers_are_the_same_by_the_fast_and_the_general_way(tmp_path_factory, 
     [part] = open_source(str(file), ReadingOptions(), ["label"]).parts
     for verbatim in ((), ["x"]):
         [table] = part.read(["x"], verbatim)
-        np.testing.assert_array_equal(Cells.of(table["x"]).as_numbers("x"), numbers)
+        np.testing.assert_array_equal(Number().read(Cells.of(table["x"])), numbers)
 
 
 @given(st.lists(st.tuples(st.integers(0, 55), st.binary(max_size=3)), max_size=5))

@@ -34,7 +34,7 @@ def as_arff(table):
 
 def as_quoted_arff(table):
     return ARFF_HEADER + "".join(
-        ", ".join(map(repr, row)) + " % why\n" for row in table.fillna("?").to_numpy().tolist()
+        ", ".join(map(repr, row)) + " % why\n" for row in table.astype(object).fillna("?").to_numpy().tolist()
     )
 
 
@@ -42,7 +42,7 @@ def as_sparse_arff(table):
     def line(row):
         return "{" + ", ".join(f"{i} {cell}" for i, cell in enumerate(row) if cell not in (0, "red", "N", "no")) + "}\n"
 
-    return ARFF_HEADER + "".join(map(line, table.fillna("?").to_numpy().tolist()))
+    return ARFF_HEADER + "".join(map(line, table.astype(object).fillna("?").to_numpy().tolist()))
 
 
 def as_keel(table):

@@ -14,6 +14,7 @@ from scipy.special import softmax
 from rarebird.config.data import ReadingOptions
 from rarebird.config.methods import LEARNERS
 from rarebird.io.parsing.cells import Cells
+from rarebird.io.parsing.column_types import Text
 from rarebird.io.source import open_source
 from tests.support import REAL_DATA, required, training_set
 
@@ -30,7 +31,7 @@ def codes_of(name):
         pytest.skip("the public data sets are not here")
     source = open_source(str(file), ReadingOptions())
     table = pa.concat_tables(table for part in source.parts for table in part.read(source.names))
-    places = (Cells.of(column).as_text().dictionary_encode().indices.fill_null(-1) for column in table.columns)
+    places = (Text().read(Cells.of(column)).dictionary_encode().indices.fill_null(-1) for column in table.columns)
     return (np.column_stack(list(places)) + 1).astype(np.uint8)
 
 

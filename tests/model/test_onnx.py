@@ -1,3 +1,4 @@
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from rarebird.evaluation.blend import Blend
 from rarebird.features.binning import Bins
 from rarebird.learners.mllib.linear import Logistic
 from rarebird.model.export import as_onnx
-from tests.support import AUTO, make_table, settings, with_days, with_four_classes
+from tests.support import AUTO, make_table, settings, with_four_classes
 
 LEARNERS = ["forest", "extra_trees", "tree", "block_trees", "boost", "additive", "nb", "tan", "kdb", "aode", "a2de"]
 
@@ -40,7 +41,9 @@ def assert_agrees(graph, scorer):
     theirs = pd.DataFrame(
         {each.name: values for each, values in zip(session.get_outputs(), session.run(None, inputs), strict=True)}
     )
-    pd.testing.assert_frame_equal(theirs, scorer.score(rows), rtol=0, atol=1e-6)
+    with warnings.catch_warnings(action="ignore"):
+        ours = scorer.score(rows)
+    pd.testing.assert_frame_equal(theirs, ours, rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -85,10 +88,5 @@ def test_a_linear_learner_is_exported(train, table):
 
 
 def test_what_cannot_be_exported_is_refused_by_name(train, table, rarebird, tmp_path):
-    runs = {
-        "knn": train(table, *settings({"train.learners": "knn"})),
-        '"day"': train(with_days(table, "2025-01-01", 50)),
-    }
-    for name, run in runs.items():
-        outcome = rarebird("export", run, "--onnx", "model.onnx")
-        assert (outcome.code, name in outcome.err, (tmp_path / "model.onnx").exists()) == (2, True, False)
+    outcome = rarebird("export", train(table, *settings({"train.learners": "knn"})), "--onnx", "model.onnx")
+    assert (outcome.code, "knn" in outcome.err, (tmp_path / "model.onnx").exists()) == (2, True, False)

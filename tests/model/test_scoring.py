@@ -79,7 +79,10 @@ def test_unseen_categories_are_scored_as_missing_and_counted(score, new, rarebir
     ("spoil", "message"),
     [
         (lambda new: new.drop(columns="amount"), 'lacks the model\'s feature(s) "amount"'),
-        (lambda new: new.assign(amount=["1"] * 499 + ["lots"]), 'Column "amount" holds numbers, but also "lots"'),
+        (
+            lambda new: new.assign(amount=["1"] * 499 + ["lots"]),
+            'Column "amount" holds numbers, but row 500 has "lots"',
+        ),
     ],
 )
 def test_bad_input_is_refused_by_name_and_earlier_scores_stay(spoil, message, rarebird, model, new, save, tmp_path):

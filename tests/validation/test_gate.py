@@ -69,7 +69,7 @@ def test_a_few_unlabelled_rows_are_left_out_and_counted(attempt, table):
 
 
 def test_a_test_set_with_other_label_values_is_stopped(attempt, table, save):
-    outcome, _ = attempt(table, "--test", save(table.assign(label=table["label"] + ".")))
+    outcome, _ = attempt(table, "--test", save(table.assign(label=table["label"] + "!")))
     assert outcome.code == 3
     assert 'other than "no", "yes"' in outcome.err
 

@@ -10,25 +10,41 @@ import numpy as np
 import pyarrow as pa
 
 from rarebird.api.frames import as_table, beside, column_names, library_of
+from rarebird.arrays import MISSING, Ints
 from rarebird.engine import ThreadEngine
-from rarebird.errors import InputError
+from rarebird.errors import InputError, warn
+from rarebird.features.encoding import Encoding
 from rarebird.io.names import respell
+from rarebird.io.parsing.notices import Notices
+from rarebird.model.export_inputs import onnx_inputs
 from rarebird.model.folder import Model
 from rarebird.model.one_row import RowScorer
 from rarebird.model.registry import find_model
-from rarebird.model.scoring import encode_table, find_columns, no_results, result_columns
+from rarebird.model.rereading import map_frame
+from rarebird.model.scoring import blanked, find_columns, no_results, result_columns, scoring_notes
 
 
-def _results(model: Model, n_reasons: int, table: pa.Table) -> pa.Table:
-    codes = encode_table(model, table.rename_columns(model.encoding.columns))
-    return pa.table(result_columns(model, codes, model.probabilities(codes), n_reasons))
+def _results(model: Model, n_reasons: int, table: pa.Table, n_cores: int | None = None) -> pa.Table:
+    """table: the model's columns, in order. Warns of what the command line would note."""
+    table = blanked(model, table.rename_columns(model.encoding.columns))
+
+    def of_batch(encoding: Encoding, batch: pa.Table) -> tuple[pa.Table, Notices, Ints]:
+        codes, notices = encoding.encode(batch)
+        results = pa.table(result_columns(model, codes, model.probabilities(codes), n_reasons))
+        return results, notices, np.count_nonzero(codes == MISSING, axis=0)
+
+    with ThreadEngine(n_cores) as engine:
+        results, notices, n_missing = zip(*map_frame(of_batch, model.encoding, table, engine), strict=True)
+    for note in scoring_notes(model, sum(notices, Notices()), np.vstack(n_missing).sum(axis=0), table.num_rows):
+        warn(note)
+    return pa.concat_tables(results)
 
 
 def _score_batches(
     shared: Any, n_reasons: int, n_kept: int, batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     for batch in batches:
-        results = _results(shared.value, n_reasons, pa.table(batch.columns[n_kept:], batch.schema.names[n_kept:]))
+        results = _results(shared.value, n_reasons, pa.table(batch.columns[n_kept:], batch.schema.names[n_kept:]), 1)
         columns = [*batch.columns[:n_kept], *(column.combine_chunks() for column in results.columns)]
         yield pa.record_batch(columns, [*batch.schema.names[:n_kept], *results.column_names])
 
@@ -71,15 +87,18 @@ class Scorer:
         keep = [keep] if isinstance(keep, str) else list(map(str, keep))
         if isinstance(data, Mapping):
             return self._by_row(data, keep, reasons)
-        names = column_names(data)
-        given = dict(zip(respell(names, self.columns), names, strict=True))
-        keep = [given[name] for name in find_columns(self.model, list(given), keep, reasons, "The frame")]
-        features = [given[name] for name in self.columns]
+        features, keep = self._find_columns(data, keep, reasons)
         if library_of(data) == "pyspark":
             return self._score_lazily(data, keep, features, reasons)
+        return beside(data, keep, _results(self.model, reasons, as_table(data, features)))
+
+    def onnx_inputs(self, data: Any) -> dict[str, np.ndarray]:
+        """What the exported graph takes for a frame in memory, however its cells are spelled."""
+        features, _ = self._find_columns(data, [], 0)
+        table = blanked(self.model, as_table(data, features).rename_columns(self.columns))
         with ThreadEngine() as engine:
-            results = engine.map_batches(partial(_results, self.model, reasons), as_table(data, features))
-        return beside(data, keep, pa.concat_tables(results))
+            batches = map_frame(onnx_inputs, self.model.encoding, table, engine)
+        return {name: np.vstack([batch[name] for batch in batches]) for name in self.columns}
 
     def probabilities(self, data: Any) -> np.ndarray:
         """(n_rows, n_classes), in the order of `classes`, for a frame in memory."""
@@ -88,6 +107,13 @@ class Scorer:
         scored = self.score(as_table(data))
         columns = [scored[name].to_numpy() for name in scored.column_names[:-1]]
         return np.column_stack([1 - columns[0], columns[0]] if len(columns) == 1 else columns)
+
+    def _find_columns(self, frame: Any, keep: Sequence[str], n_reasons: int) -> tuple[list[str], list[str]]:
+        """The model's and those to keep, as the frame spells them."""
+        names = column_names(frame)
+        given = dict(zip(respell(names, self.columns), names, strict=True))
+        keep = find_columns(self.model, list(given), keep, n_reasons, "The frame")
+        return [given[name] for name in self.columns], [given[name] for name in keep]
 
     def _score_lazily(self, frame: Any, keep: list[str], features: list[str], n_reasons: int) -> Any:
         from pyspark.sql.pandas.types import from_arrow_schema

@@ -11,7 +11,6 @@ import typer
 from rarebird.errors import InputError
 
 if TYPE_CHECKING:
-    from rarebird.config.data import DataSettings
     from rarebird.config.recipe import Recipe
     from rarebird.engine import Engine
 
@@ -64,7 +63,7 @@ def reading(
     master: str | None,
     cores: int | None,
     also: tuple[str, ...] = (),
-) -> Iterator[tuple[DataSettings, Engine]]:
+) -> Iterator[tuple[Recipe, Engine]]:
     """also: the settings that the command uses, besides those for reading and Spark's. Any other is refused."""
     from rarebird.config.data import ReadingOptions
     from rarebird.config.recipe import Recipe
@@ -74,7 +73,7 @@ def reading(
     recipe = Recipe().changed(given | {"data.path": data}, "The command line")
     for key, value in given.items():
         for setting in [f"{key}.{inner}" for inner in value] if isinstance(value, dict) else [key]:
-            if setting not in used and not setting.startswith("spark.conf"):
+            if not any(f"{setting}.".startswith(f"{each}.") for each in (*used, "spark.conf")):
                 raise InputError(f"This command does not use {setting}. It takes spark.conf and {', '.join(used)}.")
     with passing_engine(recipe, name, master, cores) as engine:
-        yield recipe.data, engine
+        yield recipe, engine

@@ -23,9 +23,9 @@ def init(
     if label and not data:
         raise InputError("--label goes with --data.")
     if data:
-        with reading(data, None, None, None, None) as (options, engine):
-            found = inspect_table(data, label, options, engine)
-        data = options.path
+        with reading(data, None, None, None, None) as (given, engine):
+            found = inspect_table(given.changed({"data.label": label}), engine)
+        data = given.data.path
     write_project(files := project_files(Path(os.path.abspath(os.path.expanduser(folder))), data, found))
     recipe = os.path.relpath(next(file for file in files if file.suffix == ".yaml"))
     print(f"Wrote {len(files)} files. Train with:\n  rarebird run --recipe {shlex.quote(recipe)}")

@@ -89,7 +89,7 @@ def _fitted(found: Inspection) -> tuple[dict[str, object], dict[str, str]]:
         given["data.positive"] = str(min(reversed(found.classes), key=found.classes.__getitem__))
     if unused := [column.name for column in found.columns if column.left_out == "empty"]:
         given["data.ignore"] = unused
-    dates = [column.name for column in found.columns if column.kind == "date"]
+    dates = [column.name for column in found.columns if column.type == "datetime"]
     return given, {"split.time": f" This table has dates in {_as_yaml(dates)}."} if dates else {}
 
 

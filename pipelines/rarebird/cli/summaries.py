@@ -1,5 +1,6 @@
 """What each command prints when it is done."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -114,22 +115,22 @@ def print_scoring(model: Model, scored: Scored, out: str) -> None:
     _echo(f"Scored {sum(scored.n_predicted):,} rows into {out}. {outcome}. {wording.decision_rule(model.threshold)}")
     if scored.guesses:
         _echo(f"Note: Read the data with {', '.join(scored.guesses)}.")
-    odd = {"unknown categories as missing": scored.n_unknown, "infinite values as extremes": scored.n_infinite}
-    for what, cells in odd.items():
-        if cells:
-            _echo(f"Note: Took {what}: {sum(cells.values()):,} cell(s) in {listing(cells)}.")
+    _echo(*(f"Note: {note}" for note in scored.notes))
 
 
 def print_inspection(found: Inspection) -> None:
     features = f"{found.features:,} features ({found.numeric:,} numeric, {found.nominal:,} nominal)"
     _echo(f"{found.rows:,} rows; {features}; {found.missing_cells:,} missing cells")
     _echo(*(f"Note: {note}" for note in found.notes))
-    rows = []
+    rows, reasons = [], defaultdict(list)
     for column in found.columns:
         ends = "" if column.min is None else f"{column.min:g} to {column.max:g}"
         counts = [f"{column.missing:,}", f"{column.distinct:,}"]
-        rows.append([column.name, column.kind, *counts, ends, column.left_out or ""])
-    _print_table(["Column", "Kind", "Missing", "Distinct (about)", "Range", "Left out"], rows)
+        typed = f"{column.type} ({column.format})" if column.format else column.type
+        rows.append([column.name, typed, column.role or "", *counts, ends, column.left_out or ""])
+        reasons[column.type, column.reason].append(column.name)
+    _print_table(["Column", "Type", "Role", "Missing", "Distinct (about)", "Range", "Left out"], rows)
+    _echo(*(f"Read {listing(names)} as {type_name}: {reason}." for (type_name, reason), names in reasons.items()))
     if found.classes:
         shares = ([value, f"{n:,}", f"{n / found.rows:.2%}"] for value, n in found.classes.items())
         _print_table(["Class", "Rows", "Share"], shares)

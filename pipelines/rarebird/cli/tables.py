@@ -27,9 +27,9 @@ def score(
     from rarebird.model.scoring import Wanted, score_table
 
     opening = reading(data, changes, engine_name, master, cores)
-    with opening as (options, engine), Steps(engine).show("score"), Location.of(out).temporary() as copy:
+    with opening as (recipe, engine), Steps(engine).show("score"), Location.of(out).temporary() as copy:
         copy_model(find_model(model), copy)  # Or a `decide` meanwhile would change the model between two files.
-        loaded, scored = score_table(copy, data, out, Wanted(keep or [], reasons), options, engine)
+        loaded, scored = score_table(copy, data, out, Wanted(keep or [], reasons), recipe.data, engine)
     print_scoring(loaded, scored, out)
 
 
@@ -42,16 +42,17 @@ def inspect(
     master: Master = None,
     cores: Cores = None,
 ) -> None:
-    """Show how a table is read: its rows, columns and classes."""
+    """Show how a table is read: its rows, its columns with their types and roles, and its classes."""
     import json
 
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_inspection
     from rarebird.data.inspection import inspect_table
+    from rarebird.data.schema import COLUMN_SETTINGS
 
-    opening = reading(data, changes, engine_name, master, cores, also=("data.label",))
-    with opening as (options, engine), Steps(engine).show("inspect", quiet=True):
-        inspection = inspect_table(data, label or options.label, options, engine)
+    opening = reading(data, changes, engine_name, master, cores, also=("data.label", *COLUMN_SETTINGS))
+    with opening as (recipe, engine), Steps(engine).show("inspect", quiet=True):
+        inspection = inspect_table(recipe.changed({"data.label": label} if label else {}), engine)
     if as_json:
         print(json.dumps(inspection.model_dump(), indent=1))
     else:
@@ -77,9 +78,9 @@ def structure(
     from rarebird.structure.learning import StructureSettings, graph_files, learn_structure
 
     graph_file, picture = graph_files(out, data)
-    opening = reading(data, changes, engine_name, master, cores, also=("data.ignore", "data.nominal"))
-    with opening as (options, engine), Steps(engine).show("structure"), graph_file.temporary() as scratch:
-        graph = learn_structure(options, StructureSettings(alpha, depth, levels, blocks), scratch, engine)
+    opening = reading(data, changes, engine_name, master, cores, also=("data.ignore", "data.nominal", "data.types"))
+    with opening as (recipe, engine), Steps(engine).show("structure"), graph_file.temporary() as scratch:
+        graph = learn_structure(recipe, StructureSettings(alpha, depth, levels, blocks), scratch, engine)
     graph_file.write_json(graph)
     picture.write_text(render_graph(graph))
     print_structure(graph, graph_file, picture)

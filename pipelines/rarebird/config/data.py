@@ -3,17 +3,27 @@
 import codecs
 import re
 from datetime import datetime
-from typing import Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import field_validator, model_validator
+from pydantic import AfterValidator, field_validator, model_validator
 
 from rarebird.config.methods import AUTO
 from rarebird.config.section import Address, Count, Names, Section, Share, setting
 
 Kind = Literal["numeric", "nominal", "date", "text"]
+TypeName = Literal["number", "boolean", "category", "id", "datetime", "time", "duration", "text"]
 WarningCheck = Literal["few_positives", "duplicates", "conflicts", "overlap"]  # By default; the others block.
 CheckName = Literal["malformed", "unlabelled", "missing", "types", "ranges", WarningCheck, "suites"]
 Window = float | Literal["all", "interval"] | None
+
+
+def _is_date_format(written: str) -> str:
+    if not re.fullmatch(r"excel|unix_(s|ms|us|ns)|.*%[Yy].*", written):
+        raise ValueError("is no format of dates. Use a pattern such as %d/%m/%Y, or excel, or unix_s, ms, us or ns")
+    return written
+
+
+DateFormat = Annotated[str, AfterValidator(_is_date_format)]
 
 
 class ReadingOptions(Section):
@@ -55,6 +65,9 @@ class DataSettings(ReadingOptions):
     ignore: Names = setting((), "Columns to leave out.")
     always_keep: Names = setting((), "Columns that are kept whatever they weigh. They count toward select.keep.")
     nominal: Names = setting((), "Columns whose numbers are categories.")
+    types: dict[str, TypeName] = setting({}, "By column, its type. By default its values show it.")
+    formats: dict[str, DateFormat] = setting({}, "By column of dates: a strptime pattern, unix_s, unix_ms or excel.")
+    row_id: str | None = setting(None, "A column that names each row. By default its values show it.")
     weight: str | None = setting(None, "A column of sampling weights.")
     connections: Names = setting((), "Airflow connections that hold the sources' credentials.")
     window: Window = setting(None, "Train on so many days of split.time before the run's end, all, or its interval.")
@@ -83,7 +96,7 @@ class GateSettings(Section):
     max_duplicates: Share = setting(0.2, "Share of rows that may repeat another's features.")
     max_conflicts: Share = setting(0.05, "Share of rare rows that may equal a row of another class.")
     max_overlap: Share = setting(0.0, "Share of test rows that may equal a training row.")
-    types: dict[str, Kind] = setting({}, "By column, the kind that it must have.")
+    types: dict[str, Kind | TypeName] = setting({}, "By column, the type or the kind that it must have.")
     ranges: dict[str, tuple[float | None, float | None]] = setting({}, "By column, its lowest and highest value.")
     suites: Names = setting((), "Files of Great Expectations suites.")
     actions: dict[CheckName, Literal["block", "warn"]] = setting({}, "By check, block or warn.")

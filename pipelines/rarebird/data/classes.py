@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from rarebird.data.profile import MAX_CLASSES, LabelValue
 from rarebird.errors import InputError, listing
 from rarebird.io.parsing.cells import Cells
 from rarebird.io.parsing.spellings import NUMBER
+from rarebird.io.parsing.truths import TRUTHS, are_truths
 
 UNLABELLED, NEGATIVE, POSITIVE = -1, 0, 1
 MOST_TRAINED_CLASSES = 100
@@ -21,8 +22,10 @@ _WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
 def _meanings(column: pa.Array | pa.ChunkedArray, fold_case: bool) -> tuple[list[str | None], Ints]:
-    spellings, places = Cells.of(column).as_categories()
-    return [text.casefold() if fold_case and text else text for text in spellings.to_pylist()], places
+    """A full stop after a word means nothing: some files end every line with one."""
+    spellings, places = Cells.of(column).meanings()
+    texts = [text and (text.rstrip(".") or text) for text in spellings.to_pylist()]
+    return [text.casefold() if fold_case and text else text for text in texts], places
 
 
 def _meaning(value: LabelValue, fold_case: bool) -> str | None:
@@ -35,12 +38,26 @@ def _tally(spelled: Mapping[LabelValue, int], fold_case: bool) -> dict[str, tupl
     for value in sorted(spelled, key=repr):
         if (meaning := _meaning(value, fold_case)) is not None:
             spellings[meaning][value.strip() if isinstance(value, str) else value] += spelled[value]
+    if len(spellings) > 2 and are_truths(spellings):
+        by_truth = defaultdict[bool, Counter[LabelValue]](Counter)
+        for meaning, counts in spellings.items():
+            by_truth[TRUTHS[meaning.lower()]] += counts
+        spellings.clear()
+        spellings |= {str(_meaning(counts.most_common(1)[0][0], fold_case)): counts for counts in by_truth.values()}
     return {meaning: (counts.most_common(1)[0][0], counts.total()) for meaning, counts in sorted(spellings.items())}
 
 
 def _folds_case(spelled: Mapping[LabelValue, int]) -> bool:
     """Yes and yes are one class, unless case is all that tells the classes apart."""
     return len(_tally(spelled, fold_case=True)) > 1
+
+
+def _synonyms(meanings: Collection[str]) -> dict[str, str]:
+    """If two classes are true and false, the one that each other spelling of those stands for."""
+    if len(meanings) != 2 or not are_truths(meanings):
+        return {}
+    by_truth = {TRUTHS[meaning.lower()]: meaning for meaning in meanings}
+    return {spelling: by_truth[truth] for spelling, truth in TRUTHS.items() if truth in by_truth}
 
 
 def count_classes(spelled: Mapping[LabelValue, int]) -> dict[LabelValue, int]:
@@ -62,7 +79,10 @@ class Classes:
 
     @cached_property
     def _codes(self) -> dict[str | None, int]:
-        return {_meaning(name, self.fold_case): code for code, name in enumerate(self.names)} | {None: UNLABELLED}
+        meanings = [str(_meaning(name, self.fold_case)) for name in self.names]
+        codes: dict[str | None, int] = {meaning: code for code, meaning in enumerate(meanings)}
+        codes |= {spelling: codes[meaning] for spelling, meaning in _synonyms(meanings).items()}
+        return codes | {None: UNLABELLED}
 
     def _code(self, meaning: str | None) -> int | None:
         return self._codes.get(meaning, NEGATIVE if self.against_rest else None)
@@ -96,6 +116,7 @@ def choose_classes(label: str, spelled: Mapping[LabelValue, int], positive: str 
     # Of equal classes the later is positive: 1 after 0, true after false, yes after no.
     rarest = min(reversed(classes), key=lambda meaning: classes[meaning][1])
     wanted = rarest if positive is None else _meaning(positive, fold_case)
+    wanted = _synonyms(classes).get(wanted or "", wanted)
     if wanted not in classes:
         never = f'The positive class is given as "{positive}", but column "{label}" never holds that.'
         raise InputError(f"{never} Use one of: {listing(value for value, _ in classes.values())}.")

@@ -65,7 +65,7 @@ def read_features(estimator: Any, X: Any, *, reset: bool) -> pa.Table:
         columns = list(map(pa.array, X.T if X.flags.f_contiguous else transposed(X)))
     else:
         columns = X.columns
-    return pa.table(columns, [f"x{i}" for i in range(len(columns))])
+    return pa.table(columns, list(getattr(estimator, "feature_names_in_", [f"x{i}" for i in range(len(columns))])))
 
 
 def read_labels(y: Any, X: pa.Table) -> tuple[np.ndarray, Codes]:

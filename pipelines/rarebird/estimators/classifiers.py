@@ -12,8 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 from rarebird.arrays import Codes, Floats
 from rarebird.config.methods import LEARNERS
 from rarebird.engine import ThreadEngine
+from rarebird.errors import warn
 from rarebird.estimators.base import Seeded, check_features, read_features, read_labels
 from rarebird.estimators.dataset import InMemoryDataset
+from rarebird.features.encoding import Encoding
+from rarebird.io.parsing.notices import Notices, in_words
+from rarebird.model.rereading import map_frame
 
 
 class _LearnerClassifier(Seeded, ClassifierMixin, BaseEstimator):
@@ -33,14 +37,22 @@ class _LearnerClassifier(Seeded, ClassifierMixin, BaseEstimator):
         return softmax(self.learner_.score(codes), axis=1)
 
     def predict_proba(self, X: Any) -> Floats:
-        def of_batch(batch: pa.Table | np.ndarray) -> Floats:
-            if isinstance(batch, np.ndarray):
-                return self._probabilities(self.encoding_.encode_array(batch))
-            return self._probabilities(self.encoding_.encode_features(batch)[0])
+        def of_array(batch: np.ndarray) -> Floats:
+            return self._probabilities(self.encoding_.encode_array(batch))
+
+        def of_table(encoding: Encoding, batch: pa.Table) -> tuple[Floats, Notices]:
+            codes, notices = encoding.encode(batch)
+            return self._probabilities(codes), notices
 
         check_is_fitted(self)
+        X = check_features(self, X, reset=False)
         with ThreadEngine(self._n_cores()) as engine:
-            return np.vstack(engine.map_batches(of_batch, check_features(self, X, reset=False)))
+            if isinstance(X, np.ndarray):
+                return np.vstack(engine.map_batches(of_array, X))
+            batches = map_frame(of_table, self.encoding_, X.rename_columns(self.encoding_.names), engine)
+        for note in in_words(sum((notices for _, notices in batches), Notices())):
+            warn(note)
+        return np.vstack([probabilities for probabilities, _ in batches])
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)

@@ -38,13 +38,9 @@ class RareClassifier(Seeded, ClassifierMixin, BaseEstimator):
     goal: str | None = None
     settings: Mapping[str, object] | None = None
 
-    def _read(self, X: Any, *, reset: bool) -> pa.Table:
-        table = read_features(self, X, reset=reset)
-        return table.rename_columns(list(getattr(self, "feature_names_in_", table.column_names)))
-
     def fit(self, X: Any, y: Any) -> Self:
         changes = {**_AS_AN_ESTIMATOR, **({"decide.goal": self.goal} if self.goal else {}), **(self.settings or {})}
-        recipe, table = self._recipe(changes, load_recipe(self.recipe)), self._read(X, reset=True)
+        recipe, table = self._recipe(changes, load_recipe(self.recipe)), read_features(self, X, reset=True)
         self.classes_, labels = read_labels(y, table)
         if (positive := recipe.data.positive) is not None:
             names = list(map(str, self.classes_))
@@ -61,11 +57,11 @@ class RareClassifier(Seeded, ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self.model_.probabilities(self._read(X, reset=False))[:, np.argsort(self.model_.classes)]
+        return self.model_.probabilities(read_features(self, X, reset=False))[:, np.argsort(self.model_.classes)]
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.classes_[self.model_.score(self._read(X, reset=False))["prediction"].to_numpy()]
+        return self.classes_[self.model_.score(read_features(self, X, reset=False))["prediction"].to_numpy()]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -16,6 +16,8 @@ from rarebird.errors import InputError
 from rarebird.evaluation.predictions import Predictions
 from rarebird.io import Record
 from rarebird.io.names import find_column
+from rarebird.io.parsing.column_types import Datetime
+from rarebird.io.parsing.spellings import tidied
 
 
 class Details(Record):
@@ -28,7 +30,7 @@ class Details(Record):
 def _check_costs(name: str, tables: Mapping[str, Table]) -> None:
     for role, table in tables.items():
         profile = table.profile.columns[name]
-        if profile.n_numbers < table.profile.n_rows or profile.n_infinite or profile.low < 0:
+        if profile.n_numbers + profile.n_styled < table.profile.n_rows or profile.n_infinite or profile.low < 0:
             need = f'The cost "{name}" needs a finite number of 0 or more in every row of the {role} table.'
             raise InputError(f"{need} Mend those cells, or give a fixed cost.")
 
@@ -43,18 +45,20 @@ def find_details(recipe: Recipe, schema: Schema, tables: Mapping[str, Table]) ->
         return columns[name]
 
     given = {"decide.false_alarm_cost": decide.false_alarm_cost or 1.0, "decide.miss_cost": decide.miss_cost or 1.0}
-    costs = [find(cost, setting) if isinstance(cost, str) else cost for setting, cost in given.items()]
+    costs = [find(cost, setting).as_written() if isinstance(cost, str) else cost for setting, cost in given.items()]
     for cost in costs:
         if isinstance(cost, Column):
             _check_costs(cost.name, tables)
-    segments = {find(name, "report.segments"): None for name in recipe.report.segments}
-    return Details(costs=costs if decide.goal == "cost" else [], segments=list(segments))
+    segments = [find(name, "report.segments") for name in recipe.report.segments]
+    segments = [column if isinstance(column.type, Datetime) else column.as_written() for column in segments]
+    return Details(costs=costs if decide.goal == "cost" else [], segments=list(dict.fromkeys(segments)))
 
 
 def read_column(column: Column, table: Table, predictions: Predictions, engine: Engine) -> pa.ChunkedArray:
     """Its values for the predicted rows, in their order."""
     wanted, order = by_part(predictions.rows, table.parts)
-    return pa.concat_tables(engine.map(partial(read_rows, [column]), wanted))[0].take(order)
+    values = pa.concat_tables(engine.map(partial(read_rows, [column]), wanted))[0].take(order)
+    return tidied(values) if values.type == pa.string() else values
 
 
 def read_costs(details: Details, table: Table, predictions: Predictions, engine: Engine) -> Floats | None:

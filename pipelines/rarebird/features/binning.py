@@ -1,21 +1,23 @@
-"""Turn one feature into one byte per cell: a bin or a category, or MISSING."""
+"""Turn a numeric feature into one byte per cell: a bin, or MISSING."""
 
-from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from rarebird.arrays import MISSING, N_CODES, Codes, Floats, Ints
-from rarebird.io.parsing.cells import Cells, tell_apart
-from rarebird.io.parsing.spellings import without_case
+from rarebird.arrays import N_CODES, Codes, Floats, Ints
+from rarebird.io.parsing.cells import in_one_piece, tell_apart
+from rarebird.io.parsing.spellings import as_floats
 from rarebird.kernels.binning import bin_numbers, group_by_mass
 
 _MOST_VALUES = N_CODES - 1
 _LARGEST = np.finfo(np.float64).max
+
+
+def _floats(values: pa.Array) -> Floats:
+    values = in_one_piece(values)
+    return as_floats(values.cast(pa.int64()) if pa.types.is_timestamp(values.type) else values)
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,8 @@ class Bins:
     edges: Floats
 
     @classmethod
-    def fit(cls, name: str, cells: Cells, weights: Floats, rare_rows: Ints) -> Self:
-        numbers = np.clip(cells.as_numbers(name), -_LARGEST, _LARGEST) + 0.0
+    def fit(cls, name: str, column: pa.Array, weights: Floats, rare_rows: Ints) -> Self:
+        numbers = np.clip(_floats(column), -_LARGEST, _LARGEST) + 0.0
         distinct, places = tell_apart(numbers)
         order = np.argsort(distinct)[: np.count_nonzero(~np.isnan(distinct))]
         values = distinct[order]
@@ -47,50 +49,6 @@ class Bins:
     def n_codes(self) -> int:
         return self.edges.size + 2
 
-    def encode(self, cells: Cells) -> tuple[Codes, int]:
+    def encode(self, values: pa.Array) -> tuple[Codes, int]:
         """Also counts the infinite values."""
-        return bin_numbers(cells.as_numbers(self.name), self.edges)
-
-
-@dataclass(frozen=True)
-class Categories:
-    """Code i is categories[i - 1], commonest first. Any other value is taken as missing."""
-
-    name: str
-    categories: tuple[str, ...]
-
-    @classmethod
-    def fit(cls, name: str, cells: Cells, weights: Floats) -> Self:
-        spellings, places = cells.as_categories()
-        mass = dict[str, float]()
-        masses = np.bincount(places, weights, len(spellings))
-        for spelling, weight in zip(without_case(spellings).to_pylist(), masses.tolist(), strict=True):
-            if spelling is not None and weight:
-                mass[spelling] = mass.get(spelling, 0) + weight
-        # Python's sort is stable: ties keep the sample's order, which is that of the keys.
-        return cls(name, tuple(sorted(mass, key=lambda spelling: -mass[spelling])[:_MOST_VALUES]))
-
-    @property
-    def n_codes(self) -> int:
-        return len(self.categories) + 1
-
-    @cached_property
-    def _known(self) -> tuple[pa.Array, pa.Array]:
-        """The categories, and their lower case where that is unambiguous."""
-        exact = pa.array(self.categories, pa.string())
-        folded = pc.utf8_lower(exact).to_pylist()
-        n_alike = Counter(folded)
-        return exact, pa.array([fold if n_alike[fold] == 1 else "" for fold in folded], pa.string())
-
-    @property
-    def differ_only_in_case(self) -> bool:
-        return len({category.lower() for category in self.categories}) < len(self.categories)
-
-    def encode(self, cells: Cells) -> tuple[Codes, int]:
-        """Also counts the values that have no code."""
-        spellings, places = cells.as_categories()
-        exact, folded = self._known
-        found = pc.coalesce(pc.index_in(spellings, exact), pc.index_in(pc.utf8_lower(spellings), folded))
-        codes = (found.fill_null(MISSING - 1).to_numpy() + 1).astype(np.uint8)
-        is_unknown = np.asarray(pc.and_(spellings.is_valid(), found.is_null()))
-        return codes[places], int(np.count_nonzero(is_unknown[places])) if is_unknown.any() else 0
+        return bin_numbers(_floats(values), self.edges)

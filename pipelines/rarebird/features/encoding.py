@@ -1,6 +1,6 @@
 """From a table's columns to the codes that learners read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -11,30 +11,44 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rarebird.arrays import Bools, Codes, Floats, Ints
-from rarebird.features.binning import Bins, Categories
+from rarebird.features.binning import Bins
+from rarebird.features.categories import Categories
 from rarebird.features.dates import DateParts
 from rarebird.features.transformer import DerivedFeatures, with_derived
 from rarebird.io.parsing.cells import Cells
+from rarebird.io.parsing.column_types import Category, ColumnType, Datetime, Number
+from rarebird.io.parsing.notices import Notice, Notices
 from rarebird.kernels.binning import bin_rows, transposed
+
+
+def plain_type(feature: Bins | Categories) -> ColumnType:
+    return Number() if isinstance(feature, Bins) else Category()
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """The features in order, each with its bins or categories, and the transformers that some come from."""
+    """The columns' types, the transformers, and the features in order, each with its bins or categories."""
 
     features: list[Bins | Categories]
     derived: list[DerivedFeatures]
+    types: dict[str, ColumnType]
 
     @classmethod
-    def fit(cls, sample: pa.Table, labels: Codes, derived: Sequence[DerivedFeatures] = ()) -> Self:
-        """The sample holds a numeric feature as floats and a nominal one as text."""
+    def fit(
+        cls,
+        sample: pa.Table,
+        labels: Codes,
+        derived: Sequence[DerivedFeatures] = (),
+        types: Mapping[str, ColumnType] | None = None,
+    ) -> Self:
+        """A feature of text is nominal, and any other numeric. With no types, later tables are like the sample."""
         sizes = np.bincount(labels)
         weights, rare_rows = 1 / sizes[labels], np.flatnonzero(labels == sizes.argmin())  # Classes weigh the same.
         features: list[Bins | Categories] = []
         for name, column in zip(sample.column_names, sample.columns, strict=True):
-            fit = partial(Bins.fit, rare_rows=rare_rows) if column.type == pa.float64() else Categories.fit
-            features.append(fit(name, Cells.of(column), weights))
-        return cls(features, list(derived))
+            fit = partial(Bins.fit, rare_rows=rare_rows) if column.type != pa.string() else Categories.fit
+            features.append(fit(name, column, weights))
+        return cls(features, list(derived), dict(types or {each.name: plain_type(each) for each in features}))
 
     @cached_property
     def names(self) -> list[str]:
@@ -61,33 +75,49 @@ class Encoding:
     def subset(self, names: Sequence[str]) -> Encoding:
         by_name = dict(zip(self.names, self.features, strict=True))
         derived = [group.keeping(names) for group in self.derived]
-        return Encoding([by_name[name] for name in names], [group for group in derived if group.names])
+        kept = Encoding([by_name[name] for name in names], [group for group in derived if group.names], self.types)
+        return replace(kept, types={name: self.types[name] for name in kept.columns})
 
     def is_from_date(self, feature: str) -> bool:
         return any(isinstance(group.fitted, DateParts) and feature in group.names for group in self.derived)
 
-    def with_day_first(self, day_first: bool) -> Self:
-        derived = list(self.derived)
-        for i, group in enumerate(derived):
-            if isinstance(group.fitted, DateParts):
-                derived[i] = group.model_copy(update={"fitted": replace(group.fitted, day_first=day_first)})
-        return replace(self, derived=derived)
+    def with_day_first(self, orders: Mapping[str, bool]) -> Self:
+        """orders: by column."""
+        if not orders:
+            return self
+        dates = {name: kind for name, kind in self.types.items() if name in orders and isinstance(kind, Datetime)}
+        return replace(self, types=self.types | {name: replace(dates[name], day_first=orders[name]) for name in dates})
 
-    def as_features(self, table: pa.Table) -> pa.Table:
-        return with_derived(table, self.derived, self.names)
+    def as_features(self, values: pa.Table) -> pa.Table:
+        return with_derived(values, self.derived, self.names)
 
-    def encode(self, table: pa.Table, rows: Bools | None = None) -> tuple[Codes, Ints]:
-        """Return (n_rows, n_features) codes, and per feature its infinite or unknown values."""
+    def encode(self, table: pa.Table, rows: Bools | None = None) -> tuple[Codes, Notices]:
+        """From cells as they are stored to (n_rows, n_features) codes."""
         table = table.select(self.columns)
-        return self.encode_features(self.as_features(table if rows is None else table.filter(rows)))
+        table = table if rows is None else table.filter(rows)
+        values, notices = {}, Notices()
+        for name in table.column_names:
+            cells, column_type = Cells.in_table(table, name), self.types[name]
+            values[name] = column_type.read(cells)
+            for notice, n_cells in column_type.notices(cells).items():
+                notices[notice, name] += n_cells
+            if cells.are_stored_numbers and (shared := self._shared_numbers.get(name)):
+                notices[Notice.AMBIGUOUS, name] += cells.count(np.isin(cells.numbers, shared))
+        codes, of_features = self.encode_features(self.as_features(pa.table(values)))
+        return codes, notices + of_features
 
-    def encode_features(self, table: pa.Table) -> tuple[Codes, Ints]:
-        """As `encode`, for a table whose columns are the features themselves, in order."""
-        by_feature = np.empty((len(self.features), table.num_rows), np.uint8)
-        n_odd = np.zeros(len(self.features), np.int64)
+    def encode_features(self, table: pa.Table) -> tuple[Codes, Notices]:
+        """For a table whose columns are the features' values, in order."""
+        by_feature, notices = np.empty((len(self.features), table.num_rows), np.uint8), Notices()
         for i, feature in enumerate(self.features):
-            by_feature[i], n_odd[i] = feature.encode(Cells.of(table.column(i)))
-        return transposed(by_feature), n_odd
+            by_feature[i], n_odd = feature.encode(table.column(i))
+            if n_odd:
+                notices[Notice.INFINITE if isinstance(feature, Bins) else Notice.UNKNOWN, feature.name] = n_odd
+        return transposed(by_feature), notices
+
+    @cached_property
+    def _shared_numbers(self) -> dict[str, list[float]]:
+        return {each.name: each.shared_numbers for each in self.features if isinstance(each, Categories)}
 
     @cached_property
     def _edges(self) -> tuple[Floats, Ints]:
@@ -99,5 +129,5 @@ class Encoding:
         """For floats, with a column for each feature."""
         edges, starts = self._edges
         if starts.size <= len(self.features):
-            return self.encode_features(pa.table(list(rows.T), self.names))[0]
+            return self.encode(pa.table(list(rows.T), self.names))[0]
         return bin_rows(rows, edges, starts)

@@ -1,6 +1,6 @@
 """The training sample as features and codes, which is what selectors are given."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -12,6 +12,7 @@ from rarebird.arrays import Bools, Codes, Floats32, Ints, Words
 from rarebird.features.encoding import Encoding
 from rarebird.features.transformer import DerivedFeatures
 from rarebird.io.parsing.cells import Cells
+from rarebird.io.parsing.column_types import ColumnType
 from rarebird.kernels.binning import count_codes, transposed
 from rarebird.kernels.hashing import rehash
 from rarebird.kernels.neighbours.scaling import place_codes
@@ -43,9 +44,16 @@ class Sample(CodedRows):
     read_features: Callable[[], pa.Table]  # Their values, which few methods need.
 
     @classmethod
-    def of(cls, table: pa.Table, labels: Codes, ranks: Words, derived: Sequence[DerivedFeatures] = ()) -> Self:
+    def of(
+        cls,
+        table: pa.Table,
+        labels: Codes,
+        ranks: Words,
+        derived: Sequence[DerivedFeatures] = (),
+        types: Mapping[str, ColumnType] | None = None,
+    ) -> Self:
         """Fit bins and categories to a table of features."""
-        encoding = Encoding.fit(table, labels, derived)
+        encoding = Encoding.fit(table, labels, derived, types)
         return cls(encoding.encode_features(table)[0], labels, encoding.is_nominal, ranks, encoding, lambda: table)
 
     @cached_property

@@ -1,17 +1,21 @@
 """Features from a column of free text."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rarebird.arrays import Codes
+from rarebird.arrays import Codes, Floats
 from rarebird.data.columns import Column
-from rarebird.io.parsing.cells import Cells
+from rarebird.features.binning import Bins
+from rarebird.io.onnx_graph import Graph
+from rarebird.io.parsing.column_types import Text
+from rarebird.io.parsing.spellings import MISSING_SPELLINGS
 from rarebird.kernels.evidence import g_statistic
 
 _BETWEEN_WORDS = r"[^\pL\pN]"
@@ -27,7 +31,7 @@ class TextWords:
 
     @classmethod
     def inputs(cls, columns: Sequence[Column]) -> list[list[Column]]:
-        return [[column] for column in columns if column.kind == "text"]
+        return [[column] for column in columns if isinstance(column.type, Text)]
 
     @classmethod
     def fit(cls, columns: Sequence[Column], sample: pa.Table, labels: Codes) -> Self:
@@ -47,9 +51,36 @@ class TextWords:
     def feature_names(self) -> list[str]:
         return [f"{self.column}: length", *(f"{self.column}: has {word}" for word in self.words)]
 
-    def transform(self, table: pa.Table, names: Sequence[str]) -> list[pa.Array]:
-        texts = pc.utf8_lower(Cells.of(table[self.column]).as_text())
+    @property
+    def _patterns(self) -> dict[str, str]:
         patterns = [f"(^|{_BETWEEN_WORDS}){word}($|{_BETWEEN_WORDS})" for word in self.words]
-        pattern_of = dict(zip(self.feature_names[1:], patterns, strict=True))
+        return dict(zip(self.feature_names[1:], patterns, strict=True))
+
+    def transform(self, table: pa.Table, names: Sequence[str]) -> list[pa.Array]:
+        texts, patterns = pc.utf8_lower(table[self.column]), self._patterns
         has_match = partial(pc.match_substring_regex, texts)
-        return [has_match(pattern_of[name]) if name in pattern_of else pc.utf8_length(texts) for name in names]
+        return [has_match(patterns[name]) if name in patterns else pc.utf8_length(texts) for name in names]
+
+    def to_onnx(self, g: Graph, values: Mapping[str, str], features: Sequence[Bins]) -> list[str]:
+        def matches(pattern: str) -> str:
+            return g("RegexFullMatch", values[self.column], pattern=f"(?is){pattern}")
+
+        def length(edges: Floats) -> str:
+            """ONNX cannot count letters. The least length of the text's bin serves as well."""
+            leasts = np.unique(np.floor(edges).astype(int) + 1).tolist()
+            steps = zip(leasts, np.diff([0, *leasts]).astype(float), strict=True)
+            passed = (g("Mul", g.as_doubles(matches(_at_least(least))), step) for least, step in steps)
+            return reduce(partial(g, "Add"), passed, g.name_of(0.0))
+
+        is_missing, patterns = matches(rf"\s*({'|'.join(map(re.escape, MISSING_SPELLINGS))})\s*"), self._patterns
+        found = (
+            g.as_doubles(matches(f".*{patterns[each.name]}.*")) if each.name in patterns else length(each.edges)
+            for each in features
+        )
+        return [g("Where", is_missing, np.nan, each) for each in found]
+
+
+def _at_least(n_letters: int) -> str:
+    """A pattern for text that is so long once it is trimmed. RE2 repeats no more than 1,000 times."""
+    n_thousands, rest = divmod(max(0, n_letters - 2), 1000)
+    return rf"\s*\S{'.{1000}' * n_thousands}.{{{rest}}}.*\S\s*" if n_letters > 1 else r"\s*\S.*"

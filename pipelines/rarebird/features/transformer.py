@@ -10,10 +10,14 @@ from rarebird.arrays import Codes
 from rarebird.config.methods import TRANSFORMERS
 from rarebird.data.columns import Column
 from rarebird.io import Record, adapter
+from rarebird.io.parsing.cells import decoded
 
 
 class Transformer(Protocol):
-    """Derives features from columns. It is a frozen dataclass, whose fields are all that is saved of it."""
+    """Derives features from columns. It is a frozen dataclass, whose fields are all that is saved of it.
+
+    To be exported, it also has `to_onnx(graph, values, features)`, which gives doubles for those features' bins.
+    """
 
     @classmethod
     def inputs(cls, columns: Sequence[Column]) -> list[list[Column]]:
@@ -28,7 +32,7 @@ class Transformer(Protocol):
         """As a user should read them."""
 
     def transform(self, table: pa.Table, names: Sequence[str]) -> list[pa.Array]:
-        """Some of its features, as numbers or text. The columns come as they were stored; see `Cells`."""
+        """Some of its features, as numbers or text, from columns like the sample's."""
 
 
 class DerivedFeatures(Record):
@@ -45,7 +49,7 @@ class DerivedFeatures(Record):
         return adapter(TRANSFORMERS.load(info.data["method"])).validate_python(fitted)
 
     def compute(self, table: pa.Table) -> dict[str, pa.Array]:
-        arrays = self.fitted.transform(table.select(self.columns), self.names)
+        arrays = self.fitted.transform(pa.table({name: decoded(table[name]) for name in self.columns}), self.names)
         arrays = [array if array.type == pa.string() else array.cast(pa.float64(), safe=False) for array in arrays]
         return dict(zip(self.names, arrays, strict=True))
 

@@ -10,7 +10,7 @@ INT64, STRING, DOUBLE = 7, 8, 11  # As in TensorProto. Learners import this modu
 
 
 class Graph:
-    """Calling it adds a node, and returns the name of that node's output."""
+    """Calling it adds a node, and returns the name of that node's first output."""
 
     def __init__(self, taken: set[str]) -> None:
         """taken: the names of the inputs and outputs."""
@@ -30,13 +30,16 @@ class Graph:
         self.constants.append(self._onnx.numpy_helper.from_array(np.asarray(value, order="C"), self._new_name()))
         return self.constants[-1].name
 
-    def __call__(self, operator: str, *inputs: Value, output: str | None = None, **attributes: Any) -> str:
+    def __call__(
+        self, operator: str, *inputs: Value, output: str | None = None, n_outputs: int = 1, **attributes: Any
+    ) -> str:
         names = list(map(self.name_of, inputs))
         domain = "ai.onnx.ml" if operator in ("LabelEncoder", "TreeEnsemble") else None
         for key, value in attributes.items():
             if isinstance(value, np.ndarray):
                 attributes[key] = self._onnx.numpy_helper.from_array(value)
-        outputs = [output or self._new_name()]
+        first = output or self._new_name()
+        outputs = [first, *(f"{first}.{i}" for i in range(1, n_outputs))]
         self.nodes.append(self._onnx.helper.make_node(operator, names, outputs, domain=domain, **attributes))
         return self.nodes[-1].output[0]
 
@@ -45,8 +48,11 @@ class Graph:
         starts = np.arange(len(table)) * table.shape[1]
         return self("Gather", table.reshape(-1, *table.shape[2:]), self("Add", places, starts))
 
+    def as_doubles(self, values: Value) -> str:
+        return self("Cast", values, to=DOUBLE)
+
     def total(self, values: Value, axis: int = 1) -> str:
-        return self("ReduceSum", self("Cast", values, to=DOUBLE), [axis], keepdims=0)
+        return self("ReduceSum", self.as_doubles(values), [axis], keepdims=0)
 
     def widened(self, values: Value) -> str:
         """With one more axis, last."""

@@ -16,8 +16,7 @@ from rarebird.io.formats.base import Expected, FilePlan, Reject, Rows, refuse
 from rarebird.io.formats.detection import plan_file
 from rarebird.io.location import Location
 from rarebird.io.names import respell
-from rarebird.io.parsing.cells import blank_missing
-from rarebird.io.parsing.number_styles import respell_numbers
+from rarebird.io.parsing.cells import blank_missing, with_decimal_mark
 
 
 @dataclass(frozen=True)
@@ -30,20 +29,26 @@ class SourcePart:
     missing: tuple[str, ...] = ()
     decimal: str | None = None  # Of text in which numbers are written as people do.
 
-    def read(self, names: Sequence[str], verbatim: Collection[str] = (), reject: Reject = refuse) -> Iterator[pa.Table]:
-        """The `verbatim` columns stay as they are written; the others are interpreted."""
+    def read(
+        self,
+        names: Sequence[str],
+        verbatim: Collection[str] = (),
+        reject: Reject = refuse,
+        as_text: Collection[str] = (),
+    ) -> Iterator[pa.Table]:
+        """The `verbatim` columns stay as they are written. So do those `as_text`, but for their missing values."""
         stored = [name for name in names if name in self.positions] or [next(iter(self.positions))]
-        unparsed = {self.positions[name] for name in stored if name in verbatim}
+        unparsed = {self.positions[name] for name in stored if name in verbatim or name in as_text}
         for table in self.rows.read([self.positions[name] for name in stored], unparsed, reject):
             columns = dict(zip(stored, table.columns, strict=True))
             for name in self.constants.keys() & set(names) - columns.keys():
                 columns[name] = pa.repeat(pa.scalar(self.constants[name], pa.string()), table.num_rows)
             if table.num_rows:
-                read = {name: columns[name] if name in verbatim else self.interpret(columns[name]) for name in names}
-                yield pa.table(read)
+                read = {name: columns[name] if name in verbatim else self.blanked(columns[name]) for name in names}
+                yield with_decimal_mark(pa.table(read), self.decimal)
 
-    def interpret(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
-        return blank_missing(respell_numbers(column, self.decimal) if self.decimal else column, self.missing)
+    def blanked(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        return blank_missing(column, self.missing, self.decimal)
 
 
 @dataclass(frozen=True)
@@ -53,10 +58,18 @@ class Source:
     names: list[str]  # In delimited text with no header, a column goes by its position, from 1.
     parts: list[SourcePart]
     first: FilePlan  # The first file's plan, which speaks for all.
+    guessed_numeric: frozenset[str] = frozenset()  # In any file; see `FilePlan`.
 
     @property
     def declared(self) -> dict[str, Kind]:
-        return {name: self.first.declared[i] for name, i in self.first.positions.items() if i in self.first.declared}
+        return self._by_name(self.first.declared)
+
+    @property
+    def date_formats(self) -> dict[str, str]:
+        return self._by_name(self.first.date_formats)
+
+    def _by_name[Value](self, by_position: Mapping[int, Value]) -> dict[str, Value]:
+        return {name: by_position[i] for name, i in self.first.positions.items() if i in by_position}
 
     @property
     def decimal(self) -> str:
@@ -92,8 +105,9 @@ def open_source(
     if not files:
         raise InputError(f"{path} is empty. Give a table with a header and rows.")
 
-    parts = []
+    parts, numeric = [], set[str]()
     for file, plan, constants in files:
+        numeric |= {name for name, i in plan.positions.items() if i in plan.guessed_numeric}
         absent = [name for name in names if name not in plan.positions and name not in constants]
         if absent and not plan.is_sparse:
             raise InputError(
@@ -102,7 +116,7 @@ def open_source(
             )
         constants |= dict.fromkeys(absent, plan.unmentioned)
         parts += [SourcePart(rows, plan.positions, constants, options.missing, plan.decimal) for rows in plan.parts]
-    return Source(names, parts, files[0][1])
+    return Source(names, parts, files[0][1], frozenset(numeric))
 
 
 def write_partition(folder: Location, number: int, batches: Iterator[pa.RecordBatch]) -> None:

@@ -1,9 +1,11 @@
-"""Find where records end in delimited text, whose quoted cells may hold line breaks."""
+"""Scans of delimited text, whose quoted cells may hold separators and line breaks."""
 
-from rarebird.arrays import Codes
+import numpy as np
+
+from rarebird.arrays import Bools, Codes
 from rarebird.kernels.jit import kernel
 
-_LINE_FEED, _CARRIAGE_RETURN, _SPACE = 10, 13, 32
+_LINE_FEED, _CARRIAGE_RETURN, _SPACE, _DOUBLE_QUOTE, _ZERO, _NINE = 10, 13, 32, 34, 48, 57
 
 
 @kernel
@@ -35,3 +37,29 @@ def end_of_last_record(text: Codes, separator: int, quote: int, escape: int) -> 
         i += 1
         end = i if is_break else end
     return end
+
+
+@kernel
+def has_leading_zero(text: Codes, separator: np.uint8) -> bool:
+    """Whether any cell may start as 007 does. With no branch, this is far quicker than finding in which column."""
+    found = np.uint8(0)
+    for i in range(text.size - 3):
+        follows_a_break = (text[i] == separator) | (text[i] <= _DOUBLE_QUOTE)
+        found |= follows_a_break & (text[i + 1] == _ZERO) & (text[i + 2] >= _ZERO) & (text[i + 2] <= _NINE)
+    return bool(found) or (text.size > 1 and text[0] == _ZERO and _ZERO <= text[1] <= _NINE)
+
+
+@kernel
+def columns_with_leading_zeros(text: Codes, separator: int, quote: int, n_columns: int) -> Bools:
+    found = np.zeros(n_columns + 1, np.bool_)
+    column, at_cell_start, is_quoted = 0, True, False
+    for i in range(text.size - 1):
+        byte = text[i]
+        if byte == quote and (at_cell_start or is_quoted or text[i - 1] == quote):
+            is_quoted = not is_quoted
+        elif not is_quoted and (byte == separator or byte in (_LINE_FEED, _CARRIAGE_RETURN)):
+            column, at_cell_start = min(column + 1, n_columns) if byte == separator else 0, True
+        elif at_cell_start and byte != _SPACE:
+            found[column] |= byte == _ZERO and _ZERO <= text[i + 1] <= _NINE
+            at_cell_start = False
+    return found[:n_columns]

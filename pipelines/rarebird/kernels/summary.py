@@ -24,6 +24,16 @@ def summarise_numbers(numbers: Floats) -> tuple[int, int, int, float, float]:
 
 
 @kernel
+def largest_size(numbers: Floats) -> float:
+    """NaN is passed over. Compared by their bits, as whole numbers, many are taken at a time."""
+    infinity, largest = np.float64(np.inf).view(np.int64), np.int64(0)
+    for bits in numbers.view(np.int64):
+        size = bits & np.int64(0x7FFFFFFFFFFFFFFF)
+        largest = max(largest, size if size <= infinity else np.int64(0))
+    return float(np.int64(largest).view(np.float64))
+
+
+@kernel
 def systematic_sample(weights: Floats, n_draws: int) -> Ints:
     """The rows found at even steps through the weights' running total."""
     passed = np.cumsum(weights)

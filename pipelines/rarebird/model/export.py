@@ -14,10 +14,15 @@ from rarebird.arrays import MISSING, N_CODES
 from rarebird.data.classes import POSITIVE
 from rarebird.errors import InputError, listing
 from rarebird.evaluation.decision import Threshold
-from rarebird.features.binning import Bins, Categories
+from rarebird.features.binning import Bins
+from rarebird.features.categories import Categories, usual_spellings
 from rarebird.io.onnx_graph import DOUBLE, INT64, STRING, Graph
-from rarebird.io.parsing.cells import Cells, blank_missing, missing_numbers
-from rarebird.io.parsing.spellings import NUMBER
+from rarebird.io.parsing.cells import blank_missing, missing_numbers
+from rarebird.io.parsing.column_types import Boolean, Datetime
+from rarebird.io.parsing.spellings import MISSING_SPELLINGS, NUMBER
+from rarebird.io.parsing.truths import TRUTHS
+from rarebird.model.export_dates import read_dates
+from rarebird.model.export_inputs import takes_text
 from rarebird.model.folder import Model
 from rarebird.model.scoring import probability_columns
 
@@ -26,41 +31,73 @@ _LONGEST_CODE = 16  # Of digits. A longer one is a word, and keeps its zeros.
 _MOST_BYTES = 2_000_000_000  # Protocol Buffers' limit.
 
 
-def _bin(features: list[Bins], missing: tuple[str, ...], g: Graph) -> str:
+def _bin(features: list[Bins], values: list[str], g: Graph) -> str:
     """A binary search in doubles, so that a value on a cut or beside it gets the very bin that it does natively."""
-    numbers = g("Concat", *(feature.name for feature in features), axis=1)
+    numbers = g("Concat", *values, axis=1)
     edges = np.array([np.pad(each.edges, (0, N_CODES - each.edges.size), constant_values=np.inf) for each in features])
     flat, starts = g.name_of(edges.ravel()), np.arange(len(features)) * N_CODES
     places = g.name_of(starts)
     for step in (1 << shift for shift in range(7, -1, -1)):
         further = g("Add", places, step)
         places = g("Where", g("Less", g("Gather", flat, g("Add", places, step - 1)), numbers), further, places)
-    marks = [g("Equal", numbers, mark) for mark in missing_numbers(missing)]
-    return g("Where", reduce(partial(g, "Or"), marks, g("IsNaN", numbers)), MISSING, g("Sub", places, starts - 1))
+    return g("Where", g("IsNaN", numbers), MISSING, g("Sub", places, starts - 1))
 
 
 def _spellings(category: str) -> Iterator[str]:
     """ONNX can neither fold case in every locale nor parse text, so the usual ways to write a category are listed."""
-    yield from (style(category) for style in (str, str.lower, str.upper, str.title, str.capitalize))
-    if re.match(NUMBER, category):
+    yield from usual_spellings(category)
+    if re.match(NUMBER, category) and len(category) <= _LONGEST_CODE:
         number = float(category)
         fixed = [text for n_digits in range(7) if float(text := f"{number:.{n_digits}f}") == number]
         yield from (*fixed, *(text.zfill(width) for text in fixed[:3] for width in range(_LONGEST_CODE + 1)))
 
 
-def _categorise(feature: Categories, missing: tuple[str, ...], g: Graph) -> str:
-    spellings = sorted({"", *(text for category in feature.categories for text in _spellings(category))})
-    codes = feature.encode(Cells.of(blank_missing(pa.array(spellings), missing)))[0].tolist()
-    return g("LabelEncoder", feature.name, keys_strings=spellings, values_int64s=codes, default_int64=MISSING)
+def _categorise(feature: Categories, model: Model, g: Graph) -> str:
+    """Each spelling gets the code that rarebird's own parser gives it."""
+    encoding = model.encoding.subset([feature.name])
+    usual = (text for category in (*feature.categories, *MISSING_SPELLINGS) for text in _spellings(category))
+    spellings = sorted({*usual, *feature.spellings})
+    codes = encoding.encode(pa.table({feature.name: blank_missing(pa.array(spellings), model.missing)}))[0]
+    return g(
+        "LabelEncoder", feature.name, keys_strings=spellings, values_int64s=codes[:, 0].tolist(), default_int64=MISSING
+    )
+
+
+def _values(name: str, model: Model, g: Graph) -> str:
+    if isinstance(column_type := model.encoding.types[name], Datetime):
+        return read_dates(g, name, column_type, model.missing)
+    if column_type == Boolean(as_numbers=False):
+        truths = {
+            text: float(truth) for spelling, truth in TRUTHS.items() for text in sorted(usual_spellings(spelling))
+        }
+        return g.as_doubles(
+            g(
+                "LabelEncoder",
+                name,
+                keys_strings=list(truths),
+                values_floats=list(truths.values()),
+                default_float=np.nan,
+            )
+        )
+    marks = [] if takes_text(column_type) else [g("Equal", name, mark) for mark in missing_numbers(model.missing)]
+    return g("Where", reduce(partial(g, "Or"), marks), np.nan, name) if marks else name
 
 
 def _codes(model: Model, g: Graph) -> str:
-    features = model.encoding.features
-    numeric = [each for each in features if isinstance(each, Bins)]
-    nominal = [each for each in features if isinstance(each, Categories)]
-    parts = [_bin(numeric, model.missing, g)] if numeric else []
-    parts += [_categorise(each, model.missing, g) for each in nominal]
-    order = np.argsort(np.argsort(model.encoding.is_nominal, kind="stable"))
+    encoding = model.encoding
+    numeric = {each.name: each for each in encoding.features if isinstance(each, Bins)}
+    columns, derived = {name: _values(name, model, g) for name in encoding.columns}, dict[str, str]()
+    for group in encoding.derived:
+        if not hasattr(group.fitted, "to_onnx") or not numeric.keys() >= set(group.names):
+            remedy = f"List {listing(group.columns)} in data.ignore, and train again."
+            raise InputError(f"The features of {group.method} cannot be exported to ONNX. {remedy}")
+        derived |= zip(
+            group.names, group.fitted.to_onnx(g, columns, [numeric[name] for name in group.names]), strict=True
+        )
+    values = columns | derived
+    parts = [_bin(list(numeric.values()), [values[name] for name in numeric], g)] if numeric else []
+    parts += [_categorise(each, model, g) for each in encoding.features if isinstance(each, Categories)]
+    order = np.argsort(np.argsort(encoding.is_nominal, kind="stable"))
     return g("Gather", g("Concat", *parts, axis=1), order, axis=1)
 
 
@@ -88,19 +125,16 @@ def _predict(model: Model, probabilities: str, g: Graph) -> int:
 
 def as_onnx(model: Model) -> bytes:
     encoding, shown = model.encoding, probability_columns(model.classes)
-    if transformed := sorted({column for group in encoding.derived for column in group.columns}):
-        names = listing(transformed)
-        raise InputError(f"ONNX cannot read the dates or free text of {names}. List them in data.ignore, and retrain.")
-    if clashing := [name for name in encoding.names if name in ("prediction", *shown.values())]:
+    if clashing := [name for name in encoding.columns if name in ("prediction", *shown.values())]:
         raise InputError(f"The feature {listing(clashing)} has the name of an output. Rename it, and train again.")
-    g = Graph(set(encoding.names))
+    g = Graph(set(encoding.columns))
     probabilities = _probabilities(model, g)
     for label, name in shown.items():
         g("Gather", probabilities, label, axis=1, output=name)
     kinds = dict.fromkeys(shown.values(), DOUBLE) | {"prediction": _predict(model, probabilities, g)}
     if sum(len(each.raw_data) for each in g.constants) + sum(node.ByteSize() for node in g.nodes) > _MOST_BYTES:
         raise InputError("The graph would be over ONNX's limit of 2 GB. Train a smaller model.")
-    types = {each.name: DOUBLE if isinstance(each, Bins) else STRING for each in encoding.features}
+    types = {name: STRING if takes_text(encoding.types[name]) else DOUBLE for name in encoding.columns}
     inputs = [helper.make_tensor_value_info(name, kind, ["rows", 1]) for name, kind in types.items()]
     outputs = [helper.make_tensor_value_info(name, kind, ["rows"]) for name, kind in kinds.items()]
     graph = helper.make_graph(g.nodes, "rarebird", inputs, outputs, g.constants)

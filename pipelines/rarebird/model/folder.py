@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 from pydantic import JsonValue, ValidationError
 
-from rarebird.arrays import Codes, Floats
+from rarebird.arrays import MISSING, Codes, Floats, Ints
 from rarebird.config.methods import LEARNERS
 from rarebird.data.classes import Classes
 from rarebird.data.splitting.seen_rows import SeenRows
@@ -16,12 +17,14 @@ from rarebird.evaluation.blend import Blend
 from rarebird.evaluation.decision import Decision, Threshold
 from rarebird.features.encoding import Encoding
 from rarebird.io import Location, Record, Versioned, adapter
+from rarebird.io.parsing.column_types import UTC, Category, ColumnType, Datetime, Number, Text
 from rarebird.learners.base import Learner
 from rarebird.model.reference import Reference, UsualRows
 
 FORMAT = 2
 MANIFEST, _DESCRIPTION, _PROVENANCE = "manifest.json", "model.json", "provenance.json"
 _REFERENCE = "reference/shares.npy"
+_FEWEST_ROWS_TO_TELL = 20  # A column that is mostly filled is not empty in so many rows by chance.
 
 
 class _Manifest(Versioned):
@@ -74,6 +77,11 @@ class Model(Description):
         """Returns (n_rows, n_classes)."""
         return self.blend({name: learner.score(codes) for name, learner in self.learners.items()})
 
+    def lost_features(self, n_missing: Ints, n_rows: int) -> list[str]:
+        """Those of which none of the rows has a known value, though most training rows did. n_missing: by feature."""
+        is_lost = (n_missing == n_rows) & (self.reference.shares[:, MISSING] < 0.5) & (n_rows >= _FEWEST_ROWS_TO_TELL)
+        return [self.encoding.names[feature] for feature in np.flatnonzero(is_lost)]
+
     def save(self, folder: Location, provenance: Provenance) -> None:
         """Into a new folder."""
         for name, learner in self.learners.items():
@@ -91,26 +99,35 @@ class Model(Description):
             described = (folder / _DESCRIPTION).read_json(Description)
         else:
             saved = (folder / _DESCRIPTION).read_json(dict)
-            saved["encoding"] = encoding_of_format_1(saved["features"])
+            saved["encoding"] = encoding_of_format_1(saved["features"], saved["decimal"])
             described = adapter(Description).validate_python(saved)
         learners = {name: LEARNERS.load(name).load(folder / name) for name in described.blend.slopes}
         return cls(**vars(described), learners=learners, reference=Reference((folder / _REFERENCE).read_array()))
 
 
-def encoding_of_format_1(features: list[Any]) -> Encoding:
+def type_of_format_1(kind: str, day_first: bool | None, decimal: str) -> ColumnType:
+    """There, every time with an offset was moved to UTC."""
+    types: dict[str, ColumnType] = {"numeric": Number(decimal), "nominal": Category(), "text": Text()}
+    return types.get(kind, Datetime(day_first, UTC))
+
+
+def encoding_of_format_1(features: list[Any], decimal: str) -> Encoding:
     """There, each feature from a date or a text carried its own `view` of the column."""
-    viewed = defaultdict(list)
+    viewed, types = defaultdict(list), dict[str, ColumnType]()
     for feature in features:
         if "view" in feature:
             viewed[feature["view"]["column"]].append({"name": feature["name"], **feature["view"]})
+        else:
+            types[feature["name"]] = type_of_format_1("numeric" if "edges" in feature else "nominal", None, decimal)
     derived = []
     for column, views in viewed.items():
         words = [view["word"] for view in views if view["word"]]
         method = "text" if views[0]["part"] in ("length", "word") else "dates"
-        fitted = {"column": column, "day_first": views[0]["day_first"], "words": words}
+        types[column] = type_of_format_1(method, views[0]["day_first"], decimal)
+        fitted = {"column": column, "words": words}
         names = [view["name"] for view in views]
         derived.append({"method": method, "columns": [column], "names": names, "fitted": fitted})
-    return adapter(Encoding).validate_python({"features": features, "derived": derived})
+    return adapter(Encoding).validate_python({"features": features, "derived": derived, "types": types})
 
 
 def _damaged(file: Location) -> InputError:

@@ -9,14 +9,24 @@ import numpy as np
 import pyarrow as pa
 
 from rarebird.arrays import Codes
-from rarebird.errors import InputError, listing
+from rarebird.errors import InputError, listing, warn
 from rarebird.io.names import respell
-from rarebird.io.parsing.cells import blank_missing, missing_numbers
+from rarebird.io.parsing.cells import missing_numbers
+from rarebird.io.parsing.column_types import reads_any_number
+from rarebird.io.parsing.notices import Notices, in_words
 from rarebird.model.explanations import reasons
 from rarebird.model.folder import Model
-from rarebird.model.scoring import find_columns, probability_columns
+from rarebird.model.scoring import blanked, find_columns, probability_columns
 
 _REMEMBERED_CELLS = 100_000
+
+
+def _as_column(value: object) -> pa.Array:
+    """What Arrow has no type for, such as a very long whole number, is taken as text."""
+    try:
+        return pa.array([value], from_pandas=True)
+    except pa.ArrowException, OverflowError:
+        return pa.array([str(value)])
 
 
 class RowScorer:
@@ -28,7 +38,9 @@ class RowScorer:
         for place, source in enumerate(encoding.sources):
             self._places[source].append(place)
         derived = {name for group in encoding.derived for name in group.names}
-        is_plain = ~encoding.is_nominal & [name not in derived for name in encoding.names]
+        is_plain = ~encoding.is_nominal & [
+            name not in derived and reads_any_number(encoding.types[name]) for name in encoding.names
+        ]
         self._plain_places = np.flatnonzero(is_plain)
         self._plain = encoding.subset([encoding.names[place] for place in self._plain_places])
         self._not_plain = list(dict.fromkeys(encoding.sources[place] for place in np.flatnonzero(~is_plain)))
@@ -36,11 +48,12 @@ class RowScorer:
         self._shown, self._values = probability_columns(model.classes), model.classes.values().to_pylist()
         self._read = lru_cache(_REMEMBERED_CELLS, typed=True)(self._read_cells)
 
-    def _read_cells(self, source: tuple[str, ...], *values: object) -> list[int]:
+    def _read_cells(self, source: tuple[str, ...], *values: object) -> tuple[list[int], Notices]:
         whole = self._model.encoding
-        cells = [blank_missing(pa.array([value], from_pandas=True), self._model.missing) for value in values]
+        cells = pa.table(list(map(_as_column, values)), list(source))
         encoding = whole.subset([whole.names[place] for place in self._places[source]])
-        return encoding.encode(pa.table(cells, list(source)))[0][0].tolist()
+        codes, notices = encoding.encode(blanked(self._model, cells))
+        return codes[0].tolist(), notices
 
     def _encode(self, row: Mapping[str, Any]) -> Codes:
         numbers, to_read = [row[name] for name in self._plain.names], self._not_plain.copy()
@@ -57,8 +70,13 @@ class RowScorer:
             values = [row[name] for name in source]
             if any(isinstance(value, list | dict | np.ndarray) for value in values):
                 raise InputError(f"{listing(source)} holds several values. A dict is one row; give more as a frame.")
-            for place, code in zip(self._places[source], self._read(source, *values), strict=True):
+            # Times in different zones can be equal, and still differ in their local hour.
+            read = self._read_cells if any(getattr(value, "tzinfo", None) for value in values) else self._read
+            of_source, notices = read(source, *values)
+            for place, code in zip(self._places[source], of_source, strict=True):
                 codes[0, place] = code
+            for note in in_words(notices) if notices else ():
+                warn(note)
         return codes
 
     def __call__(self, row: Mapping[str, Any], keep: Sequence[str] = (), n_reasons: int = 0) -> dict[str, Any]:

@@ -45,9 +45,12 @@ class Promotion(Record):
 Verdict = tuple[bool, str, Duel | None]  # Whether the challenger is better, why, and the scores if they were compared.
 
 
-def _score_part(champion: Location, unseen: Unseen, wanted: tuple[Part, Ints]) -> tuple[Bools, Floats]:
+def _score_part(
+    champion: Location, orders: dict[str, bool], unseen: Unseen, wanted: tuple[Part, Ints]
+) -> tuple[Bools, Floats]:
     (part, rows), model = wanted, load_once(Model.load, champion)
-    codes = (model.encoding.encode(table)[0] for table in part.take(model.encoding.columns, rows))
+    encoding = model.encoding.with_day_first(orders)
+    codes = (encoding.encode(table)[0] for table in part.take(encoding.columns, rows))
     return unseen(part)[rows], np.vstack(list(map(model.probabilities, codes)))
 
 
@@ -87,7 +90,8 @@ class Challenger:
             raise InputError(f"the table lacks its feature(s) {listing(absent)}")
         unseen = tell_unseen(Provenance.load(champion).seen, table, self.schema, self.engine)
         wanted, order = by_part(self.assessment.predictions["test"].rows, table.parts)
-        is_unseen, probabilities = zip(*self.engine.map(partial(_score_part, champion, unseen), wanted), strict=True)
+        task = partial(_score_part, champion, self.schema.day_orders, unseen)
+        is_unseen, probabilities = zip(*self.engine.map(task, wanted), strict=True)
         return np.concatenate(is_unseen)[order], np.vstack(probabilities)[order]
 
     def _challenge(self, champion: Location) -> Verdict:

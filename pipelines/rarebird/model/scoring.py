@@ -1,30 +1,51 @@
 """Score a table with a model: one row out for each row in, in the same order."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
 
-from rarebird.arrays import N_CODES, Codes, Floats, Ints
+from rarebird.arrays import MISSING, N_CODES, Codes, Floats, Ints
 from rarebird.config.addresses import needs_spark
 from rarebird.config.data import ReadingOptions
 from rarebird.data.classes import POSITIVE, Classes
 from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
-from rarebird.features.binning import Bins
 from rarebird.io import Location, load_once
 from rarebird.io.discovery import find_files
+from rarebird.io.formats.base import Malformed, refuse
+from rarebird.io.formats.totals import totals_note
 from rarebird.io.names import find_column
 from rarebird.io.output import Output
 from rarebird.io.parsing.cells import blank_missing
+from rarebird.io.parsing.column_types import reads_any_number
+from rarebird.io.parsing.notices import Notices, in_words
 from rarebird.io.source import Source, SourcePart, as_files, open_source
 from rarebird.model.explanations import reasons
 from rarebird.model.folder import Model
 from rarebird.model.reference import count_with_score
+from rarebird.model.rereading import with_orders_shown
 
-Tallies = tuple[Ints, Ints, Ints]  # Rows by predicted class, odd cells by feature, and code counts.
+
+@dataclass(frozen=True)
+class _Tally:
+    n_predicted: Ints  # By class.
+    code_counts: Ints
+    notices: Notices = field(default_factory=Notices)
+    n_totals: int = 0
+
+    @classmethod
+    def empty(cls, model: Model) -> _Tally:
+        return cls(
+            np.zeros(len(model.classes), np.int64), np.zeros((len(model.encoding.features) + 1, N_CODES), np.int64)
+        )
+
+    def __add__(self, other: _Tally) -> _Tally:
+        return _Tally(*(ours + theirs for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -33,8 +54,7 @@ class Scored:
 
     n_predicted: list[int]  # By class.
     guesses: Sequence[str]  # About how the table is written.
-    n_infinite: dict[str, int]  # By feature; they are scored as its largest or smallest values.
-    n_unknown: dict[str, int]  # By feature; categories with no code are scored as missing.
+    notes: list[str]  # About what could not be read as in training.
     code_counts: Ints  # See `count_with_score`.
 
 
@@ -75,45 +95,56 @@ def find_columns(model: Model, names: Sequence[str], keep: Sequence[str], n_reas
     return keep
 
 
-def encode_table(model: Model, table: pa.Table) -> Codes:
+def blanked(model: Model, table: pa.Table) -> pa.Table:
     """For a table in memory. A file's reader blanks the missing values itself."""
-    columns = [blank_missing(column, model.missing) for column in table.columns]
-    return model.encoding.encode(pa.table(columns, table.column_names))[0]
+    return pa.table(
+        [blank_missing(column, model.missing, model.decimal) for column in table.columns], table.column_names
+    )
+
+
+def scoring_notes(model: Model, notices: Notices, n_missing: Ints, n_rows: int) -> list[str]:
+    """What every interface tells of a table that it has scored. n_missing: by feature."""
+    lost = model.lost_features(n_missing, n_rows)
+    return in_words(notices) + (
+        [f"No row has a known value for {listing(lost)}, as most training rows did."] if lost else []
+    )
+
+
+def _as_text(model: Model) -> set[str]:
+    """The columns whose numbers must not be parsed by the file's reader."""
+    return {name for name, kind in model.encoding.types.items() if not reads_any_number(kind)}
 
 
 def _score_part(
-    folder: Location, wanted: Wanted, day_first: bool | None, parts: Location, numbered: tuple[int, SourcePart]
-) -> Tallies:
-    (number, source), keep = numbered, wanted.keep
+    folder: Location, wanted: Wanted, orders: dict[str, bool], parts: Location, numbered: tuple[int, SourcePart]
+) -> _Tally:
+    (number, source), keep, totals = numbered, wanted.keep, list[Malformed]()
+
+    def reject(row: Malformed) -> None:
+        refuse(row)
+        totals.append(row)
+
     model = load_once(Model.load, folder)
-    encoding = model.encoding if day_first is None else model.encoding.with_day_first(day_first)
-    features = encoding.columns
-    n_predicted, n_odd, code_counts = _no_tallies(model)
-    for i, table in enumerate(source.read(list(dict.fromkeys([*features, *keep])), verbatim=keep)):
+    encoding, tally = model.encoding.with_day_first(orders), _Tally.empty(model)
+    names = list(dict.fromkeys([*encoding.columns, *keep]))
+    for i, table in enumerate(source.read(names, keep, reject, _as_text(model))):
         columns = {name: table[name] for name in keep}
         for name, column in columns.items():
-            table = table.set_column(table.column_names.index(name), name, source.interpret(column))
-        try:
-            codes, n_odd_here = encoding.encode(table)
-        except InputError as error:
-            raise InputError(f"{source.rows.file}: {error}") from None
+            table = table.set_column(table.column_names.index(name), name, source.blanked(column))
+        codes, notices = encoding.encode(table)
         probabilities = model.probabilities(codes)
         results = result_columns(model, codes, probabilities, wanted.n_reasons)
         Output.write_part(parts, f"{number:06}-{i:06}", pa.table(columns | results))
-        n_predicted += np.bincount(model.decision.predict(probabilities), minlength=n_predicted.size)
-        n_odd += n_odd_here
-        code_counts += count_with_score(codes, probabilities)
-    return n_predicted, n_odd, code_counts
+        n_predicted = np.bincount(model.decision.predict(probabilities), minlength=len(model.classes))
+        tally += _Tally(n_predicted, count_with_score(codes, probabilities), notices)
+    return replace(tally, n_totals=len(totals))
 
 
-def _add_tallies(a: Tallies, b: Tallies) -> Tallies:
-    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
-
-
-def _no_tallies(model: Model) -> Tallies:
-    n_features = len(model.encoding.features)
-    code_counts = np.zeros((n_features + 1, N_CODES), np.int64)
-    return np.zeros(len(model.classes), np.int64), np.zeros(n_features, np.int64), code_counts
+def _column_by_file(source: Source, name: str) -> dict[str, Iterator[pa.Table]]:
+    files = {str(file): list(parts) for file, parts in groupby(source.parts, lambda part: part.rows.file)}
+    return {
+        file: (table for part in parts for table in part.read([name], as_text=[name])) for file, parts in files.items()
+    }
 
 
 def _named_as_in_training(source: Source, model: Model, path: str) -> Source:
@@ -157,14 +188,16 @@ def _score_source(
     keep = find_columns(model, source.names, wanted.keep, wanted.n_reasons, path)
     if_empty = dict.fromkeys(keep, pa.array([], pa.string())) | no_results(model, wanted.n_reasons)
     with output.collect(pa.table(if_empty)) as scratch:
-        task, parts = partial(_score_part, folder, replace(wanted, keep=keep), day_first, scratch), source.parts
-        tallies = engine.reduce(task, list(enumerate(parts)), _add_tallies) if parts else _no_tallies(model)
-        n_predicted, n_odd, code_counts = tallies
-        n_infinite, n_unknown = dict[str, int](), dict[str, int]()
-        for feature, n_cells in zip(model.encoding.features, n_odd.tolist(), strict=True):
-            if n_cells:
-                (n_infinite if isinstance(feature, Bins) else n_unknown)[feature.name] = n_cells
-        scored = Scored(n_predicted.tolist(), source.first.guesses, n_infinite, n_unknown, code_counts)
+
+        def score(orders: dict[str, bool]) -> _Tally:
+            task, parts = partial(_score_part, folder, replace(wanted, keep=keep), orders, scratch), source.parts
+            return engine.reduce(task, list(enumerate(parts)), operator.add) if parts else _Tally.empty(model)
+
+        given = {} if day_first is None else dict.fromkeys(model.encoding.columns, day_first)
+        tally = with_orders_shown(score, model.encoding, given, partial(_column_by_file, source))
+        notes = [totals_note(tally.n_totals)] if tally.n_totals else []
+        notes += scoring_notes(model, tally.notices, tally.code_counts[:-1, MISSING], int(tally.n_predicted.sum()))
+        scored = Scored(tally.n_predicted.tolist(), source.first.guesses, notes, tally.code_counts)
         if wanted.check:
             wanted.check(model, scored)
     return scored

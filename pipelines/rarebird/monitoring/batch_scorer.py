@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import filelock
-import numpy as np
 
 from rarebird.arrays import MISSING
 from rarebird.config.recipe import Recipe
@@ -22,8 +21,6 @@ from rarebird.monitoring.drift import stability_index
 from rarebird.monitoring.ledger import Batch, Ledger, batch_name
 from rarebird.monitoring.quality import Labels
 
-_FEWEST_ROWS_TO_TELL = 20  # A column that is mostly filled is not empty in so many rows by chance.
-
 
 def _files(path: str | None) -> list[Location]:
     try:
@@ -36,9 +33,7 @@ def _gate(model: Model, scored: Scored) -> None:
     """A file that cannot be read, or lacks a feature, has been refused before this."""
     if not (n_rows := sum(scored.n_predicted)):
         raise GateError("It has no rows.")
-    is_lost = (scored.code_counts[:-1, MISSING] == n_rows) & (model.reference.shares[:, MISSING] < 0.5)
-    if n_rows >= _FEWEST_ROWS_TO_TELL and is_lost.any():
-        names = [model.encoding.names[feature] for feature in np.flatnonzero(is_lost)]
+    if names := model.lost_features(scored.code_counts[:-1, MISSING], n_rows):
         raise GateError(f"No row has a known value for {listing(names)}, as most training rows did.")
 
 
@@ -118,7 +113,7 @@ class BatchScorer:
         except InputError as error:
             batch.refusal = str(error)
             return batch
-        batch.output, batch.rows = output.path, sum(scored.n_predicted)
+        batch.output, batch.rows, batch.notes = output.path, sum(scored.n_predicted), scored.notes
         batch.alerts = batch.rows - scored.n_predicted[0]
         usual = Provenance.load(champion).usual
         if usual.scores is not None:

@@ -22,6 +22,7 @@ class Batch:
     output: str | None = None
     rows: int = 0
     alerts: int = 0
+    notes: list[str] = field(default_factory=list)  # About what could not be read as in training.
     psi: dict[str, float] = field(default_factory=dict)  # By feature.
     score_psi: float | None = None
     drifted: list[str] = field(default_factory=list)  # Features.

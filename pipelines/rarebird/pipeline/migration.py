@@ -22,7 +22,7 @@ from rarebird.evaluation.results import Metrics
 from rarebird.io import Location, Versioned, adapter
 from rarebird.io.ownership import checksums, record_of
 from rarebird.learners.base import StoredLearner
-from rarebird.model.folder import encoding_of_format_1, files_of
+from rarebird.model.folder import encoding_of_format_1, files_of, type_of_format_1
 from rarebird.pipeline.artifacts import type_of
 from rarebird.pipeline.graph import steps_up_to
 from rarebird.pipeline.run_folder import RECIPE_FILE, RUN_FILE, CompletionMarker, Pinned, Run, read_recipe, step_folder
@@ -104,10 +104,13 @@ def _results(run: Run) -> dict[str, object]:
     destination, validation = Destination(stages / "rebalance"), stages / "calibrate/validation"
     rewritten = destination.rewriting(blocks, rebalanced["rewritten"], np.array(rebalanced["counts"]))
     rebalanced["blocks"] = destination.weighing(rewritten) if rebalanced["is_weighted"] else rewritten
-    encoding = encoding_of_format_1(read("encode/encoding"))
+    decimal, schema = read("ingest/data/profile")["table"]["decimal"], read("gate/schema")
+    encoding = encoding_of_format_1(read("encode/encoding"), decimal)
+    for column in schema["columns"]:
+        column["type"] = type_of_format_1(column["kind"], column["day_first"], decimal)
     return {
         "ingest": {role: _table(stages / "ingest" / role) for role in roles},
-        "schema": read("gate/schema"),
+        "schema": schema,
         "gate": read("gate/checks"),
         "split": split | {"folder": stages / "split"},
         "duplicates": {"checks": read("split/checks"), "n_overlapping": split["overlap"]},

@@ -118,7 +118,7 @@ def promotion(outcome: Promotion) -> str:
 def batch_summary(batch: Batch) -> str:
     if batch.refusal:
         return f"Refused {batch.file}: {batch.refusal}"
-    words = [f"Scored {batch.file}: {batch.rows:,} rows, {batch.alerts:,} alerts."]
+    words = [f"Scored {batch.file}: {batch.rows:,} rows, {batch.alerts:,} alerts.", *batch.notes]
     if batch.score_drifted:
         words.append(f"Drift in the score (PSI {batch.score_psi:.2f}).")
     if drifted := sorted(batch.drifted, key=lambda name: -batch.psi[name]):

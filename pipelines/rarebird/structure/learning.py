@@ -10,16 +10,17 @@ from pydantic import Field
 
 from rarebird.arrays import Bools, Ints, Words
 from rarebird.config.addresses import needs_spark
-from rarebird.config.data import DataSettings
-from rarebird.data.columns import Column, describe_columns, in_plain_types, refuse_doubtful
-from rarebird.data.table import Part, ingest_source, reading_notes
+from rarebird.config.recipe import Recipe
+from rarebird.data.columns import Column, values_of
+from rarebird.data.ingestion import ingest_source, reading_notes
+from rarebird.data.schema import IGNORED, decide_columns, refuse_unreadable
+from rarebird.data.table import Part
 from rarebird.engine import Engine
 from rarebird.errors import InputError
 from rarebird.features.discretiser import Discretiser
 from rarebird.features.encoding import Encoding
 from rarebird.io import Location, Record, load_once
 from rarebird.io.discovery import find_files
-from rarebird.io.names import find_column
 from rarebird.io.ownership import check_output
 from rarebird.io.source import as_files, open_source
 from rarebird.kernels.binning import count_codes
@@ -79,7 +80,7 @@ def graph_files(out: str, data: str) -> tuple[Location, Location]:
 
 def _sample_part(columns: list[Column], step: int, part: Part) -> pa.Table:
     tables = (table for _, table in part.read([column.name for column in columns]))
-    return pa.concat_tables(in_plain_types(table.take(np.arange(0, len(table), step)), columns) for table in tables)
+    return pa.concat_tables(values_of(table.take(np.arange(0, len(table), step)), columns) for table in tables)
 
 
 def _fit_levels(
@@ -88,7 +89,7 @@ def _fit_levels(
     step = -(-n_rows * len(columns) // _SAMPLE_CELLS)
     sample = pa.concat_tables(engine.map(partial(_sample_part, columns, step), parts))
     one_class = np.zeros(len(sample), np.uint8)
-    encoding = Encoding.fit(sample, one_class)
+    encoding = Encoding.fit(sample, one_class, types={column.name: column.type for column in columns})
     counts = count_codes(encoding.encode_features(sample)[0], one_class, 1)
     most_levels = np.where(encoding.is_nominal, max(most, _MOST_CATEGORIES), most)
     return encoding, Discretiser.fit(counts, encoding.is_nominal, most_levels, count_missing=False, by_rate=False)
@@ -133,33 +134,30 @@ def _vote(graphs: list[Bools], names: list[str]) -> list[Link]:
     return edges
 
 
-def learn_structure(data: DataSettings, settings: StructureSettings, scratch: Location, engine: Engine) -> Structure:
+def learn_structure(recipe: Recipe, settings: StructureSettings, scratch: Location, engine: Engine) -> Structure:
+    data = recipe.data
     assert data.path
     source = open_source(as_files(data.path, scratch / "copy", engine), data)
-    ingested = ingest_source(source, None, scratch / "parts", engine)
-    ignored = {find_column(name, source.names, "A column", data.path) for name in data.ignore}
-    nominal = {find_column(name, source.names, "A column", data.path) for name in data.nominal}
-    declared, n_rows = source.declared, ingested.profile.n_rows
-    declared.update(dict.fromkeys(nominal, "nominal"))
-    described = describe_columns(ingested.profile, sorted(set(source.names) - ignored), declared)
-    unfit = [each for each in described if each.left_out or each.kind in ("date", "text")]
-    left_out = {each.name: each.left_out or each.kind for each in unfit}
-    columns = [column for column in described if column.name not in left_out]
+    table, set_aside = ingest_source(source, None, data, scratch / "parts", engine)
+    described = sorted(
+        (each for each in decide_columns(table, recipe)[0] if each.left_out != IGNORED), key=lambda each: each.name
+    )
+    unfit = [each for each in described if each.left_out or not each.is_plain]
+    left_out = {each.name: each.left_out or ("text" if each.kind == "text" else "date") for each in unfit}
+    columns, n_rows = [column for column in described if column.name not in left_out], table.profile.n_rows
     if len(columns) < 2:
         usable = f"{len(columns)} column(s) of numbers or categories that vary"
         raise InputError(f"{data.path} has {usable}; a graph needs two.")
-    for column in columns:
-        if declared.get(column.name) != "nominal":
-            refuse_doubtful(column, ingested.profile.columns[column.name])
+    refuse_unreadable(table, columns, data.path)
 
     if settings.n_blocks > (most := max(1, n_rows // _FEWEST_BLOCK_ROWS)):
         remedy = f"Give --blocks {most} or fewer."
         raise InputError(f"A block needs {_FEWEST_BLOCK_ROWS} rows, and there are {n_rows:,}. {remedy}")
-    encoding, levels = _fit_levels(ingested.parts, columns, n_rows, settings.levels, engine)
+    encoding, levels = _fit_levels(table.parts, columns, n_rows, settings.levels, engine)
     if (fewest := -(-levels.n_values * n_rows // 8 // _MOST_BLOCK_BYTES)) > settings.n_blocks:
         raise InputError(f"The tests on all rows would hold over 1 GB in each task. Give --blocks {fewest} or more.")
     folders = [scratch / "blocks" / str(block) for block in range(settings.n_blocks)]
-    engine.map(partial(_pack_part, encoding, levels, folders), ingested.parts)
+    engine.map(partial(_pack_part, encoding, levels, folders), table.parts)
     edges = _vote(_learn_graphs(folders, levels.starts, settings, engine), encoding.names)
-    notes = reading_notes(source, ingested, "data")
+    notes = reading_notes(source, set_aside, "data")
     return Structure(rows=n_rows, settings=settings, nodes=encoding.names, edges=edges, left_out=left_out, notes=notes)

@@ -21,7 +21,7 @@ _QUANTILE_BOUNDS = {0.1: (0.005, 0.3), 0.5: (0.25, 0.75), 0.9: (0.7, 0.995)}
 
 
 def _about_values(column: Column, values: pa.ChunkedArray, typical_rows: Ints) -> Iterator[Expectation]:
-    if column.kind == "numeric":
+    if values.type == pa.float64():
         numbers = values.to_numpy()[typical_rows]
         if (numbers := np.sort(numbers[np.isfinite(numbers)])).size >= _FEWEST_VALUES:
             ranges = numbers[(np.array(list(_QUANTILE_BOUNDS.values())) * numbers.size).astype(np.int64)]
@@ -43,6 +43,6 @@ def learn_suite(features: list[Column], sample: TrainingSample, n_train: Ints, n
         if present > 0.5:
             mostly = round(present - _SLACK, 2)
             expectations.append(expect("column_values_to_not_be_null", column=column.name, mostly=mostly))
-            if column.kind in ("numeric", "nominal"):
+            if column.is_plain and column.kind == ("numeric" if cells[column.name].type == pa.float64() else "nominal"):
                 expectations += _about_values(column, cells[column.name], typical_rows)
     return expectations

@@ -8,8 +8,9 @@ import numpy as np
 
 from rarebird.config.data import GateSettings
 from rarebird.data.classes import MOST_TRAINED_CLASSES, POSITIVE, Classes
+from rarebird.data.column_profile import ColumnProfile
 from rarebird.data.columns import Column
-from rarebird.data.profile import MAX_CLASSES, ColumnProfile
+from rarebird.data.profile import MAX_CLASSES
 from rarebird.data.schema import IGNORED, Schema
 from rarebird.data.table import Table, Tables
 from rarebird.errors import listing
@@ -126,6 +127,8 @@ def _column_checks(columns: list[Column], n_rows: int, limits: GateSettings) -> 
 
     for kind in dict.fromkeys(limits.types.values()):
         named = [rows.get(name, _ColumnRow("data", name)) for name in limits.types if limits.types[name] == kind]
+        fitting = {column.name for column in columns if column.is_a(kind)}
+        named = [row._replace(kind=kind) if row.name in fitting else row for row in named]
         complaint = f'Column "{{name}}" is {{kind}}, but gate.types expects it to be {kind}.'
         yield Check("types", named, one_of_values("kind", kind), complaint, "types")
 
@@ -141,7 +144,7 @@ def _weight_checks(tables: Tables, name: str) -> Iterator[Check]:
     rows = []
     for role, table in tables.items():
         profile = table.profile.columns.get(name, ColumnProfile())
-        missing = 1 - profile.n_numbers / max(1, table.profile.n_rows)
+        missing = 1 - (profile.n_numbers + profile.n_styled) / max(1, table.profile.n_rows)
         rows.append(_ColumnRow(role, name, "numeric", missing, profile.low, profile.high, not profile.n_infinite))
     complaint = 'Every row of the {role} table needs a positive number in "{name}", its sampling weight.'
     for expectation in (within("missing", most=0), within("low", math.ulp(0)), one_of_values("is_finite", True)):

@@ -12,7 +12,8 @@ from rarebird.data.columns import Column
 from rarebird.data.table import Table
 from rarebird.errors import InputError
 from rarebird.io import Location
-from rarebird.io.parsing.cells import Cells
+from rarebird.io.parsing.column_types import Category
+from rarebird.io.parsing.spellings import Spellings
 from rarebird.validation.expectations import Check, build, new_context, one_of_values, validate
 
 _MOST_CELLS = 50_000_000
@@ -62,7 +63,7 @@ def _read(table: Table, columns: dict[str, Column], needed: set[str]) -> dict[st
     for part in table.parts if needed else ():
         for _, batch in part.read(list(batches)):
             for name in needed:
-                batches[name].append(columns[name].plain(batch[name]).to_numpy(zero_copy_only=False))
+                batches[name].append(columns[name].tidy_values(batch).to_numpy(zero_copy_only=False))
     blank = np.broadcast_to(np.nan, table.profile.n_rows)
     return {name: np.concatenate(batches.pop(name)) if name in needed else blank for name in table.names}
 
@@ -105,9 +106,9 @@ def _write_data_docs(context: Any, verdicts: dict[str, Any], folder: Location) -
 def suite_checks(paths: Sequence[str], table: Table, columns: list[Column], data_docs: Location) -> list[Check]:
     """Run the suites and write their Data Docs; return a check for each that all of it passed."""
     context, verdicts, checks = new_context(), {}, []
-    labels = Cells.of(pa.array(map(str, table.profile.label_counts), pa.string()))
-    label = Column(table.label, "nominal" if (labels.is_word | labels.is_placeholder).any() else "numeric")
-    by_name = {column.name: column for column in (*columns, label)}
+    has_words = Spellings.of(pa.array(map(str, table.profile.label_counts), pa.string())).words.drop_null()
+    label = Column(table.label, Category(), "nominal" if len(has_words) else "numeric")
+    by_name = {column.name: column.as_written() for column in (*columns, label)}
     for number, path in enumerate(paths, 1):
         name = f"{number}-{Path(path).stem}".replace(".", "-")
         batches = ((_read(table, by_name, needed), some) for needed, some in _batches(_load_expectations(path), table))

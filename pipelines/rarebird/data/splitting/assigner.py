@@ -1,17 +1,20 @@
 """Work out each row's key, class, bucket and sampling weight."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rarebird.arrays import Floats, Ints
+from rarebird.arrays import Floats, Ints, Words
 from rarebird.config.data import DataSettings
+from rarebird.config.section import as_list
 from rarebird.data.classes import Classes
+from rarebird.data.column_profile import ColumnProfile
 from rarebird.data.columns import Column
 from rarebird.data.profile import hash_column_names
 from rarebird.data.schema import Schema
@@ -20,21 +23,41 @@ from rarebird.data.table import Part, Table
 from rarebird.engine import Engine
 from rarebird.errors import GateError, InputError
 from rarebird.io.parsing.cells import Cells
-from rarebird.kernels.hashing import add_column, hash_numbers, rehash
+from rarebird.io.parsing.clocks import SECONDS_A_DAY
+from rarebird.io.parsing.column_types import Boolean, Category, Datetime, Number, Text
+from rarebird.io.parsing.spellings import as_floats
+from rarebird.kernels.hashing import add_column, rehash
 from rarebird.seeds import derive_seed
 
 ROW = np.dtype([("key", "<u8"), ("label", "<i2"), ("split", "u1"), ("weight", "<f4")])
 Rows = NDArray[Any]
-_SECONDS_A_DAY = 86_400
 
 
-def _times(table: pa.Table, column: Column) -> Floats:
-    cells = Cells.of(table[column.name])
-    return cells.as_seconds(column.name, column.day_first) if column.kind == "date" else cells.as_numbers(column.name)
+class Hasher(Protocol):
+    """Gives equal values equal hashes, as a column's type does."""
+
+    def hashes(self, cells: Cells) -> Words: ...
+
+
+def _hashes_as_written(hasher: Hasher, profile: ColumnProfile) -> bool:
+    """Whether ingest's hashes, which know no types, are already right."""
+    match hasher:
+        case Number() | Boolean():
+            return not (profile.n_words or profile.n_placeholders or profile.n_marks_in_doubt)
+        case Category():
+            return not profile.n_padded
+    return isinstance(hasher, Text)
+
+
+def _numbers(table: pa.Table, column: Column) -> Floats:
+    """Of dates, the seconds since 1970 in UTC."""
+    if isinstance(column.type, Datetime):
+        return column.type.instants(Cells.in_table(table, column.name))
+    return as_floats(column.as_written().values(table))
 
 
 def read_times(column: Column, part: Part) -> Floats:
-    return np.concatenate([_times(table, column) for _, table in part.read([column.name])])
+    return np.concatenate([_numbers(table, column) for _, table in part.read([column.name])])
 
 
 def _seconds(when: datetime | None, default: float) -> float:
@@ -54,14 +77,14 @@ class Timeline:
 
     @classmethod
     def of(cls, column: Column, window: DataSettings, parts: list[Part], engine: Engine) -> Self:
-        if column.kind not in ("date", "numeric") or column.left_out == "empty":
+        if not (isinstance(column.type, Datetime) or column.kind == "numeric") or column.left_out == "empty":
             raise InputError(f'split.time is "{column.name}", which holds neither dates nor numbers.')
-        if (window.window or window.since or window.until) and column.kind != "date":
+        if (window.window or window.since or window.until) and not isinstance(column.type, Datetime):
             raise InputError(f'A window of data needs dates, but split.time is "{column.name}", which holds numbers.')
         line = cls(column, _seconds(window.since, -np.inf), _seconds(window.until, np.inf))
         if isinstance(window.window, float):
             end = line.until if window.until else np.nextafter(line._range(parts, engine)[1], np.inf)
-            line = replace(line, since=max(line.since, end - window.window * _SECONDS_A_DAY))
+            line = replace(line, since=max(line.since, end - window.window * SECONDS_A_DAY))
         start, stop = line._range(parts, engine)
         return replace(line, start=start, bucket_width=(stop - start) / N_BUCKETS if stop > start else 1)
 
@@ -81,11 +104,11 @@ class Timeline:
         return times.min(initial=np.inf), times.max(initial=-np.inf)
 
     def buckets(self, table: pa.Table) -> Ints:
-        return bucket_of_time(self._within(_times(table, self.column)), self.start, self.bucket_width)
+        return bucket_of_time(self._within(_numbers(table, self.column)), self.start, self.bucket_width)
 
     def n_buckets_in(self, gap: float) -> int:
         """gap: in days, or in a numeric column's own unit."""
-        return math.ceil(gap * (_SECONDS_A_DAY if self.column.kind == "date" else 1) / self.bucket_width)
+        return math.ceil(gap * (SECONDS_A_DAY if isinstance(self.column.type, Datetime) else 1) / self.bucket_width)
 
 
 @dataclass(frozen=True)
@@ -94,23 +117,23 @@ class SplitAssigner:
 
     classes: Classes
     salt: np.uint64
-    rehashed: dict[str, tuple[np.uint64, Column | None]]  # With its name's hash, and itself if it is a date.
-    weight: str | None
+    rehashed: dict[str, tuple[np.uint64, Hasher | None]]  # With its name's hash, and its type if it counts.
+    weight: Column | None
     weight_unit: float
     group: str | None = None
     timeline: Timeline | None = None
 
     @classmethod
-    def of(cls, table: Table, schema: Schema, seed: int, keyed: list[Column] | None = None) -> Self:
+    def of(cls, table: Table, schema: Schema, seed: int, keyed: Mapping[str, Hasher] | None = None) -> Self:
         """keyed: the columns that make a row's key, if not the features."""
-        features = {column.name: column for column in keyed or schema.features}
+        keyed, profiles = keyed or {column.name: column.type for column in schema.features}, table.profile.columns
         hashes = dict(zip(table.names, hash_column_names(table.names), strict=True))
-        as_written = {table.label, *(name for name, column in features.items() if column.kind != "date")}
-        rehashed = {name: (hashes[name], features.get(name)) for name in table.names if name not in as_written}
+        as_written = {table.label, *(name for name in keyed if _hashes_as_written(keyed[name], profiles[name]))}
+        rehashed = {name: (hashes[name], keyed.get(name)) for name in table.names if name not in as_written}
         weights = schema.column_for("data.weight")
         # Weights that are all below 1 were scaled to some total, and count no rows.
         unit = min(1.0, weights.high or 1.0) if weights else 1.0
-        return cls(schema.classes, derive_seed(seed, "key"), rehashed, weights.name if weights else None, unit)
+        return cls(schema.classes, derive_seed(seed, "key"), rehashed, weights, unit)
 
     def by(self, group: Column | None, timeline: Timeline | None) -> Self:
         return replace(self, group=group.name if group else None, timeline=timeline)
@@ -119,8 +142,9 @@ class SplitAssigner:
         """Returns the rows, with no split yet, and their buckets."""
         hashes = part.hashes.read_array()
         rows, buckets = np.zeros(hashes.size, ROW), np.empty(hashes.size, np.int64)
-        others = (self.weight, self.group, self.timeline.column.name if self.timeline else None)
-        names = list(dict.fromkeys([self.classes.label, *self.rehashed, *filter(None, others)]))
+        others = (self.weight, self.timeline.column if self.timeline else None)
+        also = [*(column.name for column in others if column), *as_list(self.group)]
+        names = list(dict.fromkeys([self.classes.label, *self.rehashed, *also]))
         for held, table in part.read(names, verbatim=[self.classes.label]):
             keys = rehash(hashes[held] + self._correction(table), self.salt)
             rows["key"][held], rows["label"][held] = keys, self.classes.codes(table[self.classes.label])
@@ -133,15 +157,16 @@ class SplitAssigner:
         return rows, buckets
 
     def _correction(self, table: pa.Table) -> np.ndarray:
-        """Ingest hashed whole rows as they were written. Take out what is no feature, and read dates."""
+        """Ingest hashed whole rows as they were written. Take out what is no feature, and hash the others' values."""
         written, meant = np.zeros((2, table.num_rows), np.uint64)
-        for name, (name_hash, date) in self.rehashed.items():
-            add_column(written, Cells.of(table[name]).hashes(), name_hash)
-            if date:
-                add_column(meant, hash_numbers(_times(table, date)), name_hash)
+        for name, (name_hash, hasher) in self.rehashed.items():
+            cells = Cells.in_table(table, name)
+            add_column(written, cells.hashes(), name_hash)
+            if hasher:
+                add_column(meant, hasher.hashes(cells), name_hash)
         return meant - written
 
     def _weights(self, table: pa.Table) -> Floats:
         if not self.weight:
             return np.ones(table.num_rows)
-        return Cells.of(table[self.weight]).as_numbers(self.weight) / self.weight_unit
+        return _numbers(table, self.weight) / self.weight_unit

@@ -12,13 +12,15 @@ from rarebird.arrays import Bools, Words
 from rarebird.config.section import as_list
 from rarebird.data.columns import IDENTIFIER, Column
 from rarebird.data.schema import Schema
-from rarebird.data.splitting.assigner import SplitAssigner, Timeline, read_times
+from rarebird.data.splitting.assigner import Hasher, SplitAssigner, Timeline, read_times
 from rarebird.data.splitting.buckets import NO_BUCKET
 from rarebird.data.table import Part, Table
 from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
 from rarebird.io import Omittable, Record
 from rarebird.io.parsing.cells import Cells
+from rarebird.io.parsing.column_types import ColumnType, Datetime
+from rarebird.kernels.hashing import hash_numbers
 
 _N_MARKED, _MOST_EDITED = 200, 0.05
 
@@ -39,6 +41,7 @@ class SeenBuckets(Record):
     seed: int
     group: str | None
     keyed: list[str]
+    types: Omittable[dict[str, ColumnType]] = None  # Of the keyed columns. Format 1 had none.
     buckets: str  # A bit for each, compressed and in base 64.
     identifier: Omittable[str] = None
     marked: Omittable[list[list[int]]] = None  # See `_marked_rows`.
@@ -48,7 +51,7 @@ SeenRows = SeenTimes | SeenBuckets
 
 
 def _shown(time: float, column: Column) -> str | float:
-    return datetime.fromtimestamp(round(time), UTC).isoformat() if column.kind == "date" else time
+    return datetime.fromtimestamp(round(time), UTC).isoformat() if isinstance(column.type, Datetime) else time
 
 
 def _marked_rows(assigner: SplitAssigner, identifier: str, wanted: Words | None, part: Part) -> Words:
@@ -84,9 +87,9 @@ def describe_seen(is_seen: Bools, schema: Schema, seed: int, timeline: Timeline 
         first, last = timeline.start + (np.flatnonzero(is_seen)[[0, -1]] + [0, 1]) * timeline.bucket_width
         span = [_shown(float(time), timeline.column) for time in (first, last)]
         return SeenTimes(time=timeline.column.name, span=span, until=last)
-    group, keyed = schema.column_for("split.group"), [column.name for column in schema.features]
+    group, types = schema.column_for("split.group"), {column.name: column.type for column in schema.features}
     bits = base64.b64encode(zlib.compress(np.packbits(is_seen).tobytes())).decode()
-    return SeenBuckets(seed=seed, group=group.name if group else None, keyed=keyed, buckets=bits)
+    return SeenBuckets(seed=seed, group=group.name if group else None, keyed=list(types), types=types, buckets=bits)
 
 
 def _is_later(times: Column, until: float, part: Part) -> Bools:
@@ -98,14 +101,39 @@ def _is_elsewhere(assigner: SplitAssigner, is_seen: Bools, part: Part) -> Bools:
     return (buckets != NO_BUCKET) & ~is_seen[buckets]
 
 
+class _KeyOfFormat1:
+    """There, each cell was read alone, and a number in another style was one only in delimited text."""
+
+    def hashes(self, cells: Cells) -> Words:
+        if not (cells.spellings and cells.decimal):
+            return cells.hashes()
+        numbers = cells.spellings.styled[int(cells.decimal == ",")]
+        is_styled = ~(np.isnan(numbers) | cells.spellings.is_serial | cells.spellings.is_bound)
+        return np.where(cells.per_row(is_styled), cells.per_row(hash_numbers(numbers)), cells.hashes())
+
+
+def _hasher(seen: SeenBuckets, column: Column) -> Hasher:
+    """As the model's own keys were made. Dates are the same whichever way this table writes them."""
+    if seen.types is None:
+        return column.type if column.kind == "date" else _KeyOfFormat1()
+    then = seen.types[column.name]
+    return column.type if isinstance(then, Datetime) and isinstance(column.type, Datetime) else then
+
+
 def tell_unseen(seen: SeenRows, table: Table, schema: Schema, engine: Engine) -> Unseen:
     columns = {column.name: column for column in schema.columns}
     needed = [seen.time] if isinstance(seen, SeenTimes) else [*seen.keyed, *as_list(seen.group)]
     if absent := [name for name in needed if name not in columns]:
         raise InputError(f"the table lacks {listing(absent)}, by which its rows were split")
     if isinstance(seen, SeenTimes):
-        return partial(_is_later, columns[seen.time], seen.until)
-    assigner = SplitAssigner.of(table, schema, seen.seed, [columns[name] for name in seen.keyed])
+        times, were_dates = columns[seen.time], isinstance(seen.span[0], str)
+        times = times if were_dates else times.as_written()
+        if isinstance(times.type, Datetime) != were_dates:
+            raise InputError(
+                f'"{seen.time}", by which its rows were split, held {"dates" if were_dates else "numbers"}'
+            )
+        return partial(_is_later, times, seen.until)
+    assigner = SplitAssigner.of(table, schema, seen.seed, {name: _hasher(seen, columns[name]) for name in seen.keyed})
     if seen.identifier and seen.identifier in columns:
         _refuse_edited_rows(seen.identifier, np.array(seen.marked, np.uint64).reshape(-1, 2), assigner, table, engine)
     is_seen = np.unpackbits(np.frombuffer(zlib.decompress(base64.b64decode(seen.buckets)), np.uint8))

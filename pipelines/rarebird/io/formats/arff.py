@@ -23,6 +23,9 @@ _SPARSE_CELL = re.compile(rf"""\s*+(\d{{1,9}})\s++({_QUOTED}|(?!['"])[^,}}]++)\s
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _KINDS: dict[str, Kind] = {"{": "nominal", "string": "text", "date": "date"}
 _KINDS |= dict.fromkeys(("numeric", "real", "integer"), "numeric")
+_JAVA_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"}
+_JAVA_FIELDS |= {"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "a": "%p", "mm": "%M", "ss": "%S", "SSS": "%f"}
+_JAVA_FIELDS |= {"EEE": "%a", "EEEE": "%A", "Z": "%z", "X": "%z", "XXX": "%z"}
 _NEEDS_REWRITING = (b"'", b'"', b"%", b"{")
 
 
@@ -93,15 +96,23 @@ class ArffRows(TextRows):
             yield chunk._replace(text=text.getvalue().encode())
 
 
-def _attribute(line: str, where: str) -> tuple[str, Kind, str]:
-    """Its name, its kind, and the value that a sparse row leaves out."""
+def _date_format(java: str) -> str | None:
+    """From Java's SimpleDateFormat to strptime. None if it has a field that strptime lacks."""
+    pieces = [match[0] for match in re.finditer(r"'[^']*'|([A-Za-z])\1*|.", java)]
+    if any(piece[0].isalpha() and piece not in _JAVA_FIELDS for piece in pieces):
+        return None
+    return "".join(_JAVA_FIELDS.get(piece, piece.strip("'")) for piece in pieces) or None
+
+
+def _attribute(line: str, where: str) -> tuple[str, Kind, str, str | None]:
+    """Its name, its kind, the value that a sparse row leaves out, and the format of its dates."""
     match = _ATTRIBUTE.match(line)
     if not match or match[2].lower() not in _KINDS:
         raise InputError(f"{where}: an attribute needs a name, then numeric, string, date or values in braces.")
     kind = _KINDS[match[2].lower()]
     first = re.match(rf"\s*({_QUOTED}|[^,}}]*)", match[3])
     default = "0" if kind == "numeric" else _unquoted(first[1]) if first and kind == "nominal" else ""
-    return _unquoted(match[1]), kind, default
+    return _unquoted(match[1]), kind, default, _date_format(_unquoted(match[3].strip())) if kind == "date" else None
 
 
 def plan_arff(source: TextFile, head: list[str]) -> FilePlan:
@@ -116,9 +127,12 @@ def plan_arff(source: TextFile, head: list[str]) -> FilePlan:
             break
     else:
         raise InputError(f"{source.file} starts like ARFF or KEEL, but has no @attribute lines followed by @data.")
-    names, kinds, zeros = zip(*attributes, strict=True)
+    names, kinds, zeros, formats = zip(*attributes, strict=True)
     positions, dialect = positions_of(names, source.file), Dialect(tuple(kind == "numeric" for kind in kinds))
     parts = [ArffRows(byte_range, dialect, zeros) for byte_range in ByteRange.below(source, head, number).cut()]
     last = None if kinds[-1] in ("date", "text") else names[-1]
     label = respell([output], names)[0] if output else last
-    return FilePlan(positions, parts, ["format ARFF or KEEL"], dict(enumerate(kinds)), label)
+    date_formats = {i: written for i, written in enumerate(formats) if written}
+    return FilePlan(
+        positions, parts, ["format ARFF or KEEL"], dict(enumerate(kinds)), date_formats, default_label=label
+    )

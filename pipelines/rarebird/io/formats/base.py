@@ -21,6 +21,7 @@ class Malformed:
     line: int
     reason: str
     text: str
+    is_total: bool = False  # Such a row is no fault of the file.
 
     def __str__(self) -> str:
         return f"{self.file}, line {self.line:,}: {self.reason}"
@@ -30,7 +31,8 @@ Reject = Callable[[Malformed], None]
 
 
 def refuse(row: Malformed) -> None:
-    raise InputError(f"{row}. Mend or delete that line.")
+    if not row.is_total:
+        raise InputError(f"{row}. Mend or delete that line.")
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class FilePlan:
     parts: Sequence[Rows]
     guesses: Sequence[str] = ()  # Whatever differs from plain CSV or Parquet, in words.
     declared: Mapping[int, Kind] = field(default_factory=dict)  # By position.
+    date_formats: Mapping[int, str] = field(default_factory=dict)  # For strptime.
+    guessed_numeric: Collection[int] = ()  # Unless they are read verbatim, these lose how their numbers are written.
     default_label: str | None = None
     has_header: bool = True
     decimal: str | None = None  # Of text in which numbers are written as people do.

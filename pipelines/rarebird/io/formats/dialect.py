@@ -11,8 +11,9 @@ from rarebird.io.formats.base import Malformed, Reject
 from rarebird.io.formats.text import Chunk, whole_lines
 from rarebird.io.location import Location
 from rarebird.io.parsing.cells import TEXT
-from rarebird.io.parsing.spellings import MISSING_SPELLINGS
-from rarebird.kernels.records import end_of_last_record
+from rarebird.io.parsing.spellings import MISSING_SPELLINGS, as_floats
+from rarebird.kernels.records import columns_with_leading_zeros, end_of_last_record, has_leading_zero
+from rarebird.kernels.summary import largest_size
 
 _NULLS = sorted({spell(text) for text in MISSING_SPELLINGS for spell in (str, str.upper, str.title)})
 
@@ -40,12 +41,15 @@ class Dialect:
     def parse(
         self, chunk: Chunk, file: Location, positions: Sequence[int], verbatim: Collection[int], reject: Reject
     ) -> pa.Table:
-        types = {str(i): pa.float64() if self.plainly_numeric[i] and i not in verbatim else TEXT for i in positions}
+        numeric = {i for i in positions if self.plainly_numeric[i] and i not in verbatim}
+        numeric -= self._with_leading_zeros(chunk.text) if numeric else set()
         try:
-            table, invalid = self._parse_as(types, chunk.text)
+            table, invalid = self._parse_as(positions, numeric, chunk.text)
+            if rounded := {i for i in numeric if _has_lost_digits(table[str(i)], chunk.text)}:
+                table, invalid = self._parse_as(positions, numeric - rounded, chunk.text)
         except pa.ArrowInvalid:
             # A cell belies the guess. Read as text, every cell still means the same.
-            table, invalid = self._parse_as(dict.fromkeys(types, TEXT), chunk.text)
+            table, invalid = self._parse_as(positions, (), chunk.text)
         line, searched = chunk.first_line, 0
         for row in invalid:
             if row.text.strip(f"{self.separator}{self.quote} \t\x1a"):
@@ -55,8 +59,20 @@ class Dialect:
                 reject(Malformed(str(file), line, ragged(row.actual_columns, row.expected_columns), row.text))
         return table
 
-    def _parse_as(self, types: dict[str, pa.DataType], text: bytes) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
-        invalid = []
+    def _with_leading_zeros(self, text: bytes) -> set[int]:
+        """Such numbers may be codes, so their text must be kept."""
+        codes, separator = np.frombuffer(text, np.uint8), ord(self.separator)
+        if not has_leading_zero(codes, np.uint8(separator)):
+            return set()
+        quote = ord(self.quote) if self.quote else -1
+        return set(
+            np.flatnonzero(columns_with_leading_zeros(codes, separator, quote, len(self.plainly_numeric))).tolist()
+        )
+
+    def _parse_as(
+        self, positions: Sequence[int], numeric: Collection[int], text: bytes
+    ) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
+        types, invalid = {str(i): pa.float64() if i in numeric else TEXT for i in positions}, []
 
         def set_aside(row: arrow_csv.InvalidRow) -> str:
             invalid.append(row)
@@ -78,6 +94,14 @@ class Dialect:
             ),
         )
         return table, invalid
+
+
+def _has_lost_digits(column: pa.ChunkedArray, text: bytes) -> bool:
+    """As a long id has, or a code such as 9E3314."""
+    largest = max((largest_size(as_floats(piece)) for piece in column.chunks), default=0)
+    return 1e16 <= largest < np.inf or (
+        largest == np.inf and not any(word in text for word in (b"inf", b"Inf", b"INF"))
+    )
 
 
 def _find_line(text: bytes, line: bytes, start: int) -> int:

@@ -10,10 +10,12 @@ import pyarrow.compute as pc
 import pyarrow.json as arrow_json
 
 from rarebird.errors import InputError
-from rarebird.io.formats.base import FilePlan, Malformed, Reject
+from rarebird.io.formats.base import BATCH_CELLS, FilePlan, Malformed, Reject
 from rarebird.io.formats.text import BYTE_ORDER_MARK, ByteRange, Chunk, TextFile, TextRows
 from rarebird.io.location import Location
 from rarebird.io.names import check_width, positions_of
+
+_MANY_KEYS, _MOST_CELLS_A_BYTE = 1000, 20
 
 
 def looks_like_json(head: list[str]) -> bool:
@@ -41,25 +43,55 @@ def _parse_line_by_line(chunk: Chunk, file: Location, reject: Reject) -> tuple[i
     return len(rows), {name: pa.array([row.get(name) for row in rows], pa.string()) for name in names}
 
 
-def _parse(chunk: Chunk, file: Location, reject: Reject) -> tuple[int, dict[str, Any]]:
-    """Returns the number of rows, and the columns that hold anything."""
+def _parse_with_arrow(chunk: Chunk, as_text: Sequence[pa.Field] = ()) -> pa.Table | None:
+    """None if a line is damaged, or a key holds numbers here and text there."""
     try:
-        options = arrow_json.ReadOptions(use_threads=False, block_size=len(chunk.text) + 1)
-        table = arrow_json.read_json(pa.BufferReader(chunk.text), options)
+        reading = arrow_json.ReadOptions(use_threads=False, block_size=len(chunk.text) + 1)
+        parsing = arrow_json.ParseOptions(explicit_schema=pa.schema(as_text))
+        return arrow_json.read_json(pa.BufferReader(chunk.text), reading, parsing)
     except pa.ArrowInvalid, pa.ArrowNotImplementedError:
-        # A line is damaged, or a key holds numbers here and text there.
-        return _parse_line_by_line(chunk, file, reject)
+        return None
+
+
+def _columns(table: pa.Table) -> dict[str, Any]:
     while any(pa.types.is_struct(kind) for kind in table.schema.types):
         table = table.flatten()
     columns = zip(table.column_names, table.columns, strict=True)
-    return table.num_rows, {name: column for name, column in columns if not pa.types.is_nested(column.type)}
+    return {name: column for name, column in columns if not pa.types.is_nested(column.type)}
 
 
-def _was_altered(column: Any) -> bool:
-    """Arrow turns dates into timestamps, and the longest integers into floats."""
-    if column is None or not pa.types.is_floating(column.type):
-        return column is not None and pa.types.is_timestamp(column.type)
-    return bool((pc.max(pc.abs(column)).as_py() or 0) >= 2**53)
+def _dates_as_text(fields: Sequence[pa.Field], and_text: bool = False) -> list[pa.Field]:
+    """Those that Arrow took for timestamps. It would move them to UTC, and the local hour would be lost."""
+    found = []
+    for field in fields:
+        if pa.types.is_timestamp(field.type) or (and_text and field.type == pa.string()):
+            found.append(field.with_type(pa.string()))
+        elif pa.types.is_struct(field.type) and (inner := _dates_as_text(field.type.fields, and_text)):
+            found.append(field.with_type(pa.struct(inner)))
+    return found
+
+
+def _key_paths(fields: Sequence[pa.Field], prefix: str = "") -> Iterator[str]:
+    """Also of the keys within lists, which are not read but take Arrow as much memory."""
+    for field in fields:
+        yield (path := f"{prefix}.{field.name}")
+        yield from _key_paths([field.type.field(i) for i in range(field.type.num_fields)], path)
+
+
+def _was_rounded(column: Any) -> bool:
+    """Arrow turns the longest integers into floats."""
+    return column is not None and pa.types.is_floating(column.type) and (pc.max(pc.abs(column)).as_py() or 0) >= 2**53
+
+
+def _pieces(chunk: Chunk, n_keys: int | None = None) -> Iterator[Chunk]:
+    """Arrow fills in every key for every line. Until the keys are known, any colon may follow a new one."""
+    text, line_end = chunk.text, chunk.line_end
+    middle = text.find(line_end, len(text) // 2, -1) + 1 or text.rfind(line_end, 0, -1) + 1
+    if not middle or text.count(line_end) * (n_keys or text.count(b":")) <= 2 * BATCH_CELLS:
+        yield chunk
+    else:
+        yield from _pieces(chunk._replace(text=text[:middle]), n_keys)
+        yield from _pieces(Chunk(text[middle:], chunk.first_line + text.count(line_end, 0, middle), line_end), n_keys)
 
 
 @dataclass(frozen=True)
@@ -67,21 +99,48 @@ class JsonRows(TextRows):
     """Rows with a column for each key of the whole file."""
 
     names: tuple[str, ...]
+    n_keys: int
+    dates: tuple[pa.Field, ...]  # As far as the first lines show.
+
+    def _parse(self, chunk: Chunk, names: list[str], reject: Reject) -> tuple[int, dict[str, Any]]:
+        table = _parse_with_arrow(chunk, self.dates)
+        if table is not None and _dates_as_text(table.schema):
+            table = _parse_with_arrow(chunk, _dates_as_text(table.schema, and_text=True))
+        columns = {} if table is None else _columns(table)
+        if table is None or any(_was_rounded(columns.get(name)) for name in names):
+            return _parse_line_by_line(chunk, self.file, reject)
+        return table.num_rows, columns
 
     def read(self, positions: Sequence[int], verbatim: Collection[int], reject: Reject) -> Iterator[pa.Table]:
-        for chunk in self.byte_range.chunks():
-            n_rows, columns = _parse(chunk, self.file, reject)
-            if any(_was_altered(columns.get(self.names[i])) for i in verbatim):
-                n_rows, columns = _parse_line_by_line(chunk, self.file, lambda row: None)
-            yield pa.table({self.names[i]: columns.get(self.names[i], pa.nulls(n_rows)) for i in positions})
+        names = [self.names[i] for i in positions]
+        for chunk in (piece for whole in self.byte_range.chunks() for piece in _pieces(whole, self.n_keys)):
+            n_rows, columns = self._parse(chunk, names, reject)
+            yield pa.table({name: columns[name] if name in columns else pa.nulls(n_rows) for name in names})
 
 
 def plan_json_lines(source: TextFile, head: list[str]) -> FilePlan:
     """A key may first appear on the last line, so the whole file is read for its names."""
-    ranges, names = ByteRange.below(source, head, 0).cut(), dict[str, None]()
-    for chunk in (chunk for byte_range in ranges for chunk in byte_range.chunks()):
-        names |= dict.fromkeys(_parse(chunk, source.file, lambda row: None)[1])
+    ranges, names, keys, dates = ByteRange.below(source, head, 0).cut(), dict[str, None](), set[str](), list[pa.Field]()
+    n_lines = n_bytes = 0
+    for chunk in (piece for byte_range in ranges for whole in byte_range.chunks() for piece in _pieces(whole)):
+        if (table := _parse_with_arrow(chunk)) is None:
+            names |= dict.fromkeys(_parse_line_by_line(chunk, source.file, lambda row: None)[1])
+        else:
+            names |= dict.fromkeys(_columns(table))
+            keys.update(_key_paths(table.schema))
+            dates = dates or _dates_as_text(table.schema)
+        n_keys, n_lines, n_bytes = (
+            max(len(keys), len(names)),
+            n_lines + chunk.text.count(chunk.line_end),
+            n_bytes + len(chunk.text),
+        )
+        check_width(n_keys, source.file)
+        if n_keys > max(_MANY_KEYS, n_lines / 2) and n_keys * n_lines > _MOST_CELLS_A_BYTE * n_bytes:
+            raise InputError(
+                f"{source.file} has {n_keys:,} different keys in its first {n_lines:,} lines, and each would be a "
+                "column. If ids serve as keys, make them values instead."
+            )
         if not names:
             raise InputError(f"{source.file} is JSON, but not one object a line. Convert it: jq -c '.[]' FILE")
-    parts = [JsonRows(byte_range, tuple(names)) for byte_range in ranges]
+    parts = [JsonRows(byte_range, tuple(names), n_keys, tuple(dates)) for byte_range in ranges]
     return FilePlan(positions_of(list(names), source.file), parts, ["format JSON Lines"], is_sparse=True)

@@ -14,12 +14,20 @@ from rarebird.io.formats.dialect import Dialect
 from rarebird.io.formats.text import BYTE_ORDER_MARK, HEAD_BYTES
 from rarebird.io.names import folded
 from rarebird.io.parsing.number_styles import guess_decimal, looks_numeric
-from rarebird.io.parsing.spellings import MISSING_SPELLINGS, NUMBER, PLACEHOLDERS, SERIAL_NUMBER
+from rarebird.io.parsing.spellings import (
+    CODE_NUMBER,
+    MISSING_SPELLINGS,
+    NUMBER,
+    PLACEHOLDERS,
+    SERIAL_NUMBER,
+    spell_one_number_twice,
+)
 
 _SEPARATORS = "\t;|,"  # A comma is the likeliest to stand inside a cell, so it loses ties.
 _MOST_RECORDS, _FEWEST_RECORDS, _ENOUGH_CELLS = 500, 40, 30_000
 _BLANKS = frozenset(MISSING_SPELLINGS + PLACEHOLDERS)
 _PLAIN_NUMBER = re.compile(NUMBER, re.IGNORECASE | re.ASCII)
+_LOSES_ITS_TEXT = re.compile(f"{SERIAL_NUMBER}|{CODE_NUMBER}")
 _SINGLY_QUOTED = re.compile(r"(?:^|[\t;|,])'[^'\n]*'(?=[\t;|,]|\r?$)", re.MULTILINE)
 
 csv.field_size_limit(HEAD_BYTES)
@@ -211,4 +219,6 @@ def _is_plainly_numeric(cells: set[str], blanks: set[str], decimal: str) -> bool
     numbers = [cell for cell in cells if cell.lower() not in blanks]
     if decimal == ",":
         numbers = [cell.translate({ord(","): ".", ord("."): ","}) for cell in numbers]
-    return bool(numbers) and all(_PLAIN_NUMBER.match(cell) and not re.match(SERIAL_NUMBER, cell) for cell in numbers)
+    if spell_one_number_twice(numbers):
+        return False
+    return bool(numbers) and all(_PLAIN_NUMBER.match(cell) and not _LOSES_ITS_TEXT.match(cell) for cell in numbers)

@@ -87,4 +87,6 @@ def plan_libsvm(source: TextFile, head: list[str], known: Collection[str]) -> Fi
         check_width(highest, source.file)
     positions = {LABEL: 0} | {f"f{index}": index + 1 for index in range(lowest, highest + 1)}
     parts = [LibsvmRows(byte_range, highest + 1) for byte_range in whole.cut()]
-    return FilePlan(positions, parts, ["format LIBSVM"], {}, LABEL, has_header=False, is_sparse=True, unmentioned="0")
+    return FilePlan(
+        positions, parts, ["format LIBSVM"], default_label=LABEL, has_header=False, is_sparse=True, unmentioned="0"
+    )

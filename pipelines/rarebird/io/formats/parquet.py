@@ -1,8 +1,10 @@
 """Parquet files, read a few row groups at a time."""
 
 import contextlib
+import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -17,13 +19,15 @@ from rarebird.io.parsing.cells import is_readable
 MAGIC = b"PAR1"
 _MAX_BATCH_ROWS = 250_000
 _GLANCE_ROWS = 256
+_SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
 
 @contextlib.contextmanager
 def _opened(file: Location, **options: object) -> Iterator[pq.ParquetFile]:
     try:
+        # In nanoseconds, Spark's 9999-12-31 would overflow.
         with file.open() as handle:
-            yield pq.ParquetFile(handle, pre_buffer=False, **options)
+            yield pq.ParquetFile(handle, pre_buffer=False, coerce_int96_timestamp_unit="us", **options)
     except (pa.ArrowInvalid, OSError) as error:
         complaint = f"{file} cannot be read as Parquet: {error}. Write or copy it again."
         raise classify_io_error(error, file, complaint) from None
@@ -49,12 +53,35 @@ class ParquetRows:
         indices = [leaf for i in wanted for leaf in range(leaves[i], leaves[i + 1])]
         n_rows = min(_MAX_BATCH_ROWS, BATCH_CELLS // max(1, len(indices)))
         place = {position: i for i, position in enumerate(wanted)}
+        unmarked = {i: kind for i in wanted if (kind := _unmarked_type(metadata, fields[i], leaves[i]))}
         with _opened(self.file, metadata=metadata, read_dictionary=flat, buffer_size=1 << 16) as parquet:
             for batch in parquet.reader.iter_batches(n_rows, self.row_groups, indices, use_threads=False):
                 for column in batch.columns:
                     if pa.types.is_dictionary(column.type):
                         column.dictionary.validate(full=True)  # Arrow takes a file's word that its text is UTF-8.
-                yield pa.Table.from_batches([batch]).select([place[i] for i in positions])
+                table = pa.Table.from_batches([batch])
+                for i in unmarked:
+                    table = table.set_column(place[i], fields[i].name, table.column(place[i]).cast(unmarked[i]))
+                yield table.select([place[i] for i in positions])
+
+
+def _unmarked_type(metadata: pq.FileMetaData, field: pa.Field, leaf: int) -> pa.DataType | None:
+    """What Spark means by a column for which it does not use Parquet's own types."""
+    if (
+        pa.types.is_timestamp(field.type)
+        and not field.type.tz
+        and metadata.schema.column(leaf).physical_type == "INT96"
+    ):
+        return pa.timestamp("us", "UTC")
+    if field.type == pa.int64() and field.name in _intervals((metadata.metadata or {}).get(_SPARK_SCHEMA)):
+        return pa.duration("us")
+    return None
+
+
+@lru_cache(16)
+def _intervals(spark_schema: bytes | None) -> set[str]:
+    fields = json.loads(spark_schema)["fields"] if spark_schema else []
+    return {field["name"] for field in fields if str(field["type"]).startswith("interval")}
 
 
 def _n_leaves(kind: pa.DataType) -> int:

@@ -1,1 +1,1 @@
-"""What a cell's text means: a number, a date, a word or nothing."""
+"""From a column's cells to its values. `column_types.py` is the one parser; the rest tells what a cell could mean."""

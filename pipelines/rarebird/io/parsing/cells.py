@@ -1,13 +1,10 @@
-"""What a column's cells mean, however they are stored.
+"""A column's cells as they are stored, in one form whatever the file or the frame."""
 
-The meaning depends on the cell alone, not on its column's type or its file's format. So parts of
-a table can be read apart, and scoring reads a value just as training did.
-"""
-
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,36 +12,51 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rarebird.arrays import Bools, Floats, Ints, Words
-from rarebird.errors import InputError
+from rarebird.io.parsing.dates import Dates, seconds_of
 from rarebird.io.parsing.spellings import Spellings, as_floats
 from rarebird.kernels.hashing import add_column, hash_numbers
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
-_TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_DECIMAL = b"decimal"
 
 
 def is_readable(kind: pa.DataType) -> bool:
-    return not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType))
+    return kind == pa.uuid() or not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType))
 
 
 def as_strings(column: pa.Array) -> pa.Array:
-    """Bytes that are not text, such as a UUID's, are spelled in hexadecimal."""
+    """Bytes that are not text are spelled in hexadecimal."""
+    if column.type == pa.uuid():
+        return pa.array([cell and str(uuid.UUID(bytes=cell)) for cell in column.storage.to_pylist()], pa.string())
     try:
         return column.cast(pa.string())
     except pa.ArrowInvalid:
         return pa.array([None if cell is None else cell.hex() for cell in column.to_pylist()], pa.string())
 
 
-def _has_serial_numbers(integers: pa.Array) -> bool:
-    ends = pc.min_max(integers).as_py().values() if integers.type.bit_width == 64 else ()
+def with_decimal_mark(table: pa.Table, mark: str | None) -> pa.Table:
+    """Note the mark of the file that the table comes from. It stays with any of the table's rows and columns."""
+    return table.replace_schema_metadata({_DECIMAL: mark}) if mark else table
+
+
+def decimal_mark_of(table: pa.Table) -> str | None:
+    return (table.schema.metadata or {}).get(_DECIMAL, b"").decode() or None
+
+
+def _has_serial_numbers(column: pa.Array) -> bool:
+    is_whole = pa.types.is_integer(column.type) or not column.type.scale
+    ends = pc.min_max(column).as_py().values() if is_whole and column.type.bit_width >= 64 else ()
     return any(end and abs(end) >= 10**16 for end in ends)
 
 
-def _as_seconds(column: pa.Array) -> Floats:
-    if pa.types.is_date(column.type):
-        column = column.cast(pa.timestamp("ms"))
-    ticks = column.view(pa.int32() if column.type.bit_width == 32 else pa.int64())
-    return as_floats(pc.divide(ticks.cast(pa.float64(), safe=False), _TICKS_PER_SECOND[column.type.unit]))
+def _stored_numbers(column: pa.Array) -> Floats | None:
+    if pa.types.is_temporal(column.type):
+        return as_floats(pa.array(seconds_of(column)))
+    if pa.types.is_decimal(column.type) and not _has_serial_numbers(column):
+        return as_floats(column.cast(pa.string()))  # Cast directly, the last bit may be off.
+    if pa.types.is_floating(column.type) or (pa.types.is_integer(column.type) and not _has_serial_numbers(column)):
+        return as_floats(column)
+    return None
 
 
 def tell_apart(numbers: Floats) -> tuple[Floats, NDArray[np.intp]]:
@@ -53,38 +65,60 @@ def tell_apart(numbers: Floats) -> tuple[Floats, NDArray[np.intp]]:
     return coded.dictionary.to_numpy(), coded.indices.to_numpy().astype(np.intp)
 
 
+def entries_of(texts: pa.Array) -> tuple[pa.Array, NDArray[np.intp]]:
+    """The distinct texts, and each row's place among them. A null's is past the last."""
+    coded = texts if pa.types.is_dictionary(texts.type) else as_strings(texts).dictionary_encode()
+    return as_strings(coded.dictionary), coded.indices.cast(pa.int64()).fill_null(len(coded.dictionary)).to_numpy()
+
+
+def decoded(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    return values.cast(values.type.value_type) if pa.types.is_dictionary(values.type) else values
+
+
+def in_one_piece(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 @dataclass(frozen=True)
 class Cells:
     """A column's cells, as a list of entries and each row's place in it.
 
-    A column stored as numbers has no spellings, and an entry per row.
+    A column that is stored as numbers or times has no spellings, and an entry per row.
     """
 
-    numbers: Floats
+    stored: pa.Array
+    numbers: Floats  # Plain ones. A stored time is its seconds.
     spellings: Spellings | None = None
     places: NDArray[np.intp] | None = None
-    are_times: bool = False  # The numbers are stored dates, as seconds since 1970.
+    name: str = ""
+    decimal: str | None = None  # The mark of a text file.
 
     @classmethod
-    def of(cls, column: pa.Array | pa.ChunkedArray) -> Cells:
-        if isinstance(column, pa.ChunkedArray):
-            column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-        kind = column.type
-        if pa.types.is_temporal(kind):
-            return cls(_as_seconds(column), are_times=pa.types.is_date(kind) or pa.types.is_timestamp(kind))
-        if pa.types.is_decimal(kind):
-            return cls(as_floats(column.cast(pa.string())))  # Cast directly, the last bit may be off.
-        if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and not _has_serial_numbers(column)):
-            return cls(as_floats(column))
-        if not pa.types.is_dictionary(kind):
-            column = as_strings(column).dictionary_encode()
-        spellings = Spellings.of(as_strings(column.dictionary))
-        places = column.indices.cast(pa.int64()).fill_null(len(column.dictionary)).to_numpy()
-        return cls(spellings.numbers, spellings, places)
+    def of(cls, column: pa.Array | pa.ChunkedArray, name: str = "", decimal: str | None = None) -> Self:
+        column = in_one_piece(column)
+        if (numbers := _stored_numbers(column)) is not None:
+            return cls(column, numbers, name=name)
+        texts, places = entries_of(column)
+        spellings = Spellings.of(texts)
+        return cls(column, spellings.numbers, spellings, places, name, decimal)
+
+    @classmethod
+    def in_table(cls, table: pa.Table, name: str) -> Self:
+        return cls.of(table[name], name, decimal_mark_of(table))
 
     @property
-    def words(self) -> pa.Array | None:
-        return self.spellings and self.spellings.words
+    def are_stored_dates(self) -> bool:
+        return pa.types.is_date(self.stored.type) or pa.types.is_timestamp(self.stored.type)
+
+    @property
+    def are_stored_numbers(self) -> bool:
+        return not self.spellings and not pa.types.is_temporal(self.stored.type)
+
+    @property
+    def stored_zone(self) -> str | None:
+        return getattr(self.stored.type, "tz", None)
 
     def per_row(self, entries: NDArray[Any]) -> NDArray[Any]:
         return entries if self.places is None else entries.take(self.places)
@@ -95,68 +129,78 @@ class Cells:
             return np.ones(self.numbers.size, np.int64)
         return np.bincount(self.places, minlength=self.numbers.size)
 
-    @property
-    def is_placeholder(self) -> Bools:
-        return self.spellings.is_placeholder if self.spellings else np.zeros(self.numbers.size, bool)
+    def count(self, entries: Bools) -> int:
+        """The rows that hold one of these."""
+        return int(self.entry_counts[entries].sum())
 
     @cached_property
-    def is_word(self) -> Bools:
-        """Per entry: a word, other than a placeholder, that some row holds."""
-        return self.spellings.is_word & (self.entry_counts > 0) if self.spellings else np.zeros(self.numbers.size, bool)
+    def is_filled(self) -> Bools:
+        """Per entry: neither missing nor a placeholder, and held by some row."""
+        if not self.spellings:
+            return ~np.isnan(self.numbers)
+        return (self.spellings.is_number | self.spellings.is_word) & (self.entry_counts > 0)
+
+    @property
+    def any_numbers(self) -> Floats:
+        """Per entry, in whatever style it is written. A long id is none."""
+        if not self.spellings:
+            return self.numbers
+        numbers, otherwise = self.spellings.styled[:: -1 if self.decimal == "," else 1]
+        return np.where(self.spellings.is_serial, np.nan, np.where(np.isnan(numbers), otherwise, numbers))
+
+    @cached_property
+    def dates(self) -> Dates:
+        """Per entry, of those that are stored or spelled as dates."""
+        if self.spellings:
+            return self.spellings.dates
+        dates = Dates.none(self.numbers.size)
+        if self.stored_zone:
+            dates.clocks[:] = seconds_of(pc.local_timestamp(self.stored))
+            dates.offsets[:] = np.round(dates.clocks[0] - self.numbers)
+        elif self.are_stored_dates:
+            dates.clocks[:] = self.numbers
+        return dates
 
     def hashes(self) -> Words:
-        """Per row; 0 for a missing cell or a placeholder."""
+        """Per row, whatever the column's type: 7, 7.0 and "007" are one. 0 for a missing cell, a dash or the like."""
         hashes = hash_numbers(self.numbers)
         if self.spellings:
-            hashes = np.where(self.spellings.is_word, self.spellings.word_hashes, hashes)
+            hashes = np.where(self.spellings.says_something, self.spellings.text_hashes, hashes)
         return self.per_row(hashes)
 
-    def as_numbers(self, name: str) -> Floats:
-        """Per row, NaN where missing. `name` is the column's, for the error."""
-        if self.words is None:
-            return self.numbers
-        if self.is_word.any():
-            word = self.words[self.is_word.argmax()]
-            raise InputError(f'Column "{name}" holds numbers, but also "{word}". Mend that cell, or leave it empty.')
-        return as_floats(pa.array(self.per_row(self.numbers)))
-
-    def as_seconds(self, name: str, day_first: bool | None) -> Floats:
-        """Of a column of dates: per row, the seconds since 1970, NaN where missing."""
-        if self.are_times:
-            return self.numbers
-        readings = self.spellings.dates if self.spellings else np.full((2, self.numbers.size), np.nan)
-        seconds = np.fmax(*readings) if day_first is None else readings[int(day_first)]
-        is_unread = np.isnan(seconds) | ((day_first is None) & (seconds != np.fmin(*readings)))
-        if (strays := np.flatnonzero(self.per_row(is_unread & (self.is_word | ~np.isnan(self.numbers))))).size:
-            order = {None: "in no known order", True: "with the day first", False: "with the month first"}[day_first]
-            remedy = "Mend that cell, leave it empty, or give its order with data.day_first."
-            raise InputError(f'Column "{name}" holds dates {order}, but also "{self.as_text()[strays[0]]}". {remedy}')
-        return self.per_row(seconds)
-
-    def as_timestamps(self, name: str, day_first: bool | None) -> pa.Array:
-        milliseconds = pa.array(np.round(self.as_seconds(name, day_first) * 1000), from_pandas=True)
-        return milliseconds.cast(pa.int64(), safe=False).cast(pa.timestamp("ms"))
-
-    def as_text(self) -> pa.Array:
-        spellings, places = self.as_categories()
-        return spellings.take(places)
-
-    def as_categories(self) -> tuple[pa.Array, NDArray[np.intp]]:
-        """Each entry's spelling, null where missing, and each row's entry. 1 and 1.0 are one."""
-        if self.words is None or self.places is None:
+    def meanings(self) -> tuple[pa.Array, NDArray[np.intp]]:
+        """Each entry's word or number as text, null where missing, and each row's entry. 1 and 1.0 are one."""
+        if self.spellings is None or self.places is None:
             numbers, places = tell_apart(self.numbers + 0.0)
             return _spell(numbers), places
-        return pc.coalesce(self.words, _spell(self.numbers)), self.places
+        return pc.coalesce(self.spellings.words, _spell(self.numbers)), self.places
+
+    def spelled(self) -> Cells:
+        """The same cells as text. A whole number has no point, and a 32-bit float no more digits than it needs."""
+        if self.spellings:
+            return self
+        if not self.are_stored_numbers:
+            return Cells.of(_spell(self.numbers), self.name)
+        numbers, places = tell_apart(self.numbers + 0.0)
+        is_whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < 1e16)
+        whole = pa.array(np.where(is_whole, numbers, 0).astype(np.int64)).cast(pa.string())
+        others = _spell(numbers.astype(np.float32) if self.stored.type == pa.float32() else numbers)
+        spellings = Spellings.of(pc.if_else(is_whole, whole, others))
+        return Cells(self.stored, spellings.numbers, spellings, places, self.name)
 
 
-def blank_missing(column: pa.Array | pa.ChunkedArray, spellings: Sequence[str]) -> pa.Array | pa.ChunkedArray:
+def blank_missing(
+    column: pa.Array | pa.ChunkedArray, spellings: Sequence[str], decimal: str | None = None
+) -> pa.Array | pa.ChunkedArray:
     """Empty the cells that mean what one of the user's own spellings of a missing value does."""
     if not spellings:
         return column
-    cells, missing = Cells.of(column), Cells.of(pa.array(spellings))
+    cells, missing = Cells.of(column), Spellings.of(pa.array(spellings))
     is_missing = np.isin(cells.numbers, missing.numbers)
-    if cells.words is not None and missing.words is not None:
-        is_missing |= np.asarray(pc.is_in(cells.words, missing.words.drop_null()))
+    if cells.spellings:
+        is_missing |= np.isin(cells.spellings.styled[int(decimal == ",")], missing.numbers)
+        given = missing.texts.filter(~missing.is_number).drop_null()
+        is_missing |= np.asarray(pc.is_in(cells.spellings.texts, given))
     return column.take(pa.array(np.arange(len(column)), mask=cells.per_row(is_missing)))
 
 
@@ -165,7 +209,7 @@ def missing_numbers(spellings: Sequence[str]) -> list[float]:
     return [number for number in Cells.of(pa.array(spellings, pa.string())).numbers.tolist() if not np.isnan(number)]
 
 
-def _spell(numbers: Floats) -> pa.Array:
+def _spell(numbers: NDArray[np.floating]) -> pa.Array:
     return pa.array(numbers + 0.0, from_pandas=True).cast(pa.string())
 
 

@@ -1,81 +1,119 @@
 """Dates as people write them. Whether 01/02 has the day first is for its whole column to say."""
 
+import contextlib
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rarebird.arrays import Floats
+from rarebird.io.parsing.clocks import CLOCK, read_clock
 
-_MONTHS = [
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-]
-_MONTH_NAMES = pa.array([*_MONTHS, *(month[:3] for month in _MONTHS), *[""] * 8, "sept"])
-_DATE = (
-    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    r"(?P<a>\d{1,4}|[a-z]{3,9})(?P<mark>[-/. ]+)(?P<b>\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?(?:[-/., ]+(?P<c>\d{1,4}))?"
-    r"(?:(?:t|,? +)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>am|pm)?"
-    r" ?(?:z|utc|gmt|(?P<zone_hours>[+-]\d\d):?(?P<zone_minutes>\d\d)?)?)?$"
-)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_DAY, _GAP = r"\d{1,2}(?:st|nd|rd|th)?", "[-/., ]+"
+# By how a day is written, its format for strptime, or its formats with the month and with the day first.
+# A short year needs more than dots or dashes, or versions and codes such as 1.2.10 would be dates.
+_FORMATS = {
+    rf"\d{{4}}{_GAP}\d{{1,2}}{_GAP}\d{{1,2}}": ["%Y %m %d"],
+    rf"\d{{4}}{_GAP}{_MONTH}{_GAP}{_DAY}": ["%Y %b %d"],
+    r"\d{8}": ["%Y%m%d"],
+    rf"{_DAY}[-/., ]*{_MONTH}[-/., ]*\d{{4}}": ["%d %b %Y"],
+    rf"{_DAY}{_GAP}{_MONTH}{_GAP}\d\d": ["%d %b %y"],
+    rf"{_MONTH}{_GAP}{_DAY}{_GAP}\d{{4}}": ["%b %d %Y"],
+    rf"{_MONTH}{_GAP}{_DAY}{_GAP}\d\d": ["%b %d %y"],
+    r"\d{1,2}\. ?\d{1,2}\. ?\d{4}": ["%d %m %Y"],
+    r"\d\d\.\d\d\.\d\d": ["%d %m %y"],
+    rf"\d{{1,2}}[-/ ]+\d{{1,2}}{_GAP}\d{{4}}": ["%m %d %Y", "%d %m %Y"],
+    r"\d{1,2}/\d{1,2}/\d\d": ["%m %d %y", "%d %m %y"],
+    rf"(?:19|20)\d\d{_GAP}\d\d": ["%Y %m"],
+    rf"(?:19|20)\d\d{_GAP}{_MONTH}": ["%Y %b"],
+    rf"{_MONTH}[-/., ]*(?:19|20)\d\d": ["%b %Y"],
+    r"\d\d[-/](?:19|20)\d\d": ["%m %Y"],
+}
+_ANY_DAY = re.compile("|".join(f"({written})" for written in _FORMATS))
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_DATE = rf"^{_WEEKDAY}(?P<day>{'|'.join(_FORMATS)})(?:(?:t|:|,? +){CLOCK})?$"
+_PLAIN_ISO = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$"
 _SHORTEST_DATE = 6  # As in 1/2/24.
-_NEWEST_SHORT_YEAR = 68  # As in POSIX: 68 is 2068, and 69 is 1969.
 
 
-def _numbers(text: pa.Array, absent: float = np.nan) -> Floats:
-    is_number = pc.match_substring_regex(text, r"\d")
-    numbers = pc.if_else(is_number, text, pa.scalar(None, text.type)).cast(pa.float64())
-    return numbers.fill_null(absent).to_numpy()
+class Dates(NamedTuple):
+    """NaN stands for no date, and for no offset."""
+
+    clocks: Floats  # (2, n): seconds since 1970 on the local clock, with the month first and with the day first.
+    offsets: Floats  # From UTC, in seconds.
+
+    @classmethod
+    def none(cls, n: int) -> Dates:
+        return cls(np.full((2, n), np.nan), np.full(n, np.nan))
 
 
-def _month_numbers(text: pa.Array) -> Floats:
-    return pc.index_in(text, _MONTH_NAMES).cast(pa.float64()).to_numpy(zero_copy_only=False) % 12 + 1
+def seconds_of(times: pa.Array) -> Floats:
+    """Of Arrow's dates, timestamps, times or durations."""
+    if pa.types.is_date(times.type):
+        times = times.cast(pa.timestamp("ms"))
+    ticks = times.view(pa.int32() if times.type.bit_width == 32 else pa.int64()).cast(pa.float64(), safe=False)
+    return ticks.to_numpy(zero_copy_only=False) / {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[times.type.unit]
 
 
-def _days(year: Floats, month: Floats, day: Floats) -> Floats:
-    """Since 1970; NaN for a day that does not exist."""
-    exists = (year >= 1000) & (month >= 1) & (month <= 12) & (day >= 1)
-    months = np.where(exists, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("datetime64[M]")
-    first, after = (each.astype("datetime64[D]").astype(np.float64) for each in (months, months + 1))
-    return np.where(exists & (first + day <= after), first + day - 1, np.nan)
+def as_timestamps(seconds: Floats, zone: str | None = None) -> pa.Array:
+    milliseconds = pa.array(np.round(seconds * 1000), from_pandas=True)
+    return milliseconds.cast(pa.int64(), safe=False).cast(pa.timestamp("ms", zone))
 
 
-def _seconds_into_day(parts: dict[str, pa.Array]) -> Floats:
-    hour, minute, second = (_numbers(parts[name], 0) for name in ("hour", "minute", "second"))
-    zone_hours, zone_minutes = _numbers(parts["zone_hours"], 0), _numbers(parts["zone_minutes"], 0)
-    is_am, is_pm = (np.asarray(pc.equal(parts["half"], half)) for half in ("am", "pm"))
-    exists = (hour < 24) & (minute < 60) & (second < 61)
-    hour = np.where(is_am | is_pm, hour % 12 + 12 * is_pm, hour)
-    minutes = (hour - zone_hours) * 60 + minute - np.copysign(zone_minutes, zone_hours)
-    return np.where(exists, minutes * 60 + second, np.nan)
+def strptime(texts: pa.Array, pattern: str) -> Floats:
+    return seconds_of(pc.strptime(texts, pattern, "s", error_is_null=True))
 
 
-def parse_dates(words: pa.Array) -> Floats:
-    """Seconds since 1970 in UTC, as (2, n): read with the month first, and with the day first.
+@lru_cache(1 << 16)
+def _recognise(day: str) -> tuple[str, str, str]:
+    """The day as strptime reads it, and its formats with the month first and with the day first."""
+    found = _ANY_DAY.fullmatch(day)
+    assert found and found.lastindex
+    formats = list(_FORMATS.values())[found.lastindex - 1]
+    plain = re.sub(rf"(?<=\d)(st|nd|rd|th)|(?<=sep)t\b|{_GAP}", " ", day)
+    return plain, formats[0], formats[-1]
 
-    NaN where a word is no date in that reading. The two agree where its spelling leaves no doubt.
-    """
-    seconds = np.full((2, len(words)), np.nan)
+
+def _parse_days(days: pa.Array) -> Floats:
+    """(2, n). A table has far fewer different days than rows."""
+    coded = days.dictionary_encode()
+    texts, *readings = map(np.array, zip(*map(_recognise, coded.dictionary.to_pylist()), strict=True))
+    seconds = np.empty((2, texts.size))
+    for reading, formats in zip(seconds, readings, strict=True):
+        for pattern in set(formats.tolist()):
+            reading[formats == pattern] = strptime(pa.array(texts[formats == pattern]), pattern)
+    return seconds[:, coded.indices.to_numpy()]
+
+
+def parse_dates(words: pa.Array) -> Dates:
+    """The two readings agree where a word's spelling leaves no doubt."""
+    dates = Dates.none(len(words))
     if not pc.any(pc.greater_equal(pc.binary_length(words), _SHORTEST_DATE)).as_py():
-        return seconds  # Compiling the pattern takes longer than the rest of a small column's profile.
+        return dates  # Compiling the patterns takes longer than the rest of a small column's profile.
+    if pc.all(pc.match_substring_regex(words, _PLAIN_ISO)).as_py():
+        with contextlib.suppress(pa.ArrowInvalid):  # One of the days does not exist.
+            dates.clocks[:] = seconds_of(words.cast(pa.timestamp("us")))
+            return dates
     found = pc.extract_regex(pc.ascii_lower(words), _DATE)
-    if found.null_count == len(found):
-        return seconds
-    parts = dict(zip(found.type.names, found.drop_null().flatten(), strict=True))
-    a, b, c = (_numbers(parts[name]) for name in "abc")
-    a_month, b_month = _month_numbers(parts["a"]), _month_numbers(parts["b"])
-    n_a, n_b, n_c = (np.asarray(pc.binary_length(parts[name])) for name in "abc")
-    is_dotted = np.asarray(pc.starts_with(parts["mark"], "."))
-    is_slashed = np.asarray(pc.equal(parts["mark"], "/"))
-    is_named, year_first = ~np.isnan(a_month) | ~np.isnan(b_month), (n_a == 4) & ~np.isnan(a)
+    if found.null_count < len(found):
+        is_date, parts = np.asarray(found.is_valid()), found.drop_null()
+        seconds, dates.offsets[is_date] = read_clock(parts)
+        dates.clocks[:, is_date] = _parse_days(parts.field("day")) + seconds
+    return dates
 
-    # A short year needs more than dots or dashes, or versions and codes such as 1.2.10 would be dates.
-    is_short = (n_c == 2) & (is_slashed | is_named | ((n_a == 2) & (n_b == 2) & is_dotted))
-    year = np.where(is_short, c + np.where(c <= _NEWEST_SHORT_YEAR, 2000, 1900), c)
-    day_first = _days(year, np.fmax(b, b_month), a)
-    month_first = _days(year, np.fmax(a, a_month), b)
-    is_month_alone = (n_c == 0) & (n_b == 2) & (a >= 1900) & (a <= 2100)
-    only = np.where(year_first, _days(a, np.fmax(b, b_month), np.where(is_month_alone, 1, c)), day_first)
-    only = np.where(np.isnan(a_month), only, month_first)
-    days = np.where(year_first | is_named | is_dotted, only, [month_first, day_first])
-    seconds[:, np.asarray(found.is_valid())] = days * 86_400 + _seconds_into_day(parts)
-    return seconds
+
+def parse_with_format(texts: pa.Array, pattern: str) -> Dates:
+    """By Python's strptime, which unlike Arrow's reads fractions of a second and keeps an offset."""
+    dates = Dates.none(len(texts))
+    for i, text in enumerate(texts.to_pylist()):
+        with contextlib.suppress(ValueError):
+            moment = datetime.strptime(text or "", pattern)
+            dates.clocks[:, i] = moment.replace(tzinfo=UTC).timestamp()
+            if (offset := moment.utcoffset()) is not None:
+                dates.offsets[i] = offset.total_seconds()
+    return dates

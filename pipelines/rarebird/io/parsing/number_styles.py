@@ -3,14 +3,18 @@
 import re
 from collections.abc import Iterable
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rarebird.arrays import Floats
 from rarebird.errors import InputError
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _SIGN = "[-+\N{MINUS SIGN}]?"
 _CURRENCY = "[$€£¥₹]"
+_CURRENCY_CODE = "(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
+BOUND = "[<>≤≥]=?"  # As a laboratory reports what lies past its range.
 
 
 def _group_marks(decimal: str) -> str:
@@ -18,13 +22,14 @@ def _group_marks(decimal: str) -> str:
 
 
 def _pattern(decimal: str) -> str:
-    whole = rf"(?:[1-9]\d{{0,2}}(?:{_group_marks(decimal)}\d{{3}})+|\d+)"
+    lakhs = r"[1-9]\d?(?:,\d\d)+,\d{3}|" if decimal == "." else ""
+    whole = rf"(?:[1-9]\d{{0,2}}(?:{_group_marks(decimal)}\d{{3}})+|{lakhs}\d+)"
     digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?"
-    before = rf"{_SIGN}(?:{_CURRENCY}[{_SPACES}]?-?)?"
-    number = rf"{before}{digits}(?:[{_SPACES}]?(?:{_CURRENCY}|%))?"
+    before = rf"{_SIGN}(?:(?:{_CURRENCY}[{_SPACES}]?|{_CURRENCY_CODE} )-?)?"
+    number = rf"{before}{digits}(?:[{_SPACES}]?(?:{_CURRENCY}|%)| {_CURRENCY_CODE})?"
     # Accountants put a negative number in brackets, or its sign last.
     unsigned = rf"{_CURRENCY}?{digits}"
-    return rf"^\s*(?:{number}|\({unsigned}\)|{unsigned}-)\s*$"
+    return rf"^\s*(?:(?:{BOUND} ?)?{number}|\({unsigned}\)|{unsigned}-)\s*$"
 
 
 _STYLES = {decimal: re.compile(_pattern(decimal), re.ASCII) for decimal in ".,"}
@@ -56,17 +61,21 @@ def guess_decimal(cells: Iterable[str], separator: str, usual: str, file: object
     return decimal
 
 
-def respell_numbers(column: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
-    """Rewrite the text cells that are numbers in this style as plain ones; leave the rest."""
-    if not pa.types.is_dictionary(column.type):
-        return column
-    whole = column.combine_chunks()
-    text = whole.dictionary
-    is_number = pc.match_substring_regex(text, _STYLES[decimal].pattern)
+def parse_styled(words: pa.Array, decimal: str) -> Floats:
+    """NaN where a word is no number in this style. A bound such as <0.2 is the nearest number within it."""
+    numbers = np.full(len(words), np.nan)
+    is_number = pc.match_substring_regex(words, _STYLES[decimal].pattern).fill_null(False)
     if not is_number.true_count:
-        return column
-    plain = pc.replace_substring_regex(text, rf"{_group_marks(decimal)}|{_CURRENCY}|\s", "")
+        return numbers
+    written = words.filter(is_number)
+    plain = pc.replace_substring_regex(written, rf"{BOUND}|{_group_marks(decimal)}|{_CURRENCY}|{_CURRENCY_CODE}|\s", "")
     plain = pc.replace_substring_regex(plain, r"^\((.*)\)$|^(.*)-$", r"-\1\2")
     for old, new in ((decimal, "."), ("\N{MINUS SIGN}", "-"), ("%", "e-2")):
         plain = pc.replace_substring(plain, old, new)
-    return pa.chunked_array([pc.if_else(is_number, plain, text).dictionary_encode().take(whole.indices)])
+    is_plain = pc.match_substring_regex(plain, r"^[+-]?[\d.]+([eE][+-]?\d+)?$")  # Not so -$-5, or 1e3%.
+    values = pc.if_else(is_plain, plain, "nan").cast(pa.float64()).to_numpy()
+    for sign, towards in (("<", -np.inf), (">", np.inf)):
+        is_strict = np.asarray(pc.match_substring_regex(written, f"^{sign}[^=]"))
+        values = np.where(is_strict, np.nextafter(values, towards), values)
+    numbers[np.asarray(is_number)] = values
+    return numbers

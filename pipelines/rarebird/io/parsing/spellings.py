@@ -1,5 +1,8 @@
-"""What a piece of text means: it is missing, a number or a word."""
+"""What a piece of text could mean, before its column's type says which."""
 
+import re
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -8,21 +11,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rarebird.arrays import Bools, Floats, Ints, Words
-from rarebird.io.parsing.dates import parse_dates
+from rarebird.io.parsing.clocks import parse_durations, parse_times
+from rarebird.io.parsing.dates import Dates, parse_dates
+from rarebird.io.parsing.number_styles import BOUND, parse_styled
 from rarebird.kernels.hashing import hash_texts
 
 MISSING_SPELLINGS = ("", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "<null>", "<na>", "\\n")
 _SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
-# Among numbers these stand for a missing value; among words they may well be a category.
-PLACEHOLDERS = ("none", "nil", "missing", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".")
+# Among numbers, dates or booleans these stand for a missing value; among words they may well be a category.
+_BLANKS = ("none", "nil", "missing", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".")
+_NO_DATES = ("nat", "0000-00-00", "0000-00-00 00:00:00", "00/00/0000", "00.00.0000", "--:--")
+PLACEHOLDERS = (*_BLANKS, *_NO_DATES, "unknown", "n.a.", "tbd")
 NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 SERIAL_NUMBER = r"^-?\d{17,}$"  # A word, since a float would merge it with its neighbours.
+PADDED_NUMBER = r"^-?0\d|\.\d+0$|^\d+[eE]\d"  # No program prints a number so, unless it is told to.
+CODE_NUMBER = r"^0\d\d|^\d+[eE]\d{3}"  # Hours and months have but one zero in front.
 
 _MISSING, _PLACEHOLDERS = pa.array(MISSING_SPELLINGS + _SPREADSHEET_ERRORS), pa.array(PLACEHOLDERS)
 _TRUTHS = pa.array(["true", "false"])
 _LONGEST_CODE = 2
 _FEW_SPELLINGS = 64
-_NO_TEXT = pa.scalar(None, pa.string())
+NO_TEXT = pa.scalar(None, pa.string())
 
 
 def hash_strings(strings: pa.Array) -> Words:
@@ -38,8 +47,9 @@ def as_floats(column: pa.Array) -> Floats:
     return floats
 
 
-def _composed(text: pa.Array) -> pa.Array:
-    """An accent may be stored with its letter or after it, and a digit or letter typed full-width."""
+def tidied(text: pa.Array) -> pa.Array:
+    """Trimmed. Also, an accent may be stored with its letter or after it, and a digit or letter typed full-width."""
+    text = pc.utf8_trim_whitespace(text)
     return text if pc.all(pc.string_is_ascii(text), min_count=0).as_py() else pc.utf8_normalize(text, "NFKC")
 
 
@@ -48,14 +58,25 @@ def without_case(words: pa.Array) -> pa.Array:
     return pc.if_else(pc.greater(pc.utf8_length(words), _LONGEST_CODE), pc.utf8_lower(words), words)
 
 
-def _as_mask(flags: pa.Array) -> Bools:
+def spell_one_number_twice(texts: Collection[str]) -> bool:
+    """As codes such as 250 and 250.00 do. Programs differ on 250 and 250.0, so that pair tells nothing."""
+    numbers = {text: float(text) for text in texts if re.match(NUMBER, text, re.IGNORECASE | re.ASCII)}
+    n_spellings = Counter(numbers.values())
+    return any(
+        number and n_spellings[number] > 1 and re.search(PADDED_NUMBER, text) for text, number in numbers.items()
+    )
+
+
+def as_mask(flags: pa.Array) -> Bools:
     return flags.fill_null(False).to_numpy(zero_copy_only=False)
 
 
 @dataclass(frozen=True)
 class Spellings:
-    """Entry i is the number numbers[i], or else (NaN) the word words[i], or else (null) missing."""
+    """Entry i is the plain number numbers[i], or else (NaN) the word words[i], or else (null) missing."""
 
+    written: pa.Array
+    texts: pa.Array  # Tidied.
     numbers: Floats
     words: pa.Array
 
@@ -65,36 +86,90 @@ class Spellings:
         is_short = len(texts) <= _FEW_SPELLINGS and texts.nbytes <= _FEW_SPELLINGS**2
         return _read_few(*texts.to_pylist()) if is_short else _read(texts)
 
+    def matches(self, pattern: str) -> Bools:
+        return as_mask(pc.match_substring_regex(self.texts, pattern))
+
+    def equal(self, text: str) -> Bools:
+        return as_mask(pc.equal(self.texts, text))
+
+    @cached_property
+    def is_number(self) -> Bools:
+        return ~np.isnan(self.numbers)
+
     @cached_property
     def is_placeholder(self) -> Bools:
-        return _as_mask(pc.is_in(pc.ascii_lower(self.words), _PLACEHOLDERS))
+        return as_mask(pc.is_in(pc.ascii_lower(self.words), _PLACEHOLDERS))
 
     @cached_property
     def is_word(self) -> Bools:
         """Other than a placeholder."""
-        return _as_mask(self.words.is_valid()) & ~self.is_placeholder
+        return as_mask(self.words.is_valid()) & ~self.is_placeholder
 
     @cached_property
-    def word_hashes(self) -> Words:
-        return hash_strings(without_case(self.words))
+    def says_something(self) -> Bools:
+        """A word other than a dash or the like."""
+        is_blank = pc.is_in(pc.ascii_lower(self.words), pa.array(_BLANKS))
+        return as_mask(pc.and_not(self.words.is_valid(), is_blank))
+
+    @cached_property
+    def has_digits(self) -> bool:
+        """In any word. If not, none is a number, a date or a time."""
+        return bool(pc.any(pc.match_substring_regex(self.words, r"\d")).as_py())
+
+    @cached_property
+    def is_padded(self) -> Bools:
+        return self.is_number & self.matches(PADDED_NUMBER)
+
+    @cached_property
+    def is_serial(self) -> Bools:
+        return self.matches(SERIAL_NUMBER) if self.has_digits else np.zeros(self.numbers.size, bool)
+
+    @cached_property
+    def is_bound(self) -> Bools:
+        return self.matches(f"^{BOUND}") & ~np.isnan(self.styled).all(axis=0)
+
+    @cached_property
+    def text_hashes(self) -> Words:
+        return hash_strings(without_case(self.texts))
 
     @cached_property
     def n_spaces(self) -> Ints:
         return pc.count_substring(self.words, " ").fill_null(0).to_numpy()
 
     @cached_property
-    def dates(self) -> Floats:
-        """See `parse_dates`."""
+    def styled(self) -> Floats:
+        """(2, n): each as a number with a decimal point, and with a decimal comma. NaN where it is none."""
+        with_point, with_comma = styled = np.full((2, self.numbers.size), np.nan)
+        if self.has_digits:
+            styled[:] = parse_styled(self.words, "."), parse_styled(self.words, ",")
+        if self.is_number.any():
+            with_point[self.is_number] = self.numbers[self.is_number]
+            with_comma[self.is_number] = np.where(self.matches(r"\."), np.nan, self.numbers)[self.is_number]
+            if (may_be_grouped := self.matches(r"^[+-]?[1-9]\d{0,2}\.\d{3}$")).any():
+                with_comma[may_be_grouped] = np.round(self.numbers[may_be_grouped] * 1000)
+        return styled
+
+    @cached_property
+    def dates(self) -> Dates:
         return parse_dates(self.words)
+
+    @cached_property
+    def times(self) -> Floats:
+        return parse_times(self.words)
+
+    @cached_property
+    def seconds(self) -> Floats:
+        """Each as a time of day, or else as a duration."""
+        return np.fmax(self.times, parse_durations(pc.if_else(np.isnan(self.times), self.words, NO_TEXT)))
 
 
 def _read(texts: pa.Array) -> Spellings:
-    text = _composed(pc.utf8_trim_whitespace(pa.concat_arrays([texts, pa.nulls(1, pa.string())])))
-    folded = pc.ascii_lower(text)
+    written = pa.concat_arrays([texts, pa.nulls(1, pa.string())])
+    folded = pc.ascii_lower(text := tidied(written))
     is_number = pc.and_not(pc.match_substring_regex(folded, NUMBER), pc.match_substring_regex(folded, SERIAL_NUMBER))
     words = pc.if_else(pc.is_in(folded, _TRUTHS), folded, text)
-    words = pc.if_else(pc.or_(is_number, pc.is_in(folded, _MISSING)), _NO_TEXT, words)
-    return Spellings(as_floats(pc.if_else(is_number, folded, _NO_TEXT)), words)
+    words = pc.if_else(pc.or_(is_number, pc.is_in(folded, _MISSING)), NO_TEXT, words)
+    return Spellings(written, text, as_floats(pc.if_else(is_number, folded, NO_TEXT)), words)
 
 
 @lru_cache(4096)

@@ -10,8 +10,8 @@ from rarebird.config.methods import NONE, SAMPLERS
 from rarebird.data.blocks import Blocks
 from rarebird.errors import listing
 from rarebird.evaluation.results import ClassBalance
-from rarebird.features.binning import Categories
 from rarebird.features.blocks import write_blocks
+from rarebird.features.categories import Categories
 from rarebird.pipeline.artifacts import Encoded, Rebalancing
 from rarebird.pipeline.context import Context
 from rarebird.resampling.base import Destination, Rebalanced

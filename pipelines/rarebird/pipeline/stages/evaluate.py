@@ -23,7 +23,8 @@ _LIBRARIES = ("numpy", "scipy", "numba", "pyarrow", "xgboost-cpu", "xgboost", "p
 def _assemble(context: Context, result: Assessment) -> tuple[Model, Provenance, dict[str, float]]:
     """Also returns each column's importance."""
     data, encoding, blend = context.tables["data"], context.encoded.encoding, context.calibration.blends[MODEL]
-    rows, codes = context.sample.rows(), encoding.encode(context.sample.read(encoding.columns))[0]
+    rows, features = context.sample.rows(), encoding.as_features(context.sample.read(encoding.columns))
+    codes = encoding.encode_features(features)[0]
     # Under these weights the sample stands for the population. The validation rows give the class rates.
     class_rates = result.predictions["validation"].counts.sum(axis=0) / np.bincount(rows["label"], rows["weight"])
     weights = rows["weight"] * class_rates[rows["label"]]

@@ -4,13 +4,16 @@ from collections import defaultdict
 
 from rarebird.arrays import N_CODES
 from rarebird.config.training import GOALS_FOR_ANY_CLASSES
+from rarebird.data.column_profile import ColumnProfile
 from rarebird.data.columns import Column
-from rarebird.data.profile import ColumnProfile
-from rarebird.data.schema import Schema, decide_schema
+from rarebird.data.inference import SAYS_SO
+from rarebird.data.schema import Schema, decide_schema, refuse_unreadable
 from rarebird.data.table import Table
 from rarebird.errors import InputError, listing
 from rarebird.evaluation.row_details import Details, find_details
 from rarebird.extras import require_extra
+from rarebird.io.parsing.column_types import Category, Datetime, Number, Seconds, Text
+from rarebird.io.parsing.notices import Notice, Notices, in_words
 from rarebird.pipeline.artifacts import Choices
 from rarebird.pipeline.auto import choose
 from rarebird.pipeline.context import Context
@@ -24,22 +27,27 @@ def _treatment(column: Column, data: Table) -> str | None:
     profile = data.profile.columns.get(column.name, ColumnProfile())
     if column.left_out:
         return None if column.is_padding else f"Left out {{}}: {column.left_out}."
-    if column.kind == "date":
-        order = f" with the {'day' if column.day_first else 'month'} first" if profile.n_dates_in_doubt else ""
-        return f"Took {{}} as dates{order}, giving the time, month, day, weekday and hour."
-    if column.kind == "text":
-        return "Took {} as free text, giving its length and its most telling words."
-    if column.kind == "nominal" and column.n_distinct >= N_CODES:
-        return f"Kept the {N_CODES - 1} commonest categories of {{}}; the rest count as missing."
-    if 0 < profile.n_words < profile.n_numbers and column.name not in data.declared:
-        return "Took {} as categories, for text among the numbers (see data.missing)."
+    match column.type:
+        case Datetime(day_first, _, written):
+            order = f" with the {'day' if day_first else 'month'} first" if profile.n_dates_in_doubt else ""
+            how = f" in the format {written.replace('{', '{{').replace('}', '}}')}" if written else order
+            return f"Took {{}} as dates{how}, giving the time, month, day, weekday and hour."
+        case Text():
+            return "Took {} as free text, giving its length and its most telling words."
+        case Seconds(name):
+            return f"Took {{}} as {'times of day' if name == 'time' else 'durations'}, in seconds."
+        case Category() if column.n_distinct >= N_CODES:
+            return f"Kept the {N_CODES - 1} commonest categories of {{}}; the rest count as missing."
+        case Category() if profile.n_words < profile.n_numbers and not column.reason.endswith(SAYS_SO):
+            return "Took the numbers in {} as categories; rarebird inspect says why, and data.types overrules it."
     return None
 
 
 def schema(context: Context) -> Schema:
     """Decide what the classes are, and what each column is for."""
     data, treated = context.tables["data"], defaultdict(list)
-    decided = decide_schema(data, context.recipe)
+    decided = decide_schema(context.tables, context.recipe)
+    refuse_unreadable(data, decided.in_use, context.recipe.data.path)
     for role, table in context.tables.items():
         if n_rows := table.n_unlabelled:
             context.notes.append(f"Left out {n_rows:,} row(s) of the {role} table that have no label.")
@@ -48,16 +56,15 @@ def schema(context: Context) -> Schema:
     context.notes += [treatment.format(listing(names)) for treatment, names in treated.items() if treatment]
     if infinite := {column.name: column.n_infinite for column in decided.features if column.n_infinite}:
         context.notes.append(f"Took {sum(infinite.values()):,} infinite value(s) in {listing(infinite)} as extremes.")
+    numbers = [column.name for column in decided.features if isinstance(column.type, Number)]
+    context.notes += in_words(Notices({(Notice.BOUND, name): data.profile.columns[name].n_bounds for name in numbers}))
     return decided
 
 
 def _check_test_columns(test: Table, features: list[Column], path: str | None) -> None:
     if absent := [column.name for column in features if column.name not in test.names]:
         raise InputError(f"The test set {path} lacks {listing(absent)}. Add them, or list them in data.ignore.")
-    for column in features:
-        if column.kind == "numeric" and (word := test.profile.columns[column.name].first_word):
-            stray = f'Column "{column.name}" holds numbers, but in the test set {path} also "{word}".'
-            raise InputError(f"{stray} Mend those cells, or list the text in data.missing.")
+    refuse_unreadable(test, features, path)
 
 
 def gate(context: Context) -> Outcomes:

@@ -3,7 +3,8 @@
 import json
 
 from rarebird.config.section import as_list
-from rarebird.data.table import Table, Tables, find_label, ingest_source, reading_notes
+from rarebird.data.ingestion import find_label, holds_codes, ingest_source, reading_notes
+from rarebird.data.table import Table, Tables
 from rarebird.errors import InputError, suggestion
 from rarebird.io.source import as_files, open_source
 from rarebird.pipeline.context import Context
@@ -17,23 +18,13 @@ def _ingest_table(context: Context, role: str, path: str, like: Table | None) ->
     label = find_label(source, settings.label, path)
     if label is None:
         raise InputError(f"Name the label column of {path} with --label. {suggestion('label', source.names)}")
-    ingested = ingest_source(source, label, folder, context.engine)
-    context.notes += reading_notes(source, ingested, role)
-    if malformed := ingested.malformed:
-        (file := folder / "set_aside.jsonl").write_text("".join(f"{json.dumps(vars(row))}\n" for row in malformed))
+    codes = [name for name in like.profile.columns if holds_codes(name, like.profile)] if like else []
+    contents, set_aside = ingest_source(source, label, settings, folder, context.engine, codes)
+    context.notes += reading_notes(source, set_aside, role)
+    if set_aside:
+        (file := folder / "set_aside.jsonl").write_text("".join(f"{json.dumps(vars(row))}\n" for row in set_aside))
         context.notes[-1] += f" All are in {file}."
-    return Table(
-        role=role,
-        names=source.names,
-        label=label,
-        goes_by_position=source.goes_by_position,
-        decimal=source.decimal,
-        declared=source.declared,
-        n_malformed=len(malformed),
-        first_malformed=str(malformed[0]) if malformed else None,
-        profile=ingested.profile,
-        parts=ingested.parts,
-    )
+    return Table(role=role, **dict(contents))
 
 
 def ingest(context: Context) -> Tables:

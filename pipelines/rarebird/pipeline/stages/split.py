@@ -49,9 +49,10 @@ def features(context: Context) -> Features:
     """Fit the transformers to the sample, and then bins or categories to every feature."""
     columns, rows = context.schema.features, context.sample.rows()
     table, labels = context.sample.read([column.name for column in columns]), rows["label"].copy()
-    plain = [column.name for column in columns if column.kind in ("numeric", "nominal")]
+    plain = [column.name for column in columns if column.is_plain]
     derived = fit_transformers(columns, table, labels, plain)
     names = plain + [name for group in derived for name in group.names]
-    sample = Sample.of(with_derived(table, derived, names), labels, rows["rank"], derived)
+    types = {column.name: column.type for column in columns}
+    sample = Sample.of(with_derived(table, derived, names), labels, rows["rank"], derived, types)
     (file := context.folder / "codes.npy").write_array(sample.codes)
     return Features(encoding=sample.encoding, codes_file=file)
