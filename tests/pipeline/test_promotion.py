@@ -1,6 +1,6 @@
+import errno
 import json
 import os
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 
 from rarebird.data.splitting.buckets import Split
-from rarebird.io import lease
+from rarebird.io.conditional import write_if_absent
 from rarebird.io.location import Location
+from rarebird.model import registry as registries
 from rarebird.model.promotion import Challenger
 from rarebird.model.registry import Event, ModelRegistry
 from rarebird.pipeline.pruning import prune
@@ -110,23 +111,52 @@ def test_a_challenger_that_is_overtaken_has_to_beat_the_new_champion(challenge, 
     assert (late.promoted, late.scores["champion"]) == (False, read_json(rival / "metrics.json")["test"]["tpr_x_tnr"])
 
 
-@pytest.mark.parametrize("is_remote", [False, True])
-def test_of_switches_at_once_exactly_one_is_recorded(is_remote, train, table, request):
-    champions = ModelRegistry(Location.of(f"{request.getfixturevalue('s3')}/models" if is_remote else "models"))
+@pytest.fixture(params=["disk", "disk without links", "s3"])
+def champions(request, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    if request.param == "disk without links":
+        monkeypatch.setattr(os, "link", refuse)
+    root = f"{request.getfixturevalue('s3')}/{tmp_path.name}" if request.param == "s3" else tmp_path
+    return ModelRegistry(Location.of(root) / "models")
+
+
+def test_of_switches_at_once_exactly_one_is_recorded(champions, train, table):
     version = champions.keep(Location.of(train(table, *settings(WEAK)) / "model"))
     with ThreadPoolExecutor(6) as pool:
         for _ in range(3):
             history = champions.history()
             events = [Event("promote", version, str(n)) for n in range(6)]
-            assert sum(pool.map(champions.switch, events, [history] * 6)) == 1
-    assert len(champions.history()) == 3
+            has_won = list(pool.map(champions.switch, events, [history] * 6))
+            assert (sum(has_won), champions.history()) == (1, [*history, events[has_won.index(True)]])
 
 
-def test_a_dead_holder_s_lease_runs_out(tmp_path):
-    (tmp_path / "dead").touch()
-    os.utime(tmp_path / "dead", (0, time.time() - lease.LEASE_SECONDS + 1))
-    with lease.lease(Location.of(tmp_path)):
-        assert not (tmp_path / "dead").exists()
+def test_a_switch_that_stalls_before_its_write_loses_to_one_made_meanwhile(champions, train, table, monkeypatch):
+    slow, quick = (Location.of(train(table, *settings(WEAK | {"seed": seed})) / "model") for seed in (1, 2))
+
+    def stall(*arguments):
+        monkeypatch.setattr(registries, "write_if_absent", write_if_absent)
+        champions.promote(quick, "Meanwhile.")
+        return write_if_absent(*arguments)
+
+    monkeypatch.setattr(registries, "write_if_absent", stall)
+    assert not champions.switch(Event("promote", champions.keep(slow), "Late."), [])
+    assert [event.reason for event in champions.history()] == ["Meanwhile."]
+
+
+def test_a_history_with_a_gap_goes_on_from_its_last_number(challenge, rarebird, table):
+    weak, _ = challenge(table, **WEAK), challenge(table)
+    Path("models/history/000001.json").unlink()
+    assert rarebird("models", "promote", "models", weak.folder).code == 0
+    assert champion(rarebird) == weak.version
+
+
+def test_a_conditional_write_that_the_store_denies_is_an_error_without_the_secret(s3, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "not-the-one")
+    with pytest.raises(OSError, match="denied could not be written") as caught:
+        write_if_absent(Location.of(f"{s3}/denied"), b"")
+    assert "not-the-one" not in str(caught.value)
 
 
 def test_a_damaged_or_newer_registry_is_refused_by_name_and_stays(challenge, rarebird, table, save):

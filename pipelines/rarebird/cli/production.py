@@ -21,7 +21,7 @@ def _open(folder: str, may_be_new: bool = False) -> ModelRegistry:
     from rarebird.model.registry import ModelRegistry
 
     registry = ModelRegistry(Location.of(folder))
-    is_unused = all(child.name in ("versions", "claims", "history") for child in registry.folder.children())
+    is_unused = all(child.name in ("versions", "history") for child in registry.folder.children())
     if not registry.history() and not (may_be_new and is_unused):
         remedy = "A run with promote.method=better makes one, as models/ beside it."
         raise InputError(f"{folder} is not a model registry. {remedy}")

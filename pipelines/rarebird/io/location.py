@@ -26,7 +26,7 @@ from pyarrow import fs
 from pydantic_core import core_schema
 
 from rarebird.errors import InputError, RarebirdError
-from rarebird.io.records import Versioned, adapter
+from rarebird.io.records import Versioned, adapter, as_json
 
 _LOCAL = fs.LocalFileSystem()
 _PARSING = threading.Lock()
@@ -238,9 +238,7 @@ class Location:
         return adapter(kind).validate_json(content)
 
     def write_json(self, content: object, kind: Any = None, root: Location | None = None) -> None:
-        """kind: the content's type, where its class does not say all, as of a list."""
-        text = adapter(kind or type(content)).dump_json(content, indent=1, by_alias=True, context=root)
-        self.write_bytes(text + b"\n")
+        self.write_bytes(as_json(content, kind, root))
 
     def read_array(self, start: int = 0, stop: int | None = None, into: NDArray[Any] | None = None) -> NDArray[Any]:
         """Or only some of its rows. They are read straight into place, with no copy."""

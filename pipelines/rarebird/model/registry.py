@@ -2,6 +2,7 @@
 
 import getpass
 import hashlib
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, Self
@@ -11,11 +12,13 @@ from pydantic import ValidationError
 from rarebird.config.recipe import Recipe
 from rarebird.errors import InputError, suggestion
 from rarebird.io import Location
-from rarebird.io.lease import lease
+from rarebird.io.conditional import write_if_absent
+from rarebird.io.records import as_json
 from rarebird.model.folder import MANIFEST, Model, copy_model
 
 FORMAT = 1
 _KEPT_FROM_THE_RUN = ("report.html", "metrics.json", "suite.json")
+_ENTRY = re.compile(r"\d{6}(-\w+)?\.json")  # Earlier releases put the version after the number.
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,11 @@ class ModelRegistry:
         """runs: the folder that holds the recipe's runs."""
         return cls(Location.of(recipe.promote.models) if recipe.promote.models else runs / "models")
 
+    def _entries(self) -> list[Location]:
+        return [file for file in (self.folder / "history").children() if _ENTRY.fullmatch(file.name)]
+
     def history(self) -> list[Event]:
-        return [self._read_event(file) for file in (self.folder / "history").children() if not file.is_hidden]
+        return list(map(self._read_event, self._entries()))
 
     @staticmethod
     def _read_event(file: Location) -> Event:
@@ -90,11 +96,11 @@ class ModelRegistry:
     def switch(self, event: Event, history: list[Event]) -> bool:
         """Record the event, unless the history has moved on from the one that it was decided on."""
         Model.load(self.place(event.version) / "model")
-        with lease(self.folder / "claims"):
-            if len(self.history()) != len(history):
-                return False
-            (self.folder / "history" / f"{len(history) + 1:06}-{event.version}.json").write_json(event)
-            return True
+        if len(entries := self._entries()) != len(history):
+            return False
+        # All who decided on this history try for the same name, and the store lets one of them have it.
+        number = int(entries[-1].name[:6]) + 1 if entries else 1
+        return write_if_absent(self.folder / "history" / f"{number:06}.json", as_json(event))
 
     def promote(self, model: Location, reason: str) -> str:
         """With no comparison."""
