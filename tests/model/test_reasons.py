@@ -26,4 +26,4 @@ def test_of_many_classes_reasons_speak_for_the_predicted_one_and_a_date_is_one_c
     told = pd.read_csv("a.csv")
     busy = told[told["prediction"] == "busy"]
     assert ((busy["reason_1"] == "count") & (busy["effect_1"] > 0)).mean() > 0.9
-    assert set(told.filter(like="reason_").stack()) == set(table.columns) - {"label"}
+    assert set(told.filter(like="reason_").stack().dropna()) == set(table.columns) - {"label"}
