@@ -1,5 +1,6 @@
 """From a file, a folder or a glob to the files that hold a table."""
 
+import contextlib
 import fnmatch
 import re
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ _TABLE_FILE = re.compile(
     r"\.(csv|tsv|psv|data?|parquet|parq|pq|arff|jsonl|ndjson|xlsx|(lib)?svm)(\.(gz|bz2|zst))?$", re.IGNORECASE
 )
 _WILDCARD = re.compile(r"[*?[]")
+_ICEBERG_METADATA = re.compile(r"\.metadata\.json(\.gz)?$")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -24,7 +26,26 @@ def _children(folder: Location) -> list[Location]:
     if any(child.name in ("_delta_log", ".hoodie") for child in children):
         remedy = f"Have Spark read it, as delta:{folder} or table:NAME."
         raise InputError(f"{folder} is a Delta or Hudi table, whose files include deleted rows. {remedy}")
+    metadata = (file for child in children if child.name == "metadata" for file in child.children())
+    if any(_ICEBERG_METADATA.search(file.name) for file in metadata):
+        remedy = "Have Spark read it through its catalog, as table:NAME."
+        raise InputError(f"{folder} is an Iceberg table, whose files include replaced and deleted rows. {remedy}")
     return children
+
+
+def _check_folders_above(folder: Location) -> None:
+    """Refuse a table's `data` folder, or a partition of it, as the table itself would be."""
+    with contextlib.suppress(OSError):  # A user may be allowed to list this folder alone.
+        while folder.name == "data" or "=" in folder.name:
+            _children(folder := folder.parent)
+
+
+def _root(path: str) -> Location:
+    """The path itself, or of a glob the folder where it starts."""
+    root = Location.of(path)
+    while not root.exists():
+        root = root.parent
+    return root
 
 
 def _walk(folder: Location) -> Iterator[Location]:
@@ -60,14 +81,13 @@ def find_files(path: str) -> list[Location]:
     files = {file for match in matches for file in (_files_in(match) if match.is_folder() else [match])}
     if not files:
         raise NoFilesError(f"There is no file at {path}. Give a file, a folder or a glob.")
+    if (root := _root(path)).is_folder():
+        _check_folders_above(root)
     return sorted(files)
 
 
 def partition_values(file: Location, path: str) -> dict[str, str | None]:
     """The columns that folders below `path` stand for, as in `year=2024/part-0.parquet`."""
-    root = Location.of(path)
-    while not root.exists():
-        root = root.parent
-    folders = file.path.removeprefix(root.path).split("/")[:-1]
+    folders = file.path.removeprefix(_root(path).path).split("/")[:-1]
     pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
     return {name: None if value == _NULL_PARTITION else value for name, value in pairs}
