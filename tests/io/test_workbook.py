@@ -22,7 +22,7 @@ def test_a_stray_cell_is_refused_by_its_address(cell, value, book, tmp_path):
     book.active[cell] = value
     book.save(tmp_path / "book.xlsx")
     outcome = rarebird_process("inspect", tmp_path / "book.xlsx")  # Out of memory, calamine would end this process.
-    assert (outcome.code, f"43 values, but reaches as far as {cell}." in outcome.err) == (2, True), outcome.err
+    assert (outcome.code, f"43 values, but reaches as far as {cell}" in outcome.err) == (2, True), outcome.err
 
 
 def test_a_far_cell_that_is_only_formatted_or_on_another_sheet_does_no_harm(book, rarebird):
