@@ -8,7 +8,7 @@ from pathlib import Path
 
 from conda_package import install_package
 
-SUPPORTED = range(17, 22)
+SUPPORTED = range(17, 26)
 
 
 def system_java_version() -> int | None:
@@ -22,5 +22,5 @@ def system_java_version() -> int | None:
 
 
 if __name__ == "__main__" and system_java_version() not in SUPPORTED:
-    print("Installing a JDK, since Spark needs Java 17 to 21.")
+    print("Installing a JDK, since Spark needs Java 17 to 25.")
     install_package("openjdk 21.*", Path(sys.prefix, "jdk"))
