@@ -52,7 +52,8 @@ def test_free_text_gives_its_telling_words(table, attempt):
     table["note"] = [f"{note}, Überfällig!" if marked else note for note, marked in zip(notes, is_marked, strict=True)]
     outcome, run = attempt(table[["note", "label"]])
     assert 'Took "note" as free text' in outcome.out
-    assert read_json(run / "features.json")["kept"][0] == "note: has überfällig"
+    assert read_json(run / "features.json")["kept"][0] == "note: has word 1"
+    assert read_json(run / "model" / "model.json")["encoding"]["derived"][0]["fitted"]["words"][0] == "überfällig"
     assert read_json(run / "metrics.json")["test"]["roc_auc"] > 0.8
 
 

@@ -24,7 +24,8 @@ def save_suite(file, *expectations):
         (lambda: make_table(seed=1).drop(columns="colour"), 'column "colour" fails expect_column_to_exist'),
         (lambda: make_table(seed=1).eval("amount = amount * 100"), 'column "amount" fails expect_column_quantile'),
         (lambda: make_table(seed=1).eval("count = count * 2.2"), 'column "count" fails expect_column_quantile'),
-        (lambda: make_table(seed=1).assign(colour="#f00"), 'column "colour" fails expect_column_values_to_be_in_set'),
+        (lambda: make_table(seed=1).assign(colour="#f00"), 'column "colour" fails expect_column_unique_value_count'),
+        (lambda: make_table(seed=1).replace({"red": "R"}), 'column "colour" fails expect_column_value_lengths'),
         (lambda: make_table(120, seed=1), "the table fails expect_table_row_count_to_be_between, at 120"),
     ],
 )

@@ -101,3 +101,11 @@ class Encoding:
         if starts.size <= len(self.features):
             return self.encode_features(pa.table(list(rows.T), self.names))[0]
         return bin_rows(rows, edges, starts)
+
+    @cached_property
+    def public_names(self) -> list[str]:
+        """The features' names for whatever is shown or kept outside the model. They quote no cell."""
+        public: dict[str, str] = {}
+        for fitted in (group.fitted for group in self.derived if hasattr(group.fitted, "public_names")):
+            public.update(zip(fitted.feature_names, fitted.public_names, strict=True))
+        return [public.get(name, name) for name in self.names]

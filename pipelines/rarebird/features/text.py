@@ -53,3 +53,8 @@ class TextWords:
         pattern_of = dict(zip(self.feature_names[1:], patterns, strict=True))
         has_match = partial(pc.match_substring_regex, texts)
         return [has_match(pattern_of[name]) if name in pattern_of else pc.utf8_length(texts) for name in names]
+
+    @property
+    def public_names(self) -> list[str]:
+        """A word may be someone's name, so it goes by its number."""
+        return [self.feature_names[0], *(f"{self.column}: has word {i + 1}" for i in range(len(self.words)))]

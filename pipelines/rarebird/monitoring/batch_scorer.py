@@ -38,7 +38,7 @@ def _gate(model: Model, scored: Scored) -> None:
         raise GateError("It has no rows.")
     is_lost = (scored.code_counts[:-1, MISSING] == n_rows) & (model.reference.shares[:, MISSING] < 0.5)
     if n_rows >= _FEWEST_ROWS_TO_TELL and is_lost.any():
-        names = [model.encoding.names[feature] for feature in np.flatnonzero(is_lost)]
+        names = [model.encoding.public_names[feature] for feature in np.flatnonzero(is_lost)]
         raise GateError(f"No row has a known value for {listing(names)}, as most training rows did.")
 
 
@@ -124,7 +124,7 @@ class BatchScorer:
         if usual.scores is not None:
             batch.score_psi, chance = stability_index(usual.scores, scored.code_counts[-1], usual.n_scores)
             batch.score_drifted = batch.score_psi > settings.max_psi + chance
-        for i, feature in enumerate(model.encoding.names):
+        for i, feature in enumerate(model.encoding.public_names):
             psi, chance = stability_index(model.reference.shares[i], scored.code_counts[i], usual.n_rows)
             batch.psi[feature] = psi
             # The calendar always moves on.

@@ -27,5 +27,5 @@ def find_leaks(sample: Sample) -> list[str]:
         gaps = np.diff(below[np.argsort(below.sum(axis=1))], axis=0).max(axis=1)
         by_thresholds = 0 if sample.encoding.is_nominal[feature] else (1 + gaps.sum()) / is_judged.sum()
         if max(by_lookup, by_thresholds) >= _SUSPICIOUS_ACCURACY:
-            leaks.append(sample.encoding.names[feature])
+            leaks.append(sample.encoding.public_names[feature])
     return leaks

@@ -17,6 +17,14 @@ from rarebird.validation.expectations import Check, build, new_context, one_of_v
 
 _MOST_CELLS = 50_000_000
 _COUNTS_ONLY = {"result_format": "BASIC", "partial_unexpected_count": 0}
+_SEE = "(see the suite)"
+# The settings of an expectation that can spell out cells, and what the Data Docs show for each.
+_HIDDEN = {
+    **dict.fromkeys(("regex", "like_pattern", "row_condition"), _SEE),
+    **dict.fromkeys(("value_set", "regex_list", "like_pattern_list"), (_SEE,)),
+    "value_pairs_set": [(_SEE, _SEE)],
+    "partition_object": {"values": [_SEE], "weights": [1]},
+}
 
 
 class _SuiteRow(NamedTuple):
@@ -68,11 +76,14 @@ def _read(table: Table, columns: dict[str, Column], needed: set[str]) -> dict[st
 
 
 def _redact(result: Any) -> None:
-    """Keep counts and statistics. Lists of values and error texts may quote personal data."""
+    """Keep counts and statistics. Lists of values, found or expected, and error texts may quote personal data."""
     result.result = {key: value for key, value in result.result.items() if isinstance(value, int | float | np.number)}
     if result.exception_info and result.exception_info.get("raised_exception") is not False:
         message = "It could not be evaluated. Is its column there, and of the right type?"
         result.exception_info = {"raised_exception": True, "exception_message": message, "exception_traceback": ""}
+    config = result.expectation_config
+    config.kwargs |= {key: hidden for key, hidden in _HIDDEN.items() if config.kwargs.get(key)}
+    result.rendered_content = config.rendered_content = None
 
 
 def _complaint(suite: str, result: Any) -> str:

@@ -19,7 +19,10 @@ from rarebird.resampling.base import Destination, Rebalanced
 
 def encode(context: Context) -> Encoded:
     """Encode the kept features of the training rows, and shuffle the rows into blocks."""
-    sample, folder = context.features.sample(context.sample, context.selection.kept), context.folder
+    offered = context.features.encoding
+    name_of = dict(zip(offered.public_names, offered.names, strict=True))
+    kept = [name_of.get(name, name) for name in context.selection.kept]  # A run of format 1 has the names themselves.
+    sample, folder = context.features.sample(context.sample, kept), context.folder
     encoding, table, block_rows = sample.encoding, context.tables["data"], context.recipe.encode.block_rows
     blocks = write_blocks(encoding, table, context.split, block_rows, folder / "blocks", context.engine)
     (folder / "positions.npy").write_array(sample.positions)

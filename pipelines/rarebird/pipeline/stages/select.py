@@ -38,11 +38,12 @@ def _choose(weights: dict[str, float], always_keep: list[str], keep: int, settin
 def select(context: Context) -> Selection:
     schema, settings, encoding = context.schema, context.recipe.select, context.features.encoding
     sample = context.features.sample(context.sample, encoding.names)
-    kept, weights, convergence = encoding.names, {}, None
+    names = encoding.public_names
+    kept, weights, convergence = names, {}, None
     if settings.method != NONE:
         weighting, always = _weigh(context, sample), set(schema.named["data.always_keep"])
-        weights = {encoding.names[i]: float(weighting.weights[i]) for i in weighting.order}
-        forced = [name for name, source in zip(encoding.names, encoding.sources, strict=True) if always & set(source)]
+        weights = {names[i]: float(weighting.weights[i]) for i in weighting.order}
+        forced = [name for name, source in zip(names, encoding.sources, strict=True) if always & set(source)]
         kept = _choose(weights, forced, settings.keep or weighting.n_worth_keeping, settings)
         convergence = weighting.convergence
     left_out = {column.name: column.left_out for column in schema.columns if column.left_out}
