@@ -136,7 +136,7 @@ def test_a_ledger_still_knows_its_files_and_scores_a_copy_as_it_did(rarebird, tm
     assert rarebird("score-new", "claims.yaml", "runs").out.count("Scored") == 1
     batches = {Path(batch.file).stem: batch for batch in Ledger(Location.of("runs/scoring")).batches()}
     assert batches["tuesday"].drifted == ["amount"]
-    assert batches["wednesday"].psi == pytest.approx(batches["monday"].psi)
+    assert list(batches["wednesday"].psi.values()) == pytest.approx(list(batches["monday"].psi.values()))
     assert batches["wednesday"].quality.confusion == batches["monday"].quality.confusion
 
 
