@@ -49,7 +49,7 @@ def test_held_out_rows_are_not_resampled_and_probabilities_have_the_true_rate(tr
 def test_rescoring_the_test_rows_reproduces_the_metrics(learner, train, rarebird):
     run = train(EXAMPLE, "--set", f"train.learners=[{learner}]", label="class")
     assert rarebird("score", run, EXAMPLE, "--out", "scores.csv", "--keep", "class").code == 0
-    scores = pd.read_csv("scores.csv", float_precision="round_trip")[split_rows(run)["split"] == Split.TEST]
+    scores = pd.read_csv("scores.csv")[split_rows(run)["split"] == Split.TEST]
     truth, metrics = scores["class"] == "hypothyroid", read_json(run / "metrics.json")
     tn, fp, fn, tp = reference.confusion_matrix(truth, scores["prediction"] == "hypothyroid").ravel()
     assert metrics["test"]["confusion"] == {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
