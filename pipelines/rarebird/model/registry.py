@@ -50,6 +50,12 @@ def lineage(history: list[Event]) -> list[str]:
     return versions
 
 
+def _move_in(new: Location, place: Location) -> None:
+    """File by file, since another promotion of the same model may be at it too, or may have left some."""
+    for child in new.children():
+        (_move_in if child.is_folder() else Location.move)(child, place / child.name)
+
+
 @dataclass(frozen=True)
 class ModelRegistry:
     """Nothing in it is ever changed or removed. A switch is one new file, which appears whole or not at all."""
@@ -90,7 +96,7 @@ class ModelRegistry:
                     (model.parent / name).copy(new / name)
             version = version_of(new / "model")
             if version not in (event.version for event in self.history()):
-                new.copy(self.place(version))
+                _move_in(new, self.place(version))
         return version
 
     def switch(self, event: Event, history: list[Event]) -> bool:
