@@ -26,6 +26,7 @@ EXAMPLE = ROOT / "include" / "data" / "hypothyroid.csv"
 REAL_DATA = ROOT.parent / "shared" / "data"
 QUICK = ("--recipe", "rosefw-rf", "--set", "train.forest.trees=20", "--set", "select.generations=10")
 AUTO = ("--recipe", "auto", "--set", "train.boost.rounds=30", "--set", "train.extra_trees.trees=30")
+SMALL_BENCH = ("--rows", 10_000, "--features", 8, "--cores", 1, "--engine", "local", *QUICK)
 
 
 @dataclass
@@ -146,6 +147,16 @@ def make_table(n_rows=3000, seed=0):
 
 def read_json(path):
     return json.loads(Path(path).read_text())
+
+
+def shown(folder):
+    """All that a user sees of a folder."""
+    files = [file.relative_to(folder) for file in Path(folder).rglob("*") if file.is_file()]
+    return {
+        str(file): Path(folder, file).read_bytes()
+        for file in files
+        if "stages" not in file.parts and not any(part.startswith(".") for part in file.parts)
+    }
 
 
 def model_bytes(run):

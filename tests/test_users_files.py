@@ -1,6 +1,5 @@
 """rarebird replaces or removes only what it wrote, and changes a run or a registry wholly or not at all."""
 
-import itertools
 import json
 import os
 import resource
@@ -18,12 +17,10 @@ from rarebird.errors import InputError
 from rarebird.io import Location
 from rarebird.learners.trees.forest import Forest
 from rarebird.model import scoring
-from rarebird.model.registry import ModelRegistry
 from rarebird.pipeline.pruning import prune
-from tests.support import QUICK, model_bytes, read_json
+from tests.support import QUICK, SMALL_BENCH, model_bytes, read_json, shown
 
 MINE = b"id,probability,prediction\n1,0.5,rain\n"
-SMALL_BENCH = ("--rows", 10_000, "--features", 8, "--cores", 1, "--engine", "local", *QUICK)
 
 
 @pytest.fixture
@@ -41,16 +38,6 @@ def run_again(rarebird, data):
 def run(run_again):
     assert run_again().code == 0
     return Path("run")
-
-
-def shown(folder):
-    """All that a user sees of a folder."""
-    files = [file.relative_to(folder) for file in Path(folder).rglob("*") if file.is_file()]
-    return {
-        str(file): Path(folder, file).read_bytes()
-        for file in files
-        if "stages" not in file.parts and not any(part.startswith(".") for part in file.parts)
-    }
 
 
 @pytest.mark.parametrize(
@@ -187,61 +174,30 @@ def test_a_rerun_that_is_refused_leaves_the_finished_run_as_it_was(mistake, run,
     assert " s\n" not in run_again().err
 
 
+def test_an_edit_outlives_a_rerun_that_is_refused_and_the_next_one(run, run_again):
+    (run / "suite.json").write_text(edited := (run / "suite.json").read_text() + " ")
+    assert (run_again("--label", "lable").code, (run / "suite.json").read_text()) == (2, edited)
+    assert run_again("--set", "seed=1").code == 0
+    assert (run / "suite.edited.json").read_text() == edited
+
+
+@pytest.mark.parametrize("command", [("stage", "evaluate", "run"), ("decide", "run", "tpr_x_tnr")], ids=str)
+def test_after_an_interrupted_rerun_the_folder_is_the_finished_run(command, run, run_again, rarebird, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Forest, "fit", interrupt)
+    before = shown(run)
+    assert (run_again("--set", "seed=1").code, shown(run)) == (130, before)
+    assert (rarebird(*command).code, shown(run)["model/manifest.json"]) == (0, before["model/manifest.json"])
+
+
 def test_after_a_rerun_that_the_gate_stopped_the_finished_run_can_still_be_decided(run, run_again, rarebird):
     before = model_bytes(run)
     assert run_again("--set", "data.missing=-1", "--set", "gate.min_rows=1000000").code == 3
     assert not read_json(run / "stages" / "gate" / "validation.json")["success"]
     assert rarebird("decide", run, "tpr_x_tnr").code == 0
     assert model_bytes(run) == before
-
-
-def failing_at_each_write(call, monkeypatch):
-    """Yield the exit code when the first file fails to be made or moved, then the second, until none does."""
-    for n_allowed in itertools.count():
-        calls = itertools.count()
-
-        def failing(method, calls=calls, n_allowed=n_allowed):
-            def write(*arguments):
-                if next(calls) == n_allowed:
-                    raise OSError("No space left on device")
-                return method(*arguments)
-
-            return write
-
-        with monkeypatch.context() as patch:
-            patch.setattr(Location, "create", failing(Location.create))
-            patch.setattr(Location, "move", failing(Location.move))
-            code = call().code
-        yield code
-        if next(calls) <= n_allowed:
-            return
-
-
-def test_decide_that_fails_at_any_write_leaves_the_old_run_or_the_new_one(run, rarebird, monkeypatch):
-    old, outcomes = shown(shutil.copytree(run, "old")), set()
-    for code in failing_at_each_write(lambda: rarebird("decide", run, "min_recall", "recall=0.99"), monkeypatch):
-        if is_new := (now := shown(run)) != old:
-            threshold = package.load(run).threshold
-            assert now.keys() == old.keys()
-            assert read_json(run / "metrics.json")["threshold"] == threshold != package.load("old").threshold
-            assert all(b"min_recall" in now[name] for name in ("recipe.yaml", "report.html", "model/provenance.json"))
-        outcomes.add((code, is_new))
-        assert rarebird("decide", run, "g_mean").code == 0
-        assert not list(run.rglob("*.edited*"))
-        shutil.rmtree(run)
-        shutil.copytree("old", run)
-    assert outcomes == {(1, False), (1, True), (0, True)}
-
-
-def test_promotion_that_fails_at_any_write_leaves_the_old_champion_or_the_whole_new_one(run, rarebird, monkeypatch):
-    assert rarebird("models", "promote", "old", run).code == 0
-    assert rarebird("decide", run, "f_beta").code == 0
-    registry, outcomes = ModelRegistry(Location.of(shutil.copytree("old", "models"))), set()
-    for code in failing_at_each_write(lambda: rarebird("models", "promote", "models", run), monkeypatch):
-        outcomes.add((code, len(registry.history())))
-        assert package.load("models").threshold == package.load(run if code == 0 else "old").threshold
-    assert outcomes == {(1, 1), (0, 2)}
-    assert (registry.champion().parent / "report.html").read_bytes() == (run / "report.html").read_bytes()
 
 
 @pytest.mark.parametrize("command", [("models", "promote", "models", "run"), ("decide", "run", "f_beta")], ids=str)

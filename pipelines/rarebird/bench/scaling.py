@@ -17,6 +17,8 @@ from rarebird.engine import Engine
 from rarebird.errors import RarebirdError
 from rarebird.evaluation.results import Metrics
 from rarebird.io import Location, Record
+from rarebird.io.location import write_together
+from rarebird.io.records import as_json
 from rarebird.report.page import render
 
 _FILE_ROWS = 200_000
@@ -162,6 +164,6 @@ def measure_scaling(setup: Setup, tables: dict[int, tuple[str, str]], out: Locat
         rates = [n_rows / n_cores / trials[n_rows, n_cores].seconds for n_rows, n_cores in points]
         measured[name] = Series(points=points, efficiency=[rate / rates[0] for rate in rates])
     result = Scaling.model_validate({**dict(setup), **measured, "trials": list(trials.values())})
-    (out / "bench.json").write_json(result)
-    (out / "bench.html").write_text(render("bench.html", bench=result))
+    page = render("bench.html", bench=result)
+    write_together({out / "bench.json": as_json(result), out / "bench.html": page.encode()})
     return result

@@ -10,6 +10,7 @@ from rarebird.config.addresses import is_remote
 from rarebird.config.json_schema import choices_of, recipe_schema
 from rarebird.data.inspection import Inspection
 from rarebird.errors import InputError, listing, suggestion
+from rarebird.io.location import Location, write_together
 from rarebird.recipe import example_folder, name_from
 
 _OFFERED = {
@@ -119,6 +120,4 @@ def project_files(folder: Path, data: str | None, found: Inspection | None) -> d
 def write_project(files: dict[Path, bytes]) -> None:
     if taken := [file for file in files if file.exists()]:
         raise InputError(f"{listing(taken, 3)} would be overwritten, so nothing was written. Choose another folder.")
-    for file, content in files.items():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content)
+    write_together({Location.of(file): content for file, content in files.items()})

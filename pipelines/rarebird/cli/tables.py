@@ -73,6 +73,8 @@ def structure(
     """Find which columns depend on each other directly, by the PC algorithm."""
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_structure
+    from rarebird.io.location import write_together
+    from rarebird.io.records import as_json
     from rarebird.report.graph import render_graph
     from rarebird.structure.learning import StructureSettings, graph_files, learn_structure
 
@@ -80,6 +82,5 @@ def structure(
     opening = reading(data, changes, engine_name, master, cores, also=("data.ignore", "data.nominal"))
     with opening as (options, engine), Steps(engine).show("structure"), graph_file.temporary() as scratch:
         graph = learn_structure(options, StructureSettings(alpha, depth, levels, blocks), scratch, engine)
-    graph_file.write_json(graph)
-    picture.write_text(render_graph(graph))
+    write_together({graph_file: as_json(graph), picture: render_graph(graph).encode()})
     print_structure(graph, graph_file, picture)

@@ -14,7 +14,7 @@ import os
 import shutil
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -181,11 +181,9 @@ class Location:
     @contextlib.contextmanager
     def create_folder(self) -> Iterator[Location]:
         """Yield a place to fill, which then takes the place of this folder."""
-        with self.temporary() as temporary, self.temporary() as replaced:
+        with self.temporary() as temporary:
             yield temporary
-            if self.exists():
-                self.move(replaced)
-            temporary.move(self)
+            replace_together({self: temporary})
 
     def copy(self, target: Location) -> None:
         """Between any two stores."""
@@ -201,10 +199,13 @@ class Location:
             _LOCAL.create_dir(target.parent.path)
         if self.is_local or not self.is_folder():
             self._files.move(self._key, target._key)
-        else:
+            return
+        with contextlib.ExitStack() as undo:
             for child in self.children():
-                child.move(target / child.name)
-            self.remove()
+                child.move(moved := target / child.name)
+                undo.callback(moved.move, child)
+            undo.pop_all()
+        self.remove()
 
     @contextlib.contextmanager
     def temporary(self) -> Iterator[Location]:
@@ -266,6 +267,30 @@ class Location:
     def write_arrow(self, table: pa.Table) -> None:
         with self.create() as stream, pa.ipc.new_stream(stream, table.schema) as writer:
             writer.write_table(table)
+
+
+def replace_together(new_places: Mapping[Location, Location]) -> None:
+    """Move into each place what is at its new place, which may be nothing. If a move fails, all are undone."""
+    with contextlib.ExitStack() as temporaries, contextlib.ExitStack() as undo:
+        for place, new_place in sorted(new_places.items()):
+            if place.exists():
+                # One file takes another's place in a single step, so a reader always finds one.
+                is_swapped = new_place.exists() and not new_place.is_folder() and not place.is_folder()
+                (place.copy if is_swapped else place.move)(old_place := temporaries.enter_context(place.temporary()))
+                undo.callback(old_place.move, place)
+            if new_place.exists():
+                new_place.move(place)
+                undo.callback(place.move, new_place)
+        undo.pop_all()
+
+
+def write_together(files: Mapping[Location, bytes]) -> None:
+    """All of them, or none."""
+    with contextlib.ExitStack() as temporaries:
+        new_places = {file: temporaries.enter_context(file.temporary()) for file in files}
+        for file, content in files.items():
+            new_places[file].write_bytes(content)
+        replace_together(new_places)
 
 
 def classify_io_error(error: Exception, file: Location, complaint: str) -> RarebirdError:

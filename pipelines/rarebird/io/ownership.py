@@ -3,14 +3,13 @@
 An output that the user names is told by how it begins. A file that a run publishes is told by its recorded checksum.
 """
 
-import contextlib
 import itertools
 import os
 import re
 from collections.abc import Iterable
 
 from rarebird.errors import InputError
-from rarebird.io.location import Location
+from rarebird.io.location import Location, replace_together
 
 _HEAD_BYTES = 4096
 _RECORDS = ".published"
@@ -61,9 +60,14 @@ def record_of(name: str) -> str:
     return f"{_RECORDS}/{name}.json"
 
 
+def _recorded(folder: Location, name: str) -> Checksums:
+    record = folder / record_of(name)
+    return record.read_json(Checksums) if record.exists() else {}
+
+
 def unpublish(folder: Location) -> None:
     """Remove the files that were published there and have not been edited, and the folders that this empties."""
-    for record in (folder / _RECORDS).children():
+    for record in (record for record in (folder / _RECORDS).children() if not record.is_hidden):
         for path, checksum in record.read_json(Checksums).items():
             if (place := folder / path).exists() and not place.is_folder() and place.checksum() == checksum:
                 place.remove()
@@ -80,8 +84,7 @@ def _free_name(path: str, folders: Iterable[Location]) -> str:
 
 def _keep_users_files(outbox: Location, folder: Location, name: str, new: Checksums) -> list[str]:
     """Copy into the outbox whatever the user added or edited. Returns a note for each that needs another name."""
-    record, notes = folder / record_of(name), []
-    written = record.read_json(Checksums) if record.exists() else {}
+    written, notes = _recorded(folder, name), []
     for path, checksum in checksums(folder, name).items():
         if checksum not in (written.get(path), new.get(path)):
             kept_as = _free_name(path, (folder, outbox)) if path in new or path in written else path
@@ -91,28 +94,36 @@ def _keep_users_files(outbox: Location, folder: Location, name: str, new: Checks
     return notes
 
 
+def _shown(folder: Location) -> set[str]:
+    return {child.name for child in folder.children() if not child.is_hidden}
+
+
 def publish(outbox: Location, folder: Location, withdrawn: Iterable[str] = ()) -> list[str]:
     """Move all that the outbox holds into the folder, or else nothing. Returns notes for the user.
 
     withdrawn: names that go from the folder if the outbox has nothing to take their place.
     """
-    names = {child.name for child in outbox.children()} | {name for name in withdrawn if (folder / name).exists()}
-    notes = []
+    names, notes = _shown(outbox) | {name for name in withdrawn if (folder / name).exists()}, []
     for name in sorted(names):
         notes += _keep_users_files(outbox, folder, name, new := checksums(outbox, name))
-        (outbox / record_of(name)).write_json(new)
-    names |= {child.name for child in outbox.children() if not child.is_hidden} | set(map(record_of, names))
-    with (folder / "replaced").temporary() as replaced, contextlib.ExitStack() as undo:
-        for name in sorted(names):
-            new_place, place, old_place = outbox / name, folder / name, replaced / name
-            if place.exists():
-                # One file takes another's place in a single step, so a reader always finds one.
-                is_swapped = new_place.exists() and not new_place.is_folder() and not place.is_folder()
-                (place.copy if is_swapped else place.move)(old_place)
-                undo.callback(old_place.move, place)
-            if new_place.exists():
-                new_place.move(place)
-                undo.callback(place.move, new_place)
-        undo.pop_all()
+        if not (outbox / record_of(name)).exists():  # A copy brings its own, so that an edit still counts as one.
+            (outbox / record_of(name)).write_json(new)
+    replace_together({folder / name: outbox / name for name in {*names, *_shown(outbox), *map(record_of, names)}})
     outbox.remove()
     return notes
+
+
+def copy_published(folder: Location, names: Iterable[str], target: Location) -> None:
+    """With their records."""
+    for name in names:
+        if (folder / name).exists():
+            (folder / name).copy(target / name)
+            (target / record_of(name)).write_json(_recorded(folder, name))
+
+
+def restore_published(copy: Location, names: Iterable[str], folder: Location) -> None:
+    """Undo what was published under these names since `copy_published`."""
+    changed = [name for name in names if _recorded(copy, name) != _recorded(folder, name)]
+    with (folder / "outbox").temporary() as outbox:
+        copy_published(copy, changed, outbox)
+        publish(outbox, folder, changed)

@@ -97,8 +97,17 @@ class BatchScorer:
                     self.ledger.record(earlier)
                 else:
                     changed[name] = known[name] = self._score(file, stamp, name, champion, engine)
-                    self.ledger.record(changed[name])
+                    self._record_new(changed[name])
             return list((changed | self._measure(list(known.values()), engine)).values())
+
+    def _record_new(self, batch: Batch) -> None:
+        """Scores that the ledger does not know of are taken back."""
+        try:
+            self.ledger.record(batch)
+        except OSError:
+            if batch.output:
+                Location(batch.output).remove()
+            raise
 
     def _unchanging(self, files: list[Location]) -> list[tuple[Location, str]]:
         """With their stamps. A file that is still being written is left for the next run."""

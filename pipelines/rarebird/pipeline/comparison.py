@@ -11,7 +11,9 @@ from rarebird.evaluation.assessment import Assessment
 from rarebird.evaluation.comparison import Comparison, Resources, Trial, rank
 from rarebird.evaluation.metrics import Rates, Scores
 from rarebird.io import Location
+from rarebird.io.location import write_together
 from rarebird.io.ownership import check_output
+from rarebird.io.records import as_json
 from rarebird.pipeline.candidates import TrainAndTest
 from rarebird.pipeline.context import Context
 from rarebird.pipeline.graph import STAGES, Step, stages_up_to, steps_up_to
@@ -77,6 +79,6 @@ def compare(
                     if place.name not in [stage.name for stage in stages_up_to("gate")]:
                         place.remove()
     comparison = rank(trials, list(candidates), list(sets), metric)
-    (out / "comparison.json").write_json(comparison)
-    (out / "comparison.html").write_text(render("comparison.html", comparison=comparison))
+    page = render("comparison.html", comparison=comparison)
+    write_together({out / "comparison.json": as_json(comparison), out / "comparison.html": page.encode()})
     return comparison

@@ -20,6 +20,7 @@ from rarebird.errors import InputError
 from rarebird.io import Location, Record, Versioned
 from rarebird.io.discovery import find_files
 from rarebird.io.ownership import check_outside_working_files, publish
+from rarebird.pipeline.backup import Backup
 from rarebird.pipeline.graph import Signatures, Step
 from rarebird.recipe import parse_recipe
 
@@ -124,46 +125,6 @@ def read_recipe(folder: Location) -> Recipe:
 
 
 @dataclass(frozen=True)
-class Backup:
-    """What a rerun takes from a finished run, until it has finished too."""
-
-    run_folder: Location
-    _FILES = (RUN_FILE, RECIPE_FILE, CHOICES_FILE, "features.json", "suite.json")
-
-    @property
-    def _folder(self) -> Location:
-        return self.run_folder / "stages" / ".backup"
-
-    def take(self) -> None:
-        if (self.run_folder / "metrics.json").exists() and not self._folder.exists():
-            with self._folder.create_folder() as backup:
-                for name in self._FILES:
-                    if (self.run_folder / name).exists():
-                        (self.run_folder / name).copy(backup / "files" / name)
-
-    def keep(self, step: Location) -> None:
-        if self._folder.exists() and step.exists() and not (self._folder / "steps" / step.name).exists():
-            step.move(self._folder / "steps" / step.name)
-
-    def restore(self) -> None:
-        if not self._folder.exists():
-            return
-        for step in (self._folder / "steps").children():
-            (place := self.run_folder / "stages" / step.name).remove()
-            step.move(place)
-        with (self.run_folder / "outbox").temporary() as outbox:
-            (self._folder / "files").copy(outbox)
-            (outbox / RUN_FILE).move(self.run_folder / RUN_FILE)
-            publish(outbox, self.run_folder)
-        self.discard()
-
-    def discard(self) -> None:
-        if self._folder.exists():
-            with self._folder.temporary() as gone:  # In one step, so that half a backup is never restored.
-                self._folder.move(gone)
-
-
-@dataclass(frozen=True)
 class Run:
     """A folder with the recipe and the inputs that its steps must match to count as done."""
 
@@ -175,7 +136,7 @@ class Run:
     @classmethod
     def create(cls, folder: Location, recipe: Recipe) -> Self:
         """Start a run, or take up an earlier one in the same folder with this recipe."""
-        Backup(folder).take()
+        Backup(folder).begin_rerun()
         return cls(folder, recipe, Pinned.record(folder, recipe), []).saved()
 
     @classmethod

@@ -19,13 +19,13 @@ from rarebird.errors import GateError, InputError, listing
 from rarebird.evaluation.results import Metrics
 from rarebird.io import Location, Versioned
 from rarebird.pipeline.artifacts import type_of
+from rarebird.pipeline.backup import Backup
 from rarebird.pipeline.context import Context, History
 from rarebird.pipeline.graph import STAGES, Stage, Step, stages_up_to, steps_up_to
 from rarebird.pipeline.migration import migrate
 from rarebird.pipeline.run_folder import (
     FORMAT,
     RUN_FILE,
-    Backup,
     CompletionMarker,
     Run,
     check_folder,
@@ -51,6 +51,8 @@ def _upgrade(folder: Location) -> None:
 
 def open_run(folder: Location) -> Run:
     _upgrade(folder)
+    if Backup(folder).is_suspended:  # The folder shows the finished run, so that is the one to go on with.
+        Backup(folder).restore()
     return Run.read(folder)
 
 
@@ -69,12 +71,17 @@ def claim_folder(folder: Location) -> Iterator[None]:
 
 @contextlib.contextmanager
 def start_run(folder: Location, recipe: Recipe) -> Iterator[Run]:
-    """In a checked, claimed folder. If the recipe proves wrong, a finished run that was there is left as it was."""
+    """In a checked, claimed folder. If it fails, a finished run that was there is left as it was."""
     try:
         yield Run.create(folder, recipe)
-    except InputError as error:
-        if not isinstance(error, GateError):  # The gate's results stay, for the user to read.
-            Backup(folder).restore()
+    except GateError:
+        raise  # Its results stay, for the user to read.
+    except InputError:
+        Backup(folder).restore()
+        raise
+    except BaseException:
+        with contextlib.suppress(OSError):  # The first fault is the one to tell.
+            Backup(folder).suspend()
         raise
 
 
