@@ -1,5 +1,6 @@
 """Find the rare class in a large table. `run` trains a model, and `load` opens one."""
 
+import warnings
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -7,6 +8,9 @@ if TYPE_CHECKING:
 
 __all__ = ["__version__", "load", "run"]
 __version__ = "0.1.0"
+
+# Great Expectations imports PySpark, so every run would show this. rarebird hands Spark's rows over as Arrow.
+warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", FutureWarning)
 
 
 def __getattr__(name: str) -> Any:

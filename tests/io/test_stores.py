@@ -24,7 +24,7 @@ def test_input_run_folder_and_scores_can_all_be_on_s3(engine, s3, table, train, 
     upload(f"{s3}/{engine}/in/b.csv", table[1000:])
     arguments = ("run", f"{s3}/{engine}/in/*.csv", "--label", "label", "--out", f"{s3}/{engine}/run", *QUICK)
     outcome = rarebird_process(*arguments, "--engine", engine, XDG_CACHE_HOME=str(tmp_path))
-    assert outcome.code == 0, outcome.err
+    assert (outcome.code, "Warning" in outcome.err) == (0, False), outcome.err
     local = train(table)
     for name, content in model_bytes(local).items():
         assert Location.of(f"{s3}/{engine}/run/model/{name}").read_bytes() == content
