@@ -61,6 +61,11 @@ class TextWords:
         has_match = partial(pc.match_substring_regex, texts)
         return [has_match(patterns[name]) if name in patterns else pc.utf8_length(texts) for name in names]
 
+    @property
+    def public_names(self) -> list[str]:
+        """A word may be someone's name, so it goes by its number."""
+        return [self.feature_names[0], *(f"{self.column}: has word {i + 1}" for i in range(len(self.words)))]
+
     def to_onnx(self, g: Graph, values: Mapping[str, str], features: Sequence[Bins]) -> list[str]:
         def matches(pattern: str) -> str:
             return g("RegexFullMatch", values[self.column], pattern=f"(?is){pattern}")

@@ -80,7 +80,7 @@ class Model(Description):
     def lost_features(self, n_missing: Ints, n_rows: int) -> list[str]:
         """Those of which none of the rows has a known value, though most training rows did. n_missing: by feature."""
         is_lost = (n_missing == n_rows) & (self.reference.shares[:, MISSING] < 0.5) & (n_rows >= _FEWEST_ROWS_TO_TELL)
-        return [self.encoding.names[feature] for feature in np.flatnonzero(is_lost)]
+        return [self.encoding.public_names[feature] for feature in np.flatnonzero(is_lost)]
 
     def save(self, folder: Location, provenance: Provenance) -> None:
         """Into a new folder."""
