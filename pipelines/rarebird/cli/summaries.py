@@ -26,6 +26,8 @@ from rarebird.structure.learning import Structure
 if TYPE_CHECKING:
     from rarebird.bench.scaling import Scaling
 
+_WIDEST_TABLE = 400
+
 
 def _echo(*lines: str) -> None:
     console().print(printable("\n".join(lines)))
@@ -37,8 +39,11 @@ def _print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         table.add_column(name, justify="right" if i else "left", overflow="fold")
     for row in rows:
         table.add_row(*map(printable, row))
-    console().print()
-    console().print(table)
+    shown = console()
+    if not shown.is_terminal:
+        shown.width = _WIDEST_TABLE  # Or a name would be broken over lines, where no search finds it.
+    shown.print()
+    shown.print(table)
 
 
 def print_comparison(comparison: Comparison, folder: object) -> None:
@@ -129,7 +134,7 @@ def print_inspection(found: Inspection) -> None:
         typed = f"{column.type} ({column.format})" if column.format else column.type
         rows.append([column.name, typed, column.role or "", *counts, ends, column.left_out or ""])
         reasons[column.type, column.reason].append(column.name)
-    _print_table(["Column", "Type", "Role", "Missing", "Distinct (about)", "Range", "Left out"], rows)
+    _print_table(["Column", "Type", "Role", "Missing", "Distinct", "Range", "Left out"], rows)
     _echo(*(f"Read {listing(names)} as {type_name}: {reason}." for (type_name, reason), names in reasons.items()))
     if found.classes:
         shares = ([value, f"{n:,}", f"{n / found.rows:.2%}"] for value, n in found.classes.items())

@@ -124,8 +124,10 @@ def _describe(name: str, profile: ColumnProfile, n_rows: int, given: Given) -> C
     if isinstance(column_type, Category | Text):
         n_present += profile.n_placeholders + profile.n_na * getattr(column_type, "keeps_na", False)
     left_out = _why_left_out(evidence, column_type, n_present)
-    if role is None and column_type.name == "id":
-        role = "row id" if left_out in (IDENTIFIER, SAVED_INDEX) else "entity"
+    if role is None and left_out in (IDENTIFIER, SAVED_INDEX):
+        role = "row id"
+    elif role is None and column_type.name == "id" and (declared or evidence.is_named_as_id):
+        role = "entity"
     kind, n_distinct = _kind(column_type, profile, declared), profile.n_distinct
     if isinstance(column_type, Category) and profile.n_numbers:
         n_distinct = max(n_distinct, len(profile.few_spellings))

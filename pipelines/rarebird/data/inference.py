@@ -51,7 +51,7 @@ class Evidence:
         return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name).lower()) or [""]
 
     @property
-    def _is_named_as_id(self) -> bool:
+    def is_named_as_id(self) -> bool:
         words = self._name_words
         return words[-1] in _ID_WORDS or words[0] in ("id", "unnamed")
 
@@ -77,8 +77,8 @@ class Evidence:
         if self.n_rows < _FEWEST_ROWS_TO_TELL or profile.n_distinct < _NEARLY_ALL * self.n_rows:
             return False
         if profile.n_words or profile.n_code_numbers:
-            return profile.n_words + profile.n_code_numbers > profile.n_numbers or self._is_named_as_id
-        return self._is_counter or (self._are_whole_numbers and self._is_named_as_id)
+            return profile.n_words + profile.n_code_numbers > profile.n_numbers or self.is_named_as_id
+        return self._is_counter or (self._are_whole_numbers and self.is_named_as_id)
 
     @property
     def is_saved_index(self) -> bool:
@@ -113,7 +113,7 @@ class Evidence:
     def _dates_as_numbers(self) -> str | None:
         """Their format. The more a format looks like any other number, the more the name must say."""
         profile, words = self.profile, set(self._name_words)
-        if profile.n_words > profile.n_serial + profile.n_dates or (self._is_named_as_id and not self.is_time):
+        if profile.n_words > profile.n_serial + profile.n_dates or (self.is_named_as_id and not self.is_time):
             return None
         written, is_named = self._size_format(), self.is_time or bool(words & _DATE_WORDS)
         if written is None or is_named:
@@ -196,7 +196,7 @@ class Evidence:
             return self._number(), "its values are numbers"
         if self.names_each_row or self.is_saved_index:
             return self._category("id"), "it numbers the rows"
-        if self._are_whole_numbers and self._is_named_as_id and is_varied:
+        if self._are_whole_numbers and self.is_named_as_id and is_varied:
             return self._category("id"), "it has many whole numbers, and the name of an id"
         return self._number(), "its values are numbers"
 
