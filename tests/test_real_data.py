@@ -3,10 +3,11 @@
 import csv
 import json
 
+import pandas as pd
 import pytest
 from sklearn.datasets import load_svmlight_file
 
-from tests.support import QUICK, REAL_DATA, read_json
+from tests.support import QUICK, REAL_DATA, learner_bytes, read_json
 
 
 def rows_of(file):
@@ -49,3 +50,10 @@ def test_each_format_is_counted_as_other_readers_count_it_and_trains(expected, r
     if positive and inspection["rows"] >= 10:
         outcome = rarebird("run", file, *label, "--positive", positive, *QUICK)
         assert outcome.code == 0, outcome.err
+
+
+@pytest.mark.parametrize("file", sorted(REAL_DATA.glob("raw/*/train.parquet")), ids=lambda file: file.parent.name)
+def test_a_raw_table_needs_only_its_label_and_gives_one_model_from_parquet_and_from_csv(file, train, save):
+    table = pd.read_parquet(file)
+    table = table.sample(min(len(table), 4000), random_state=0)
+    assert learner_bytes(train(save(table, ".parquet"))) == learner_bytes(train(save(table)))

@@ -32,6 +32,8 @@ class ColumnProfile:
     n_digit_dates: int = 0  # Such as 20240131.
     low: float = np.inf  # Also of those in another style.
     high: float = -np.inf
+    narrowest: int | None = None  # Of the numbers that are written as text.
+    widest: int = 0
 
     n_words: int = 0
     n_spaces: int = 0
@@ -102,6 +104,8 @@ class ColumnProfile:
         self.n_placeholders = cells.count(spellings.is_placeholder)
         self.n_none, self.n_na = cells.count(spellings.equal("None")), cells.count(spellings.equal("NA"))
         if self.n_numbers:
+            widths = pc.utf8_length(spellings.texts.filter(spellings.is_number & cells.is_filled))
+            self.narrowest, self.widest = pc.min_max(widths).as_py().values()
             self.n_padded = cells.count(spellings.is_padded)
             self.n_code_numbers = cells.count(spellings.is_number & spellings.matches(CODE_NUMBER))
         has_point, has_comma = ~np.isnan(spellings.styled)
@@ -140,6 +144,8 @@ class ColumnProfile:
         for name in _COUNTS:
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.low, self.high = min(self.low, other.low), max(self.high, other.high)
+        self.narrowest = min(filter(None, (self.narrowest, other.narrowest)), default=None)
+        self.widest = max(self.widest, other.widest)
         self.first_word = min(filter(None, (self.first_word, other.first_word)), default=None)
         self.last_word = max(filter(None, (self.last_word, other.last_word)), default=None)
         self.zone = _common_zone(self.zone, other.zone)

@@ -146,12 +146,17 @@ def may_have_strays(column: Column, profile: ColumnProfile) -> bool:
     """False if the profile shows that every cell can be read."""
     match column.type:
         case Number():
-            return bool(profile.n_words > profile.n_styled or profile.n_marks_in_doubt or profile.n_dates)
+            may_mix_marks = profile.n_marks_in_doubt and (profile.n_comma_only or column.type.decimal == ",")
+            return bool(profile.n_words > profile.n_styled or may_mix_marks)
         case Seconds():
             return profile.n_times + profile.n_durations < profile.n_filled
-        case Datetime():
-            is_ordered = profile.n_dates_in_doubt or profile.n_dates_day_first or profile.n_dates_month_first
-            return bool(profile.n_dates < profile.n_filled or is_ordered)
+        case Datetime(day_first):
+            n_unfit = {
+                None: profile.n_dates_in_doubt,
+                True: profile.n_dates_month_first,
+                False: profile.n_dates_day_first,
+            }
+            return bool(profile.n_dates < profile.n_filled or n_unfit[day_first])
     return False
 
 

@@ -64,6 +64,8 @@ class Evidence:
     def _spells_truths(self) -> bool:
         profile = self.profile
         are_bits = not profile.n_numbers or (not profile.n_fractional and 0 <= profile.low <= profile.high <= 1)
+        if profile.n_placeholders and len(profile.spellings) == 1:
+            return False  # Beside "yes" alone, "none" is no missing value.
         return profile.n_words > 0 and are_bits and are_truths(profile.few_spellings)
 
     @property
@@ -187,7 +189,9 @@ class Evidence:
             return None
         if n_others and profile.n_codes + profile.n_serial >= max(_FEWEST_CODES, _NEARLY_ALL * n_others):
             return self._category(), "some of its values are codes, so its numbers are too"
-        is_measured = is_varied and profile.n_fractional > profile.n_numbers / 10
+        # Padded to one width, as times such as 0930 are, many numbers stay apart and keep their order.
+        is_padded = profile.n_distinct >= N_CODES and profile.narrowest == profile.widest and not profile.n_infinite
+        is_measured = is_padded or (is_varied and profile.n_fractional > profile.n_numbers / 10)
         if (profile.n_code_numbers and not is_measured) or spell_one_number_twice(profile.few_spellings):
             return self._category(), "its numbers are written as codes are, as in 0389"
         if n_others:
@@ -208,7 +212,7 @@ class Evidence:
             return of_time
         if self._spells_truths:
             return Boolean(), "its values spell true and false"
-        if self._are_whole_numbers and (profile.low, profile.high) == (0, 1):
+        if self._are_whole_numbers and 0 <= profile.low <= profile.high == 1:
             return Boolean(as_numbers=True), "its values are 1 and 0"
         if of_numbers := self._of_numbers():
             return of_numbers

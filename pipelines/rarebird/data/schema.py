@@ -3,17 +3,29 @@
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from rarebird.config.recipe import Recipe
 from rarebird.config.section import as_list
 from rarebird.data.classes import Classes, choose_classes
-from rarebird.data.columns import IDENTIFIER, Column, Given, Role, describe_columns, may_have_strays, refuse_strays
+from rarebird.data.columns import (
+    IDENTIFIER,
+    Column,
+    Given,
+    Role,
+    describe_columns,
+    may_have_strays,
+    refuse_strays,
+    values_of,
+)
 from rarebird.data.inference import Declared
-from rarebird.data.table import Contents, Table, Tables
+from rarebird.data.table import Contents, Part, Table, Tables
+from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
 from rarebird.io import Record
 from rarebird.io.names import find_column
 from rarebird.io.parsing.column_types import Datetime
+from rarebird.io.parsing.unreadable import UnreadableCell
 
 IGNORED = "ignored by the recipe"
 _LEAVING_OUT = {
@@ -95,11 +107,25 @@ def decide_columns(table: Contents, recipe: Recipe) -> tuple[list[Column], Named
     return [replace(column, left_out=left_out.get(column.name, column.left_out)) for column in columns], named
 
 
-def refuse_unreadable(table: Contents, columns: Iterable[Column], path: str | None) -> None:
-    for column in columns:
-        if column.name in table.profile.columns and may_have_strays(column, table.profile.columns[column.name]):
-            tables = (cells for part in table.parts for _, cells in part.read([column.name]))
-            refuse_strays(column.name, column.type, tables, path)
+def _unreadable_in(columns: list[Column], part: Part) -> str | None:
+    try:
+        for _, cells in part.read([column.name for column in columns]):
+            values_of(cells, columns)
+    except UnreadableCell as error:
+        return error.column
+    return None
+
+
+def refuse_unreadable(table: Contents, columns: Iterable[Column], path: str | None, engine: Engine) -> None:
+    profiles = table.profile.columns
+    doubted = {
+        each.name: each for each in columns if each.name in profiles and may_have_strays(each, profiles[each.name])
+    }
+    if doubted:
+        for name in filter(None, engine.map(partial(_unreadable_in, list(doubted.values())), table.parts)):
+            refuse_strays(
+                name, doubted[name].type, (cells for part in table.parts for _, cells in part.read([name])), path
+            )
 
 
 def _with_orders_of(test: Table, columns: Sequence[Column]) -> list[Column]:

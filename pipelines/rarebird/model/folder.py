@@ -99,31 +99,31 @@ class Model(Description):
             described = (folder / _DESCRIPTION).read_json(Description)
         else:
             saved = (folder / _DESCRIPTION).read_json(dict)
-            saved["encoding"] = encoding_of_format_1(saved["features"], saved["decimal"])
+            saved["encoding"] = encoding_of_format_1(saved["features"])
             described = adapter(Description).validate_python(saved)
         learners = {name: LEARNERS.load(name).load(folder / name) for name in described.blend.slopes}
         return cls(**vars(described), learners=learners, reference=Reference((folder / _REFERENCE).read_array()))
 
 
-def type_of_format_1(kind: str, day_first: bool | None, decimal: str) -> ColumnType:
+def type_of_format_1(kind: str, day_first: bool | None) -> ColumnType:
     """There, every time with an offset was moved to UTC."""
-    types: dict[str, ColumnType] = {"numeric": Number(decimal), "nominal": Category(), "text": Text()}
+    types: dict[str, ColumnType] = {"numeric": Number(), "nominal": Category(), "text": Text()}
     return types.get(kind, Datetime(day_first, UTC))
 
 
-def encoding_of_format_1(features: list[Any], decimal: str) -> Encoding:
+def encoding_of_format_1(features: list[Any]) -> Encoding:
     """There, each feature from a date or a text carried its own `view` of the column."""
     viewed, types = defaultdict(list), dict[str, ColumnType]()
     for feature in features:
         if "view" in feature:
             viewed[feature["view"]["column"]].append({"name": feature["name"], **feature["view"]})
         else:
-            types[feature["name"]] = type_of_format_1("numeric" if "edges" in feature else "nominal", None, decimal)
+            types[feature["name"]] = type_of_format_1("numeric" if "edges" in feature else "nominal", None)
     derived = []
     for column, views in viewed.items():
         words = [view["word"] for view in views if view["word"]]
         method = "text" if views[0]["part"] in ("length", "word") else "dates"
-        types[column] = type_of_format_1(method, views[0]["day_first"], decimal)
+        types[column] = type_of_format_1(method, views[0]["day_first"])
         fitted = {"column": column, "words": words}
         names = [view["name"] for view in views]
         derived.append({"method": method, "columns": [column], "names": names, "fitted": fitted})

@@ -104,10 +104,9 @@ def _results(run: Run) -> dict[str, object]:
     destination, validation = Destination(stages / "rebalance"), stages / "calibrate/validation"
     rewritten = destination.rewriting(blocks, rebalanced["rewritten"], np.array(rebalanced["counts"]))
     rebalanced["blocks"] = destination.weighing(rewritten) if rebalanced["is_weighted"] else rewritten
-    decimal, schema = read("ingest/data/profile")["table"]["decimal"], read("gate/schema")
-    encoding = encoding_of_format_1(read("encode/encoding"), decimal)
+    encoding, schema = encoding_of_format_1(read("encode/encoding")), read("gate/schema")
     for column in schema["columns"]:
-        column["type"] = type_of_format_1(column["kind"], column["day_first"], decimal)
+        column["type"] = type_of_format_1(column["kind"], column["day_first"])
     return {
         "ingest": {role: _table(stages / "ingest" / role) for role in roles},
         "schema": schema,

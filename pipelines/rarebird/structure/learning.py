@@ -148,7 +148,7 @@ def learn_structure(recipe: Recipe, settings: StructureSettings, scratch: Locati
     if len(columns) < 2:
         usable = f"{len(columns)} column(s) of numbers or categories that vary"
         raise InputError(f"{data.path} has {usable}; a graph needs two.")
-    refuse_unreadable(table, columns, data.path)
+    refuse_unreadable(table, columns, data.path, engine)
 
     if settings.n_blocks > (most := max(1, n_rows // _FEWEST_BLOCK_ROWS)):
         remedy = f"Give --blocks {most} or fewer."

@@ -23,12 +23,19 @@ def looks_like_json(head: list[str]) -> bool:
     return start.startswith(('{"', "[{")) or sum(line.startswith('{"') for line in head[:10]) > len(head[:10]) / 2
 
 
-def _leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
+def _leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
     for key, value in record.items():
         if isinstance(value, dict):
             yield from _leaves(value, f"{prefix}{key}.")
         elif not isinstance(value, list):
-            yield prefix + key, None if value is None else str(value).encode(errors="replace").decode()
+            yield prefix + key, value
+
+
+def _as_column(values: list[Any]) -> pa.Array:
+    """Numbers stay numbers, so that no decimal mark is in doubt, unless a float cannot hold them."""
+    if all(value is None or type(value) is float or (type(value) is int and abs(value) < 2**53) for value in values):
+        return pa.array(values)
+    return pa.array([None if value is None else str(value).encode(errors="replace") for value in values], pa.string())
 
 
 def _parse_line_by_line(chunk: Chunk, file: Location, reject: Reject) -> tuple[int, dict[str, Any]]:
@@ -40,7 +47,7 @@ def _parse_line_by_line(chunk: Chunk, file: Location, reject: Reject) -> tuple[i
         except ValueError, AttributeError, RecursionError:
             reject(Malformed(str(file), number, "the line is not one JSON object", line))
         check_width(len(names), file)
-    return len(rows), {name: pa.array([row.get(name) for row in rows], pa.string()) for name in names}
+    return len(rows), {name: _as_column([row.get(name) for row in rows]) for name in names}
 
 
 def _parse_with_arrow(chunk: Chunk, as_text: Sequence[pa.Field] = ()) -> pa.Table | None:

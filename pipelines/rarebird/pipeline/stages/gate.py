@@ -47,7 +47,7 @@ def schema(context: Context) -> Schema:
     """Decide what the classes are, and what each column is for."""
     data, treated = context.tables["data"], defaultdict(list)
     decided = decide_schema(context.tables, context.recipe)
-    refuse_unreadable(data, decided.in_use, context.recipe.data.path)
+    refuse_unreadable(data, decided.in_use, context.recipe.data.path, context.engine)
     for role, table in context.tables.items():
         if n_rows := table.n_unlabelled:
             context.notes.append(f"Left out {n_rows:,} row(s) of the {role} table that have no label.")
@@ -64,7 +64,6 @@ def schema(context: Context) -> Schema:
 def _check_test_columns(test: Table, features: list[Column], path: str | None) -> None:
     if absent := [column.name for column in features if column.name not in test.names]:
         raise InputError(f"The test set {path} lacks {listing(absent)}. Add them, or list them in data.ignore.")
-    refuse_unreadable(test, features, path)
 
 
 def gate(context: Context) -> Outcomes:
@@ -76,6 +75,7 @@ def gate(context: Context) -> Outcomes:
     outcomes, context.notes = enforce(checks, context.folder / "validation.json", recipe)
     if "test" in tables:
         _check_test_columns(tables["test"], schema.features, recipe.data.test)
+        refuse_unreadable(tables["test"], schema.features, recipe.data.test, context.engine)
     return outcomes
 
 
