@@ -12,12 +12,9 @@ from rarebird.arrays import Codes, Words
 from rarebird.io.parsing.cells import Cells
 from rarebird.io.parsing.column_types import LOCAL, UTC, Category
 from rarebird.io.parsing.date_numbers import DIGITS, from_numbers
-from rarebird.io.parsing.spellings import CODE_NUMBER, Spellings
+from rarebird.io.parsing.spellings import CODE_NUMBER, FEW_VALUES, Spellings
 from rarebird.kernels.hashing import SKETCH_SIZE, estimate_distinct, sketch_hashes
 from rarebird.kernels.summary import summarise_numbers
-
-FEW_VALUES = 50
-_CODE = r"^([A-Za-z]{1,4}[-./]?\d[\w./-]*|\d{4,}[-./]?[A-Z][\w./-]*)$"  # V45.1 or 85123A, but not 12kg.
 
 
 @dataclass
@@ -99,15 +96,15 @@ class ColumnProfile:
 
     def _count_text(self, cells: Cells, spellings: Spellings) -> None:
         self.n_numbers = cells.count(spellings.is_number)
-        filled = spellings.texts.filter(cells.is_filled)
-        self.spellings = sorted(filled.unique()[: FEW_VALUES + 1].to_pylist())
+        filled = spellings.texts.take(np.flatnonzero(cells.is_filled)[: 10 * FEW_VALUES])  # Tidying may merge some.
+        self.spellings = sorted(set(filled.to_pylist()))[: FEW_VALUES + 1]
         self.n_placeholders = cells.count(spellings.is_placeholder)
-        self.n_none, self.n_na = cells.count(spellings.equal("None")), cells.count(spellings.equal("NA"))
+        self.n_none, self.n_na = cells.count(spellings.is_none), cells.count(spellings.is_na)
         if self.n_numbers:
-            widths = pc.utf8_length(spellings.texts.filter(spellings.is_number & cells.is_filled))
-            self.narrowest, self.widest = pc.min_max(widths).as_py().values()
+            widths = spellings.lengths[spellings.is_number & cells.is_filled]
+            self.narrowest, self.widest = widths.min().item(), widths.max().item()
             self.n_padded = cells.count(spellings.is_padded)
-            self.n_code_numbers = cells.count(spellings.is_number & spellings.matches(CODE_NUMBER))
+            self.n_code_numbers = self.n_padded and cells.count(spellings.is_number & spellings.matches(CODE_NUMBER))
         has_point, has_comma = ~np.isnan(spellings.styled)
         self.n_point_only, self.n_comma_only = cells.count(has_point & ~has_comma), cells.count(has_comma & ~has_point)
         self.n_marks_in_doubt = cells.count(has_point & has_comma & (spellings.styled[0] != spellings.styled[1]))
@@ -120,10 +117,10 @@ class ColumnProfile:
         ends = pc.min_max(spellings.words.filter(is_word)).as_py()
         self.first_word, self.last_word = ends["min"], ends["max"]
         self.n_spaces = int((spellings.n_spaces * cells.entry_counts)[is_word].sum())
-        self.n_capitals = cells.count(is_word & spellings.matches("^[A-Z]{2,5}$"))
-        if not spellings.has_digits:
+        self.n_capitals = cells.count(is_word & spellings.is_capitals)
+        self.n_codes = cells.count(spellings.is_code & is_word)
+        if not spellings.may_hold_quantities:
             return
-        self.n_codes = cells.count(is_word & spellings.matches(_CODE))
         self.n_serial = cells.count(spellings.is_serial)
         self.n_styled = cells.count(is_word & ~np.isnan(spellings.styled).all(axis=0)) - self.n_serial
         self.n_bounds = cells.count(spellings.is_bound) if self.n_styled else 0

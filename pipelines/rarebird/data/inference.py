@@ -6,10 +6,10 @@ from typing import Literal, Self
 
 from rarebird.arrays import N_CODES
 from rarebird.config.data import TypeName
-from rarebird.data.column_profile import FEW_VALUES, ColumnProfile
+from rarebird.data.column_profile import ColumnProfile
 from rarebird.io.parsing.column_types import UTC, Boolean, Category, ColumnType, Datetime, Number, Seconds, Text
 from rarebird.io.parsing.date_numbers import DIGITS, EXCEL, UNIX, format_of_number
-from rarebird.io.parsing.spellings import spell_one_number_twice
+from rarebird.io.parsing.spellings import FEW_VALUES, spell_one_number_twice
 from rarebird.io.parsing.truths import are_truths
 
 SAYS_SO = "says so"

@@ -1,5 +1,7 @@
 """JSON Lines: an object a line. Nested objects become dotted columns; lists are not read."""
 
+import contextlib
+import itertools
 import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -50,11 +52,11 @@ def _parse_line_by_line(chunk: Chunk, file: Location, reject: Reject) -> tuple[i
     return len(rows), {name: _as_column([row.get(name) for row in rows]) for name in names}
 
 
-def _parse_with_arrow(chunk: Chunk, as_text: Sequence[pa.Field] = ()) -> pa.Table | None:
+def _parse_with_arrow(chunk: Chunk, known: Sequence[pa.Field] = (), if_unknown: str = "infer") -> pa.Table | None:
     """None if a line is damaged, or a key holds numbers here and text there."""
     try:
         reading = arrow_json.ReadOptions(use_threads=False, block_size=len(chunk.text) + 1)
-        parsing = arrow_json.ParseOptions(explicit_schema=pa.schema(as_text))
+        parsing = arrow_json.ParseOptions(explicit_schema=pa.schema(known), unexpected_field_behavior=if_unknown)
         return arrow_json.read_json(pa.BufferReader(chunk.text), reading, parsing)
     except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         return None
@@ -90,15 +92,18 @@ def _was_rounded(column: Any) -> bool:
     return column is not None and pa.types.is_floating(column.type) and (pc.max(pc.abs(column)).as_py() or 0) >= 2**53
 
 
-def _pieces(chunk: Chunk, n_keys: int | None = None) -> Iterator[Chunk]:
-    """Arrow fills in every key for every line. Until the keys are known, any colon may follow a new one."""
+def _halves(chunk: Chunk, n_keys: int) -> list[Chunk]:
+    """Arrow fills in every key for every line. Empty if that is not too much, or there is but one line."""
     text, line_end = chunk.text, chunk.line_end
     middle = text.find(line_end, len(text) // 2, -1) + 1 or text.rfind(line_end, 0, -1) + 1
-    if not middle or text.count(line_end) * (n_keys or text.count(b":")) <= 2 * BATCH_CELLS:
-        yield chunk
-    else:
-        yield from _pieces(chunk._replace(text=text[:middle]), n_keys)
-        yield from _pieces(Chunk(text[middle:], chunk.first_line + text.count(line_end, 0, middle), line_end), n_keys)
+    if not middle or chunk.count_of(line_end) * n_keys <= 2 * BATCH_CELLS:
+        return []
+    first = chunk._replace(text=text[:middle])
+    return [first, Chunk(text[middle:], chunk.first_line + first.count_of(line_end), line_end)]
+
+
+def _pieces(chunk: Chunk, n_keys: int) -> list[Chunk]:
+    return [piece for half in _halves(chunk, n_keys) for piece in _pieces(half, n_keys)] or [chunk]
 
 
 @dataclass(frozen=True)
@@ -125,29 +130,54 @@ class JsonRows(TextRows):
             yield pa.table({name: columns[name] if name in columns else pa.nulls(n_rows) for name in names})
 
 
-def plan_json_lines(source: TextFile, head: list[str]) -> FilePlan:
-    """A key may first appear on the last line, so the whole file is read for its names."""
-    ranges, names, keys, dates = ByteRange.below(source, head, 0).cut(), dict[str, None](), set[str](), list[pa.Field]()
-    n_lines = n_bytes = 0
-    for chunk in (piece for byte_range in ranges for whole in byte_range.chunks() for piece in _pieces(whole)):
+class _KeySearch:
+    """Finds a file's keys in bounded memory, however many there are."""
+
+    def __init__(self, file: Location) -> None:
+        self.file, self.names, self.dates = file, dict[str, None](), list[pa.Field]()
+        self._paths, self._known, self._n_lines, self._n_bytes = set[str](), pa.schema([]), 0, 0
+
+    @property
+    def n_keys(self) -> int:
+        return max(len(self._paths), len(self.names))
+
+    def search(self, chunk: Chunk) -> None:
+        for piece in _pieces(chunk, self.n_keys):
+            if _parse_with_arrow(piece, self._known, "error") is not None:
+                self._count(piece)
+            elif halves := _halves(piece, piece.count_of(b":")):  # Any colon may follow a new key.
+                for half in halves:
+                    self.search(half)
+            else:
+                self._add_keys(piece)
+                self._count(piece)
+
+    def _add_keys(self, chunk: Chunk) -> None:
         if (table := _parse_with_arrow(chunk)) is None:
-            names |= dict.fromkeys(_parse_line_by_line(chunk, source.file, lambda row: None)[1])
-        else:
-            names |= dict.fromkeys(_columns(table))
-            keys.update(_key_paths(table.schema))
-            dates = dates or _dates_as_text(table.schema)
-        n_keys, n_lines, n_bytes = (
-            max(len(keys), len(names)),
-            n_lines + chunk.text.count(chunk.line_end),
-            n_bytes + len(chunk.text),
-        )
-        check_width(n_keys, source.file)
-        if n_keys > max(_MANY_KEYS, n_lines / 2) and n_keys * n_lines > _MOST_CELLS_A_BYTE * n_bytes:
+            self.names |= dict.fromkeys(_parse_line_by_line(chunk, self.file, lambda row: None)[1])
+            return
+        self.names |= dict.fromkeys(_columns(table))
+        self._paths.update(_key_paths(table.schema))
+        self.dates = self.dates or _dates_as_text(table.schema)
+        with contextlib.suppress(pa.ArrowException):  # A key has changed its type.
+            self._known = pa.unify_schemas([self._known, table.schema], promote_options="permissive")
+
+    def _count(self, chunk: Chunk) -> None:
+        self._n_lines, self._n_bytes = self._n_lines + chunk.count_of(chunk.line_end), self._n_bytes + len(chunk.text)
+        check_width(n_keys := self.n_keys, self.file)
+        if n_keys > max(_MANY_KEYS, self._n_lines / 2) and n_keys * self._n_lines > _MOST_CELLS_A_BYTE * self._n_bytes:
             raise InputError(
-                f"{source.file} has {n_keys:,} different keys in its first {n_lines:,} lines, and each would be a "
+                f"{self.file} has {n_keys:,} different keys in its first {self._n_lines:,} lines, and each would be a "
                 "column. If ids serve as keys, make them values instead."
             )
-        if not names:
+
+
+def plan_json_lines(source: TextFile, head: list[str]) -> FilePlan:
+    """A key may first appear on the last line, so the whole file is read for its names."""
+    ranges, keys = ByteRange.below(source, head, 0).cut(), _KeySearch(source.file)
+    for chunk in itertools.chain.from_iterable(byte_range.chunks() for byte_range in ranges):
+        keys.search(chunk)
+        if not keys.names:
             raise InputError(f"{source.file} is JSON, but not one object a line. Convert it: jq -c '.[]' FILE")
-    parts = [JsonRows(byte_range, tuple(names), n_keys, tuple(dates)) for byte_range in ranges]
-    return FilePlan(positions_of(list(names), source.file), parts, ["format JSON Lines"], is_sparse=True)
+    parts = [JsonRows(byte_range, tuple(keys.names), keys.n_keys, tuple(keys.dates)) for byte_range in ranges]
+    return FilePlan(positions_of(list(keys.names), source.file), parts, ["format JSON Lines"], is_sparse=True)

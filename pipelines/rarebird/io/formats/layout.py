@@ -16,6 +16,7 @@ from rarebird.io.names import folded
 from rarebird.io.parsing.number_styles import guess_decimal, looks_numeric
 from rarebird.io.parsing.spellings import (
     CODE_NUMBER,
+    FEW_VALUES,
     MISSING_SPELLINGS,
     NUMBER,
     PLACEHOLDERS,
@@ -219,6 +220,6 @@ def _is_plainly_numeric(cells: set[str], blanks: set[str], decimal: str) -> bool
     numbers = [cell for cell in cells if cell.lower() not in blanks]
     if decimal == ",":
         numbers = [cell.translate({ord(","): ".", ord("."): ","}) for cell in numbers]
-    if spell_one_number_twice(numbers):
+    if len(numbers) <= FEW_VALUES and spell_one_number_twice(numbers):
         return False
     return bool(numbers) and all(_PLAIN_NUMBER.match(cell) and not _LOSES_ITS_TEXT.match(cell) for cell in numbers)

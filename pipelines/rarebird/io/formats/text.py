@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
+import numpy as np
 import pyarrow as pa
 from charset_normalizer import from_bytes
 
@@ -94,6 +95,10 @@ class Chunk(NamedTuple):
     first_line: int  # From 1.
     line_end: bytes
 
+    def count_of(self, byte: bytes) -> int:
+        """Several times as fast as `bytes.count`."""
+        return int(np.count_nonzero(np.frombuffer(self.text, np.uint8) == ord(byte)))
+
     def numbered_lines(self) -> Iterator[tuple[int, str]]:
         """Those that hold anything, trimmed."""
         lines = self.text.decode().removeprefix(BYTE_ORDER_MARK).split(self.line_end.decode())
@@ -155,9 +160,10 @@ class ByteRange:
             stream.read(self.start)
             while text := rest + (more := stream.read(n_bytes)):
                 end = self.whole_records(text if more else text + b"\n")
+                chunk = Chunk(text[:end], line, self.line_end)
                 if end:
-                    yield Chunk(text[:end], line, self.line_end)
-                line, rest = line + text.count(self.line_end, 0, end), text[end:]
+                    yield chunk
+                line, rest = line + chunk.count_of(self.line_end), text[end:]
                 if len(rest) > (MAX_RECORD_BYTES if more else 0):
                     raise InputError(
                         f"{self.source.file}, line {line + rest.startswith(self.line_end):,}: this row does not end, "

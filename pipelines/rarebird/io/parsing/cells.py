@@ -131,7 +131,7 @@ class Cells:
 
     def count(self, entries: Bools) -> int:
         """The rows that hold one of these."""
-        return int(self.entry_counts[entries].sum())
+        return int(self.entry_counts[entries].sum()) if entries.any() else 0
 
     @cached_property
     def is_filled(self) -> Bools:

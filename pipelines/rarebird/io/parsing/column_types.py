@@ -123,7 +123,7 @@ class Category:
         assert spellings
         is_value = spellings.is_number | np.asarray(spellings.words.is_valid())
         if self.keeps_na:
-            is_value = is_value | spellings.equal("NA")
+            is_value = is_value | spellings.is_na
         texts = spellings.written if self.blank is None else pc.if_else(is_value, spellings.written, self.blank)
         places = pa.array(cells.places, mask=None if self.blank else ~cells.per_row(is_value))
         return pa.DictionaryArray.from_arrays(places, texts.fill_null(""), safe=False)

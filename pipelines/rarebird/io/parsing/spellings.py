@@ -26,10 +26,13 @@ NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 SERIAL_NUMBER = r"^-?\d{17,}$"  # A word, since a float would merge it with its neighbours.
 PADDED_NUMBER = r"^-?0\d|\.\d+0$|^\d+[eE]\d"  # No program prints a number so, unless it is told to.
 CODE_NUMBER = r"^0\d\d|^\d+[eE]\d{3}"  # Hours and months have but one zero in front.
+FEW_VALUES = 50  # More, and a column of numbers is likelier a quantity than a set of codes.
 
 _MISSING, _PLACEHOLDERS = pa.array(MISSING_SPELLINGS + _SPREADSHEET_ERRORS), pa.array(PLACEHOLDERS)
 _TRUTHS = pa.array(["true", "false"])
-_LONGEST_CODE = 2
+_CODE = r"^([A-Za-z]{1,4}[-./]?\d[\w./-]*|\d{4,}[-./]?[A-Z][\w./-]*)$"  # V45.1 or 85123A, but not 12kg.
+_START_OF_QUANTITY = r"^(\d|P[T\d]|([^A-Za-z]|[A-Za-z]{3}).{0,24}\d)"
+_LONGEST_CODE, _LONGEST_NUMBER = 2, 16
 _FEW_SPELLINGS = 64
 NO_TEXT = pa.scalar(None, pa.string())
 
@@ -89,8 +92,27 @@ class Spellings:
     def matches(self, pattern: str) -> Bools:
         return as_mask(pc.match_substring_regex(self.texts, pattern))
 
-    def equal(self, text: str) -> Bools:
-        return as_mask(pc.equal(self.texts, text))
+    @cached_property
+    def is_na(self) -> Bools:
+        return as_mask(pc.equal(self.texts, "NA"))
+
+    @cached_property
+    def is_none(self) -> Bools:
+        return as_mask(pc.equal(self.texts, "None"))
+
+    @cached_property
+    def is_capitals(self) -> Bools:
+        """Such as DE and EMEA."""
+        is_short = (self.lengths >= 2) & (self.lengths <= 5)
+        return is_short & as_mask(pc.and_(pc.ascii_is_upper(self.words), pc.ascii_is_alpha(self.words)))
+
+    @cached_property
+    def is_code(self) -> Bools:
+        return self.matches(_CODE)
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return pc.binary_length(self.texts).fill_null(0).to_numpy()
 
     @cached_property
     def is_number(self) -> Bools:
@@ -108,21 +130,22 @@ class Spellings:
     @cached_property
     def says_something(self) -> Bools:
         """A word other than a dash or the like."""
-        is_blank = pc.is_in(pc.ascii_lower(self.words), pa.array(_BLANKS))
-        return as_mask(pc.and_not(self.words.is_valid(), is_blank))
+        if not self.is_placeholder.any():
+            return self.is_word
+        return as_mask(pc.and_not(self.words.is_valid(), pc.is_in(pc.ascii_lower(self.words), pa.array(_BLANKS))))
 
     @cached_property
-    def has_digits(self) -> bool:
-        """In any word. If not, none is a number, a date or a time."""
-        return bool(pc.any(pc.match_substring_regex(self.words, r"\d")).as_py())
+    def may_hold_quantities(self) -> bool:
+        """If not, no word is a number, a date or a time, and each parser's pass over them is spared."""
+        return bool(pc.any(pc.match_substring_regex(self.words, _START_OF_QUANTITY)).as_py())
 
     @cached_property
     def is_padded(self) -> Bools:
-        return self.is_number & self.matches(PADDED_NUMBER)
+        return self.is_number & self.matches(PADDED_NUMBER) if self.is_number.any() else self.is_number
 
     @cached_property
     def is_serial(self) -> Bools:
-        return self.matches(SERIAL_NUMBER) if self.has_digits else np.zeros(self.numbers.size, bool)
+        return self.matches(SERIAL_NUMBER) if (is_long := self.lengths > _LONGEST_NUMBER).any() else is_long
 
     @cached_property
     def is_bound(self) -> Bools:
@@ -140,33 +163,41 @@ class Spellings:
     def styled(self) -> Floats:
         """(2, n): each as a number with a decimal point, and with a decimal comma. NaN where it is none."""
         with_point, with_comma = styled = np.full((2, self.numbers.size), np.nan)
-        if self.has_digits:
-            styled[:] = parse_styled(self.words, "."), parse_styled(self.words, ",")
+        if self.may_hold_quantities and (others := self._no_dates).null_count < len(others):
+            styled[:] = parse_styled(others, "."), parse_styled(others, ",")
         if self.is_number.any():
             with_point[self.is_number] = self.numbers[self.is_number]
-            with_comma[self.is_number] = np.where(self.matches(r"\."), np.nan, self.numbers)[self.is_number]
-            if (may_be_grouped := self.matches(r"^[+-]?[1-9]\d{0,2}\.\d{3}$")).any():
+            has_point = self.is_number & as_mask(pc.match_substring(self.texts, "."))
+            with_comma[self.is_number & ~has_point] = self.numbers[self.is_number & ~has_point]
+            if has_point.any():
+                may_be_grouped = self.matches(r"^[+-]?[1-9]\d{0,2}\.\d{3}$")
                 with_comma[may_be_grouped] = np.round(self.numbers[may_be_grouped] * 1000)
         return styled
 
     @cached_property
     def dates(self) -> Dates:
-        return parse_dates(self.words)
+        return parse_dates(self.words) if self.may_hold_quantities else Dates.none(self.numbers.size)
+
+    @cached_property
+    def _no_dates(self) -> pa.Array:
+        return pc.if_else(np.isnan(self.dates.clocks).all(axis=0), self.words, NO_TEXT)
 
     @cached_property
     def times(self) -> Floats:
-        return parse_times(self.words)
+        return parse_times(self._no_dates)
 
     @cached_property
     def seconds(self) -> Floats:
         """Each as a time of day, or else as a duration."""
-        return np.fmax(self.times, parse_durations(pc.if_else(np.isnan(self.times), self.words, NO_TEXT)))
+        return np.fmax(self.times, parse_durations(pc.if_else(np.isnan(self.times), self._no_dates, NO_TEXT)))
 
 
 def _read(texts: pa.Array) -> Spellings:
     written = pa.concat_arrays([texts, pa.nulls(1, pa.string())])
     folded = pc.ascii_lower(text := tidied(written))
-    is_number = pc.and_not(pc.match_substring_regex(folded, NUMBER), pc.match_substring_regex(folded, SERIAL_NUMBER))
+    is_number = pc.match_substring_regex(folded, NUMBER)
+    if is_number.true_count:
+        is_number = pc.and_not(is_number, pc.match_substring_regex(folded, SERIAL_NUMBER))
     words = pc.if_else(pc.is_in(folded, _TRUTHS), folded, text)
     words = pc.if_else(pc.or_(is_number, pc.is_in(folded, _MISSING)), NO_TEXT, words)
     return Spellings(written, text, as_floats(pc.if_else(is_number, folded, NO_TEXT)), words)
