@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable
 
 REFUSAL_FILE = "RAREBIRD_REFUSAL_FILE"  # In the environment: where a command tells its caller of bad input.
+_OWN_FILES = (os.path.dirname(__file__) + os.sep,)
 
 
 class RarebirdError(Exception):
@@ -32,7 +33,7 @@ class GateError(InputError):
 
 def warn(note: str) -> None:
     """To a caller in Python, at its own line."""
-    warnings.warn(note, skip_file_prefixes=(os.path.dirname(__file__) + os.sep,), stacklevel=2)
+    warnings.warn(note, skip_file_prefixes=_OWN_FILES, stacklevel=2)
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -1,10 +1,10 @@
 """Turn a nominal feature into one byte per cell: a category, or MISSING."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -28,8 +28,15 @@ def _only_once[Key](keys: Iterable[tuple[Key, int]]) -> dict[Key, int]:
     return {key: code for key, code in pairs if n_codes[key] == 1}
 
 
-def _look_up(keys: pa.Array, codes: dict[str, int] | dict[float, int]) -> pa.Array:
-    return pa.array(codes.values(), pa.uint8()).take(pc.index_in(keys, pa.array(codes.keys(), keys.type)))
+class _Lookup:
+    """From keys to codes."""
+
+    def __init__(self, codes: Mapping[Any, int], kind: pa.DataType) -> None:
+        self._keys, self._codes = pa.array(codes.keys(), kind), pa.array(codes.values(), pa.uint8())
+
+    def __call__(self, keys: pa.Array | Floats) -> pa.Array:
+        """Null for a key that it lacks."""
+        return self._codes.take(pc.index_in(keys, self._keys))
 
 
 @dataclass(frozen=True)
@@ -69,11 +76,12 @@ class Categories:
         return Spellings.of(pa.array(self.categories, pa.string()))
 
     @cached_property
-    def _by_text(self) -> tuple[dict[str, int], dict[str, int]]:
+    def _by_text(self) -> tuple[_Lookup, _Lookup]:
         """By the text itself, and by its lower case where that is unambiguous."""
         codes = range(1, self.n_codes)
         folded = pc.utf8_lower(self._known.written).to_pylist()
-        return dict(zip(self.categories, codes, strict=True)), _only_once(zip(folded, codes, strict=False))
+        exact = dict(zip(self.categories, codes, strict=True))
+        return _Lookup(exact, pa.string()), _Lookup(_only_once(zip(folded, codes, strict=False)), pa.string())
 
     @cached_property
     def _numbers(self) -> list[tuple[float, int]]:
@@ -88,22 +96,27 @@ class Categories:
         """Those that several categories read as."""
         return sorted({number for number, _ in self._numbers} - _only_once(self._numbers).keys())
 
-    def _by_number(self, arrived: Spellings) -> pa.Array:
-        """A number finds the one category that reads as it. Where zeros tell codes apart, it may add none."""
-        codes = _only_once(self._numbers)
-        codes = _only_once((float(np.float32(number)), code) for number, code in self._numbers) | codes
-        numbers = np.where(arrived.is_padded & self._known.is_padded.any(), np.nan, arrived.numbers)
-        # Of $5 and €5, neither is the other.
+    @cached_property
+    def _by_number(self) -> tuple[_Lookup, _Lookup]:
+        """For plain numbers, also as 32-bit floats; and for those in a style. Of $5 and €5, neither is the other."""
+        codes = _only_once((float(np.float32(number)), code) for number, code in self._numbers) | _only_once(
+            self._numbers
+        )
         plain = {number: code for number, code in codes.items() if self._known.is_number[code - 1]}
-        styled = (_look_up(pa.array(np.where(arrived.is_padded, np.nan, reading)), plain) for reading in arrived.styled)
-        return pc.coalesce(_look_up(pa.array(numbers), codes), *styled)
+        return _Lookup(codes, pa.float64()), _Lookup(plain, pa.float64())
+
+    def _find_numbers(self, arrived: Spellings) -> pa.Array:
+        """A number finds the one category that reads as it. Where zeros tell codes apart, it may add none."""
+        of_plain, of_styled = self._by_number
+        numbers = np.where(arrived.is_padded & self._known.is_padded.any(), np.nan, arrived.numbers)
+        return pc.coalesce(of_plain(numbers), *map(of_styled, np.where(arrived.is_padded, np.nan, arrived.styled)))
 
     def encode(self, values: pa.Array) -> tuple[Codes, int]:
         """Also counts the values that have no code."""
         texts, places = entries_of(in_one_piece(values))
         arrived, (exact, folded) = Spellings.of(texts), self._by_text
-        found = pc.coalesce(_look_up(arrived.texts, exact), _look_up(pc.utf8_lower(arrived.texts), folded))
+        found = pc.coalesce(exact(arrived.texts), folded(pc.utf8_lower(arrived.texts)))
         if self._numbers and found.null_count > 1:
-            found = pc.coalesce(found, self._by_number(arrived))
+            found = pc.coalesce(found, self._find_numbers(arrived))
         codes = found.fill_null(MISSING).to_numpy()[places]
         return codes, int(np.count_nonzero(codes == MISSING)) - values.null_count

@@ -73,9 +73,10 @@ class Encoding:
         return np.array([feature.n_codes for feature in self.features])
 
     def subset(self, names: Sequence[str]) -> Encoding:
-        by_name = dict(zip(self.names, self.features, strict=True))
         derived = [group.keeping(names) for group in self.derived]
-        kept = Encoding([by_name[name] for name in names], [group for group in derived if group.names], self.types)
+        kept = Encoding(
+            [self._by_name[name] for name in names], [group for group in derived if group.names], self.types
+        )
         return replace(kept, types={name: self.types[name] for name in kept.columns})
 
     def is_from_date(self, feature: str) -> bool:
@@ -114,6 +115,10 @@ class Encoding:
             if n_odd:
                 notices[Notice.INFINITE if isinstance(feature, Bins) else Notice.UNKNOWN, feature.name] = n_odd
         return transposed(by_feature), notices
+
+    @cached_property
+    def _by_name(self) -> dict[str, Bins | Categories]:
+        return dict(zip(self.names, self.features, strict=True))
 
     @cached_property
     def _shared_numbers(self) -> dict[str, list[float]]:

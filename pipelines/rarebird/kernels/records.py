@@ -42,11 +42,11 @@ def end_of_last_record(text: Codes, separator: int, quote: int, escape: int) -> 
 @kernel
 def has_leading_zero(text: Codes, separator: np.uint8) -> bool:
     """Whether any cell may start as 007 does. With no branch, this is far quicker than finding in which column."""
-    found = np.uint8(0)
-    for i in range(text.size - 3):
-        follows_a_break = (text[i] == separator) | (text[i] <= _DOUBLE_QUOTE)
-        found |= follows_a_break & (text[i + 1] == _ZERO) & (text[i + 2] >= _ZERO) & (text[i + 2] <= _NINE)
-    return bool(found) or (text.size > 1 and text[0] == _ZERO and _ZERO <= text[1] <= _NINE)
+    found, before, first, second = False, text[:-2], text[1:-1], text[2:]
+    for i in range(second.size):
+        follows_a_break = (before[i] == separator) | (before[i] <= _DOUBLE_QUOTE)
+        found |= follows_a_break & (first[i] == _ZERO) & (second[i] >= _ZERO) & (second[i] <= _NINE)
+    return found or (text.size > 1 and text[0] == _ZERO and _ZERO <= text[1] <= _NINE)
 
 
 @kernel

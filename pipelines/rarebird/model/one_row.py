@@ -1,7 +1,8 @@
 """Score one row quickly. Arrow's fixed cost for each column would take many times as long as the model does."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
@@ -13,12 +14,13 @@ from rarebird.errors import InputError, listing, warn
 from rarebird.io.names import respell
 from rarebird.io.parsing.cells import missing_numbers
 from rarebird.io.parsing.column_types import reads_any_number
-from rarebird.io.parsing.notices import Notices, in_words
+from rarebird.io.parsing.notices import in_words
 from rarebird.model.explanations import reasons
 from rarebird.model.folder import Model
 from rarebird.model.scoring import blanked, find_columns, probability_columns
 
 _REMEMBERED_CELLS = 100_000
+_SEVERAL = (list, dict, np.ndarray)
 
 
 def _as_column(value: object) -> pa.Array:
@@ -37,6 +39,8 @@ class RowScorer:
         self._columns, self._places = set(encoding.columns), defaultdict[tuple[str, ...], list[int]](list)
         for place, source in enumerate(encoding.sources):
             self._places[source].append(place)
+        names = {source: [encoding.names[place] for place in places] for source, places in self._places.items()}
+        self._encodings = {source: encoding.subset(names[source]) for source in names}
         derived = {name for group in encoding.derived for name in group.names}
         is_plain = ~encoding.is_nominal & [
             name not in derived and reads_any_number(encoding.types[name]) for name in encoding.names
@@ -46,14 +50,14 @@ class RowScorer:
         self._not_plain = list(dict.fromkeys(encoding.sources[place] for place in np.flatnonzero(~is_plain)))
         self._missing = missing_numbers(model.missing)
         self._shown, self._values = probability_columns(model.classes), model.classes.values().to_pylist()
+        self._read: Callable[..., tuple[list[int], list[str]]]
         self._read = lru_cache(_REMEMBERED_CELLS, typed=True)(self._read_cells)
 
-    def _read_cells(self, source: tuple[str, ...], *values: object) -> tuple[list[int], Notices]:
-        whole = self._model.encoding
+    def _read_cells(self, source: tuple[str, ...], *values: object) -> tuple[list[int], list[str]]:
+        """The codes of the features that come from these columns, and any notes."""
         cells = pa.table(list(map(_as_column, values)), list(source))
-        encoding = whole.subset([whole.names[place] for place in self._places[source]])
-        codes, notices = encoding.encode(blanked(self._model, cells))
-        return codes[0].tolist(), notices
+        codes, notices = self._encodings[source].encode(blanked(self._model, cells))
+        return codes[0].tolist(), in_words(notices)
 
     def _encode(self, row: Mapping[str, Any]) -> Codes:
         numbers, to_read = [row[name] for name in self._plain.names], self._not_plain.copy()
@@ -67,15 +71,18 @@ class RowScorer:
         codes = np.empty((1, len(self._model.encoding.features)), np.uint8)
         codes[0, self._plain_places] = self._plain.encode_array(plain)[0]
         for source in to_read:
-            values = [row[name] for name in source]
-            if any(isinstance(value, list | dict | np.ndarray) for value in values):
-                raise InputError(f"{listing(source)} holds several values. A dict is one row; give more as a frame.")
-            # Times in different zones can be equal, and still differ in their local hour.
-            read = self._read_cells if any(getattr(value, "tzinfo", None) for value in values) else self._read
-            of_source, notices = read(source, *values)
+            values, read = [row[name] for name in source], self._read
+            for value in values:
+                if isinstance(value, _SEVERAL):
+                    raise InputError(
+                        f"{listing(source)} holds several values. A dict is one row; give more as a frame."
+                    )
+                if isinstance(value, datetime) and value.tzinfo:
+                    read = self._read_cells  # Times in different zones can be equal, yet differ in their local hour.
+            of_source, notes = read(source, *values)
             for place, code in zip(self._places[source], of_source, strict=True):
                 codes[0, place] = code
-            for note in in_words(notices) if notices else ():
+            for note in notes:
                 warn(note)
         return codes
 
