@@ -158,7 +158,7 @@ def naive_parents(name, rows, k):
         graph = nx.Graph(
             [(i, j, {"weight": rows.information_given_class(i, j)}) for i, j in itertools.combinations(range(5), 2)]
         )
-        return {child: [parent] for child, parent in nx.bfs_predecessors(nx.maximum_spanning_tree(graph), 0)}
+        return {child: [parent] for parent, child in nx.bfs_edges(nx.maximum_spanning_tree(graph), 0)}
     order = sorted(range(5), key=lambda i: -rows.information(rows.codes[:, i], rows.labels + 1))
     return {
         i: sorted(order[:rank], key=lambda j: -rows.information_given_class(i, j))[:k] for rank, i in enumerate(order)
