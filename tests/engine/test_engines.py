@@ -48,6 +48,15 @@ def test_a_fault_in_a_task_is_not_taken_for_bad_input(any_engine):
     assert not isinstance(caught.value, InputError)
 
 
+def test_a_full_disk_is_one_sentence_after_spark_has_read_a_table_too(spark, save, table):
+    def fill_the_disk(_):
+        raise OSError("No space left on device")
+
+    spark.export_table(f"table:parquet.`{save(table, '.parquet')}`", lambda _, batches: list(batches))
+    with pytest.raises(RarebirdError, match=r"rerun\.\nNo space left on device$"):
+        spark.map(fill_the_disk, range(2))
+
+
 def test_local_spark_keeps_a_lone_task_and_gives_more_to_its_workers(spark):
     assert spark.map(lambda _: os.getpid(), [0]) == [os.getpid()]
     assert os.getpid() not in spark.map(lambda _: os.getpid(), [0, 1])

@@ -15,7 +15,7 @@ from typing import Any, Self
 
 from py4j.protocol import Py4JJavaError
 from pyspark import SparkConf, SparkContext
-from pyspark.errors import PySparkRuntimeError
+from pyspark.errors import PySparkException, PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import DataFrame, SparkSession
 
@@ -117,7 +117,7 @@ class SparkEngine(Engine):
             raise InputError(
                 f"Spark did not start with master {self._master} and Java "
                 f"{os.environ.get('JAVA_HOME') or shutil.which('java')}. Check the master, and that "
-                f"Java is 17 or 21; the cause is at the end of {self._log}."
+                f"Java is 17, 21 or 25; the cause is at the end of {self._log}."
             ) from None
 
     @property
@@ -173,8 +173,9 @@ class SparkEngine(Engine):
         self.on_progress(n_tasks, n_tasks)
         try:
             return job.result()
-        except Py4JJavaError as error:
-            cause = str(error.java_exception.getMessage()).split("\n\tat ")[0]
+        except (Py4JJavaError, PySparkException) as error:  # The latter once the process has had an SQL session.
+            cause = str(error.java_exception.getMessage() if isinstance(error, Py4JJavaError) else error)
+            cause = cause.split("\n\tat ")[0]
             if complaint := re.search(f"ImportError: ({COMPLAINT}.*)", cause):
                 raise InputError(complaint[1]) from None
             # A full disk or a store that is down needs no trace; a fault in the code does.

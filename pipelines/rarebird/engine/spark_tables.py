@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 from py4j.java_gateway import is_instance_of
@@ -59,16 +60,30 @@ def _write_partition(write: PartitionWriter, batches: Iterator[pa.RecordBatch]) 
     yield from ()
 
 
+def _java_faults(error: Exception) -> Iterator[Any]:
+    """The JVM's exception, and then its causes."""
+    fault = getattr(error, "java_exception", None) or getattr(error, "_origin", None)
+    while fault:
+        yield fault
+        fault = fault.getCause()
+
+
+def _first_line(message: object) -> str:
+    return str(message).strip().split("\n")[0]
+
+
 def _cause(error: Exception) -> str:
-    return str(error.java_exception if isinstance(error, Py4JJavaError) else error).strip().split("\n")[0]
+    """Spark's words and then those of the root cause, since of a refused login Spark says only that it failed."""
+    cause = _first_line(error.java_exception if isinstance(error, Py4JJavaError) else error)
+    faults = list(_java_faults(error))
+    root = _first_line(faults[-1].getMessage() or "") if faults else ""
+    return cause if root in cause else f"{cause} ({root})"
 
 
 def _is_network_fault(spark: SparkSession, error: Exception) -> bool:
     """A server that cannot be reached may be back for a retry."""
-    fault = getattr(error, "java_exception", None) or getattr(error, "_origin", None)
-    while fault and not any(is_instance_of(spark.sparkContext._gateway, fault, kind) for kind in _NETWORK_FAULTS):
-        fault = fault.getCause()
-    return fault is not None
+    gateway = spark.sparkContext._gateway
+    return any(is_instance_of(gateway, fault, kind) for fault in _java_faults(error) for kind in _NETWORK_FAULTS)
 
 
 def export_table(spark: SparkSession, address: str, write: PartitionWriter) -> None:
