@@ -28,13 +28,29 @@ def column_names(frame: Any) -> list[str]:
     return list(positions_of(names, "The frame"))
 
 
+def _mixes_dates(column: Any, kind: pa.DataType) -> bool:
+    """Arrow gives all objects the first one's zone, and drops their times if it is a plain date."""
+    if column.dtype != object or not (pa.types.is_timestamp(kind) or pa.types.is_date(kind)):
+        return False
+    return len({str(getattr(cell, "tzinfo", "date")) for cell in column.dropna()}) > 1
+
+
 def _from_pandas(column: Any) -> pa.Array:
     """What Arrow has no plain type for, such as intervals or numbers among text, is taken as text."""
     with contextlib.suppress(pa.ArrowException, TypeError, OverflowError):
         converted = pa.array(column, from_pandas=True)
-        if is_readable(getattr(converted.type, "value_type", converted.type)) or pa.types.is_nested(converted.type):
+        kind = converted.type
+        is_known = is_readable(getattr(kind, "value_type", kind)) or pa.types.is_nested(kind)
+        if is_known and not _mixes_dates(column, kind):
             return converted
     return pa.array(column.astype(str).where(column.notna(), None), pa.string())
+
+
+def _from_polars(column: Any) -> pa.Array:
+    """Arrow has no 128-bit integers, and would get only the addresses of Python objects."""
+    if str(column.dtype) in ("Int128", "UInt128", "Object"):
+        return pa.array([None if cell is None else str(cell) for cell in column], pa.string())
+    return column.to_arrow()
 
 
 def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
@@ -53,7 +69,7 @@ def as_table(frame: Any, names: Sequence[str] | None = None) -> pa.Table:
     if library_of(frame) == "pandas":
         return pa.table([_from_pandas(frame.iloc[:, position_of[name]]) for name in names], names)
     if library_of(frame) == "polars":
-        frame = frame.lazy().select(names).collect().to_arrow()
+        frame = pa.table(list(map(_from_polars, frame.lazy().select(names).collect())), names)
     return pa.table([_plain(frame.column(name)) for name in names], names)
 
 

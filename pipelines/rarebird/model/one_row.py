@@ -20,14 +20,14 @@ from rarebird.model.folder import Model
 from rarebird.model.scoring import blanked, find_columns, probability_columns
 
 _REMEMBERED_CELLS = 100_000
-_SEVERAL = (list, dict, np.ndarray)
+_SEVERAL = (list, tuple, set, dict, np.ndarray)
 
 
 def _as_column(value: object) -> pa.Array:
     """What Arrow has no type for, such as a very long whole number, is taken as text."""
     try:
         return pa.array([value], from_pandas=True)
-    except pa.ArrowException, OverflowError:
+    except pa.ArrowException, TypeError, OverflowError:
         return pa.array([str(value)])
 
 

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rarebird.arrays import Bools, Floats, Ints, Words
+from rarebird.errors import InputError, listing
 from rarebird.io.parsing.dates import Dates, seconds_of
 from rarebird.io.parsing.spellings import Spellings, as_floats
 from rarebird.kernels.hashing import add_column, hash_numbers
@@ -98,6 +99,12 @@ class Cells:
     @classmethod
     def of(cls, column: pa.Array | pa.ChunkedArray, name: str = "", decimal: str | None = None) -> Self:
         column = in_one_piece(column)
+        if pa.types.is_nested(column.type):
+            raise InputError(
+                f"{listing([name]) if name else 'A column'} holds lists or records. Give one value a cell."
+            )
+        if pa.types.is_dictionary(column.type) and pa.types.is_temporal(column.type.value_type):
+            column = column.dictionary_decode()  # As text, a duration would be its ticks.
         if (numbers := _stored_numbers(column)) is not None:
             return cls(column, numbers, name=name)
         texts, places = entries_of(column)
@@ -147,6 +154,11 @@ class Cells:
             return self.numbers
         numbers, otherwise = self.spellings.styled[:: -1 if self.decimal == "," else 1]
         return np.where(self.spellings.is_serial, np.nan, np.where(np.isnan(numbers), otherwise, numbers))
+
+    @property
+    def file_numbers(self) -> Floats:
+        """Per entry: plain numbers, also with the decimal comma of their file."""
+        return self.any_numbers if self.decimal == "," else self.numbers
 
     @cached_property
     def dates(self) -> Dates:

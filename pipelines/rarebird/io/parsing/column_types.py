@@ -33,6 +33,13 @@ def _refuse(cells: Cells, strays: Bools, holds: str, remedy: str = _MEND) -> Non
         raise UnreadableCell(cells.name, int(rows[0]), holds, disguised(cell), remedy)
 
 
+def _are_in_utc(cells: Cells) -> bool:
+    """Not so +00:00, which is also London's own time in winter."""
+    if cells.spellings:
+        return bool(cells.spellings.matches("(Z|UTC)$")[cells.is_filled].all())
+    return cells.stored_zone in (UTC, "Etc/UTC")
+
+
 class _Quantity:
     """A type whose values are floats, with NaN for a missing one."""
 
@@ -66,6 +73,8 @@ class Number(_Quantity):
         return numbers
 
     def notices(self, cells: Cells) -> dict[Notice, int]:
+        if pa.types.is_temporal(cells.stored.type):
+            return {Notice.TIME_AS_NUMBER: cells.count(cells.is_filled)}
         return {Notice.BOUND: cells.count(cells.spellings.is_bound)} if cells.spellings else {}
 
 
@@ -76,14 +85,14 @@ class Seconds(_Quantity):
     name: Literal["time", "duration"]
 
     def _entries(self, cells: Cells) -> Floats:
-        seconds = np.fmax(cells.numbers, cells.spellings.seconds) if cells.spellings else cells.numbers
+        seconds = np.fmax(cells.file_numbers, cells.spellings.seconds) if cells.spellings else cells.numbers
         holds = "times of day" if self.name == "time" else "durations"
         _refuse(cells, np.isnan(seconds) | cells.are_stored_dates, holds)
         return np.round(seconds, 6)  # Or text and ticks could differ in the last bit.
 
     def notices(self, cells: Cells) -> dict[Notice, int]:
         is_time = pa.types.is_temporal(cells.stored.type)
-        return {} if is_time else {Notice.NUMBER_AS_SECONDS: cells.count(np.abs(cells.numbers) > 0)}
+        return {} if is_time else {Notice.NUMBER_AS_SECONDS: cells.count(np.abs(cells.file_numbers) > 0)}
 
 
 @dataclass(frozen=True)
@@ -94,7 +103,7 @@ class Boolean(_Quantity):
     name: Literal["boolean"] = "boolean"
 
     def _entries(self, cells: Cells) -> Floats:
-        numbers = cells.numbers
+        numbers = cells.file_numbers
         if not self.as_numbers:
             numbers = np.where((numbers == 0) | (numbers == 1), numbers, np.nan)
         if cells.spellings:
@@ -171,7 +180,7 @@ class Datetime:
 
     def _numbers(self, cells: Cells) -> tuple[Floats, str | None]:
         """Per entry, with their format. A number among written dates is a stray, unless training had such."""
-        numbers = cells.numbers
+        numbers = cells.file_numbers
         if cells.spellings and (is_long := cells.spellings.is_serial).any():
             numbers = np.where(is_long, cells.spellings.styled[0], numbers)
         if pa.types.is_temporal(cells.stored.type) or not (is_number := cells.is_filled & ~np.isnan(numbers)).any():
@@ -225,7 +234,7 @@ class Datetime:
 
     def notices(self, cells: Cells) -> dict[Notice, int]:
         guessed = None if self.format else self._numbers(cells)[1]
-        lost_its_zone = self.zone == LOCAL and (cells.stored_zone in (UTC, "Etc/UTC") or guessed in UNIX)
+        lost_its_zone = self.zone == LOCAL and (_are_in_utc(cells) or guessed in UNIX)
         holding = {Notice.NUMBER_AS_DATE: guessed, Notice.NO_LOCAL_HOUR: lost_its_zone}
         return {notice: cells.count(cells.is_filled) for notice, holds in holding.items() if holds}
 

@@ -16,6 +16,7 @@ class Notice(StrEnum):
     AMBIGUOUS = "Could not tell which category a number is, as with 0389 and 389, so give the column as text"
     NUMBER_AS_DATE = "Took numbers as dates, in the format that their size suggests"
     NUMBER_AS_SECONDS = "Took numbers as seconds, where training had times or durations"
+    TIME_AS_NUMBER = "Took dates, times or durations as seconds, in a column of numbers"
     NO_LOCAL_HOUR = "Took times in UTC as they are, where training had local times"
 
 
