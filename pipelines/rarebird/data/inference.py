@@ -14,7 +14,7 @@ from rarebird.io.parsing.truths import are_truths
 
 SAYS_SO = "says so"
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "nbr"}
-_DATE_WORDS = {"date", "datetime", "day", "dt", "dob", "when", "created", "updated", "datum", "fecha", "at", "on"}
+_DATE_WORDS = {"date", "datetime", "day", "dt", "dob", "when", "created", "updated", "datum", "fecha"}
 _TIME_WORDS = {"time", "timestamp", "ts", "epoch", "unix"}
 _FEWEST_ROWS_TO_TELL = 30
 _SPACES_IN_TEXT = 3  # Per cell, on average.
@@ -54,6 +54,12 @@ class Evidence:
     def is_named_as_id(self) -> bool:
         words = self._name_words
         return words[-1] in _ID_WORDS or words[0] in ("id", "unnamed")
+
+    @property
+    def _is_named_as_date(self) -> bool:
+        """As is paid_at, but not balance_at_start or sales_per_day."""
+        words = self._name_words
+        return "per" not in words and (words[-1] in ("at", "on") or not _DATE_WORDS.isdisjoint(words))
 
     @property
     def _are_whole_numbers(self) -> bool:
@@ -117,7 +123,7 @@ class Evidence:
         profile, words = self.profile, set(self._name_words)
         if profile.n_words > profile.n_serial + profile.n_dates or (self.is_named_as_id and not self.is_time):
             return None
-        written, is_named = self._size_format(), self.is_time or bool(words & _DATE_WORDS)
+        written, is_named = self._size_format(), self.is_time or self._is_named_as_date
         if written is None or is_named:
             return written
         if written in UNIX and words & _TIME_WORDS:

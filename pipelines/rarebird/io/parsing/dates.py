@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rarebird.arrays import Floats
-from rarebird.io.parsing.clocks import CLOCK, read_clock
+from rarebird.io.parsing.clocks import CLOCK, read_clock, rewritten
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _DAY, _GAP = r"\d{1,2}(?:st|nd|rd|th)?", "[-/., ]+"
@@ -22,7 +22,7 @@ _FORMATS = {
     rf"\d{{4}}{_GAP}{_MONTH}{_GAP}{_DAY}": ["%Y %b %d"],
     r"\d{8}": ["%Y%m%d"],
     rf"{_DAY}[-/., ]*{_MONTH}[-/., ]*\d{{4}}": ["%d %b %Y"],
-    rf"{_DAY}{_GAP}{_MONTH}{_GAP}\d\d": ["%d %b %y"],
+    rf"(?:{_DAY}{_GAP}{_MONTH}{_GAP}|\d\d{_MONTH})\d\d": ["%d %b %y"],
     rf"{_MONTH}{_GAP}{_DAY}{_GAP}\d{{4}}": ["%b %d %Y"],
     rf"{_MONTH}{_GAP}{_DAY}{_GAP}\d\d": ["%b %d %y"],
     r"\d{1,2}\. ?\d{1,2}\. ?\d{4}": ["%d %m %Y"],
@@ -36,7 +36,12 @@ _FORMATS = {
 }
 _ANY_DAY = re.compile("|".join(f"({written})" for written in _FORMATS))
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_DATE = rf"^{_WEEKDAY}(?P<day>{'|'.join(_FORMATS)})(?:(?:t|:|,? +){CLOCK})?$"
+_DATE = rf"^{_WEEKDAY}(?P<day>{'|'.join(_FORMATS)})(?:(?:t|:|,? +(?:at )?){CLOCK})?$"
+_RESPELLINGS = {
+    r"^(\d{8})t(\d\d)(\d\d)(\d\d)": r"\1t\2:\3:\4",  # ISO 8601's basic format.
+    rf"^{_WEEKDAY}({_MONTH} +\d\d?) (\d\d:\d\d:\d\d.*) (\d{{4}})$": r"\1 \3 \2",  # As ctime and `date` write it.
+    r"^(\d{4})年(\d\d?)月(\d\d?)日": r"\1-\2-\3",
+}
 _PLAIN_ISO = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$"
 _SHORTEST_DATE = 6  # As in 1/2/24.
 
@@ -99,7 +104,7 @@ def parse_dates(words: pa.Array) -> Dates:
         with contextlib.suppress(pa.ArrowInvalid):  # One of the days does not exist.
             dates.clocks[:] = seconds_of(words.cast(pa.timestamp("us")))
             return dates
-    found = pc.extract_regex(pc.ascii_lower(words), _DATE)
+    found = pc.extract_regex(rewritten(pc.ascii_lower(words), _RESPELLINGS), _DATE)
     if found.null_count < len(found):
         is_date, parts = np.asarray(found.is_valid()), found.drop_null()
         seconds, dates.offsets[is_date] = read_clock(parts)

@@ -9,11 +9,13 @@ import pyarrow.compute as pc
 
 from rarebird.arrays import Floats
 from rarebird.errors import InputError
+from rarebird.io.parsing.clocks import rewritten
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _SIGN = "[-+\N{MINUS SIGN}]?"
-_CURRENCY = "[$€£¥₹]"
-_CURRENCY_CODE = "(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
+_CURRENCY = r"(?:(?:US|CA|AU|NZ|HK|MX|[ACRS])?\$|[€£¥₹₩₽₺₪₱₫฿₦₴])"
+_CURRENCY_CODE = "(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|SGD|HKD|KRW|kr|zł|Kč)"
+ZERO_AMOUNT = rf"^\s*(?:{_CURRENCY} *-|- *{_CURRENCY})\s*$"  # In Excel's accounting format.
 BOUND = "[<>≤≥]=?"  # As a laboratory reports what lies past its range.
 
 
@@ -25,11 +27,11 @@ def _pattern(decimal: str) -> str:
     lakhs = r"[1-9]\d?(?:,\d\d)+,\d{3}|" if decimal == "." else ""
     whole = rf"(?:[1-9]\d{{0,2}}(?:{_group_marks(decimal)}\d{{3}})+|{lakhs}\d+)"
     digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?"
-    before = rf"{_SIGN}(?:(?:{_CURRENCY}[{_SPACES}]?|{_CURRENCY_CODE} )-?)?"
+    before = rf"{_SIGN}(?:(?:{_CURRENCY}[{_SPACES}]*|{_CURRENCY_CODE} )-?)?"
     number = rf"{before}{digits}(?:[{_SPACES}]?(?:{_CURRENCY}|%)| {_CURRENCY_CODE})?"
     # Accountants put a negative number in brackets, or its sign last.
-    unsigned = rf"{_CURRENCY}?{digits}"
-    return rf"^\s*(?:(?:{BOUND} ?)?{number}|\({unsigned}\)|{unsigned}-)\s*$"
+    unsigned = rf"{_CURRENCY}?{digits}(?: ?(?:{_CURRENCY}|%))?"
+    return rf"^\s*(?:(?:{BOUND} ?)?{number}|(?:{_CURRENCY} *)?\({unsigned}\)|{unsigned}-)\s*$|{ZERO_AMOUNT}"
 
 
 _STYLES = {decimal: re.compile(_pattern(decimal), re.ASCII) for decimal in ".,"}
@@ -67,7 +69,7 @@ def parse_styled(words: pa.Array, decimal: str) -> Floats:
     is_number = pc.match_substring_regex(words, _STYLES[decimal].pattern).fill_null(False)
     if not is_number.true_count:
         return numbers
-    written = words.filter(is_number)
+    written = rewritten(words.filter(is_number), {ZERO_AMOUNT: "0"})
     plain = pc.replace_substring_regex(written, rf"{BOUND}|{_group_marks(decimal)}|{_CURRENCY}|{_CURRENCY_CODE}|\s", "")
     plain = pc.replace_substring_regex(plain, r"^\((.*)\)$|^(.*)-$", r"-\1\2")
     for old, new in ((decimal, "."), ("\N{MINUS SIGN}", "-"), ("%", "e-2")):

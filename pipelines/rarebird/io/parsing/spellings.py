@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from rarebird.arrays import Bools, Floats, Ints, Words
 from rarebird.io.parsing.clocks import parse_durations, parse_times
 from rarebird.io.parsing.dates import Dates, parse_dates
-from rarebird.io.parsing.number_styles import BOUND, parse_styled
+from rarebird.io.parsing.number_styles import BOUND, ZERO_AMOUNT, parse_styled
 from rarebird.kernels.hashing import hash_texts
 
 MISSING_SPELLINGS = ("", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "<null>", "<na>", "\\n")
@@ -21,7 +21,8 @@ _SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!
 # Among numbers, dates or booleans these stand for a missing value; among words they may well be a category.
 _BLANKS = ("none", "nil", "missing", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".")
 _NO_DATES = ("nat", "0000-00-00", "0000-00-00 00:00:00", "00/00/0000", "00.00.0000", "--:--")
-PLACEHOLDERS = (*_BLANKS, *_NO_DATES, "unknown", "n.a.", "tbd")
+_NO_ANSWERS = ("unknown", "undefined", "not available", "not applicable", "n.a.", "n.a", "n.d.", "tbd")
+PLACEHOLDERS = (*_BLANKS, *_NO_DATES, *_NO_ANSWERS, "(null)", "[null]", "(blank)", "---", "..", "...")
 NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 SERIAL_NUMBER = r"^-?\d{17,}$"  # A word, since a float would merge it with its neighbours.
 PADDED_NUMBER = r"^-?0\d|\.\d+0$|^\d+[eE]\d"  # No program prints a number so, unless it is told to.
@@ -30,8 +31,9 @@ FEW_VALUES = 50  # More, and a column of numbers is likelier a quantity than a s
 
 _MISSING, _PLACEHOLDERS = pa.array(MISSING_SPELLINGS + _SPREADSHEET_ERRORS), pa.array(PLACEHOLDERS)
 _TRUTHS = pa.array(["true", "false"])
-_CODE = r"^([A-Za-z]{1,4}[-./]?\d[\w./-]*|\d{4,}[-./]?[A-Z][\w./-]*)$"  # V45.1 or 85123A, but not 12kg.
-_START_OF_QUANTITY = r"^(\d|P[T\d]|([^A-Za-z]|[A-Za-z]{3}).{0,24}\d)"
+# V45.1, 85123A or 12345-6789, but not 12kg.
+_CODE = r"^([A-Za-z]{1,4}[-./]?\d[\w./-]*|\d{4,}[-./]?[A-Z][\w./-]*|\d{5}-\d{3,4})$"
+_START_OF_QUANTITY = rf"^(\d|P[T\d-]|([^A-Za-z]|[A-Za-z]{{3}}|[A-Z]+\$|kr ).{{0,24}}\d)|{ZERO_AMOUNT}"
 _LONGEST_CODE, _LONGEST_NUMBER = 2, 16
 _FEW_SPELLINGS = 64
 NO_TEXT = pa.scalar(None, pa.string())
