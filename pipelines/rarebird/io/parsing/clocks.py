@@ -31,27 +31,28 @@ _FOR_PANDAS = {
     r"^(-?\d+)\.(\d+):(\d+):(.*)": r"\1d \2h \3m \4s",  # The sign is that of the whole...
     r"^(-?\d+) (\d+:)": r"\1 days \2",  # ...and here of the days alone.
     r"^(-?\d+:\d\d)$": r"\1:00",
-    r"(?i)(hr|min|sec)s": r"\1",
+    r"((?i:hr|min|sec))[sS]": r"\1",
     r"d([^a]|$)": r"D\1",
 }
 
 
 def _numbers(text: pa.Array) -> Floats:
     """0 for a part that is left out."""
-    return pc.if_else(pc.equal(text, ""), "0", pc.replace_substring(text, ",", ".")).cast(pa.float64()).to_numpy()
+    return pc.if_else(pc.equal(text, ""), "0", text).cast(pa.float64()).to_numpy()
 
 
 def rewritten(words: pa.Array, replacements: Mapping[str, str]) -> pa.Array:
     """replacements: by pattern. Looking for one is far faster than replacing it."""
-    for pattern, replacement in replacements.items():
-        if pc.any(pc.match_substring_regex(words, pattern)).as_py():
+    if pc.any(pc.match_substring_regex(words, "|".join(replacements))).as_py():
+        for pattern, replacement in replacements.items():
             words = pc.replace_substring_regex(words, pattern, replacement)
     return words
 
 
 def read_clock(parts: pa.StructArray) -> tuple[Floats, Floats]:
     """From what `CLOCK` captures: the seconds since midnight, and the offset from UTC. NaN for none."""
-    hour, minute, second = (_numbers(parts.field(name)) for name in ("hour", "minute", "second"))
+    hour, minute = _numbers(parts.field("hour")), _numbers(parts.field("minute"))
+    second = _numbers(pc.replace_substring(parts.field("second"), ",", "."))
     exists = (hour < 24) & (minute < 60) & (second < 61)
     is_am, is_pm = (np.asarray(pc.starts_with(parts.field("half"), half)) for half in "ap")
     hour = np.where(is_am | is_pm, hour % 12 + 12 * is_pm, hour)

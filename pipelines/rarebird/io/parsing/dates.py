@@ -104,7 +104,9 @@ def parse_dates(words: pa.Array) -> Dates:
         with contextlib.suppress(pa.ArrowInvalid):  # One of the days does not exist.
             dates.clocks[:] = seconds_of(words.cast(pa.timestamp("us")))
             return dates
-    found = pc.extract_regex(rewritten(pc.ascii_lower(words), _RESPELLINGS), _DATE)
+    found = pc.extract_regex(lower := pc.ascii_lower(words), _DATE)
+    if found.null_count > words.null_count and (respelled := rewritten(lower, _RESPELLINGS)) is not lower:
+        found = pc.extract_regex(respelled, _DATE)
     if found.null_count < len(found):
         is_date, parts = np.asarray(found.is_valid()), found.drop_null()
         seconds, dates.offsets[is_date] = read_clock(parts)

@@ -71,13 +71,13 @@ def parse_styled(words: pa.Array, decimal: str) -> Floats:
         return numbers
     written = rewritten(words.filter(is_number), {ZERO_AMOUNT: "0"})
     plain = pc.replace_substring_regex(written, rf"{BOUND}|{_group_marks(decimal)}|{_CURRENCY}|{_CURRENCY_CODE}|\s", "")
-    plain = pc.replace_substring_regex(plain, r"^\((.*)\)$|^(.*)-$", r"-\1\2")
+    plain = rewritten(plain, {r"^\((.*)\)$|^(.*)-$": r"-\1\2"})
     for old, new in ((decimal, "."), ("\N{MINUS SIGN}", "-"), ("%", "e-2")):
         plain = pc.replace_substring(plain, old, new)
     is_plain = pc.match_substring_regex(plain, r"^[+-]?[\d.]+([eE][+-]?\d+)?$")  # Not so -$-5, or 1e3%.
     values = pc.if_else(is_plain, plain, "nan").cast(pa.float64()).to_numpy()
     for sign, towards in (("<", -np.inf), (">", np.inf)):
-        is_strict = np.asarray(pc.match_substring_regex(written, f"^{sign}[^=]"))
+        is_strict = np.asarray(pc.and_not(pc.starts_with(written, sign), pc.starts_with(written, f"{sign}=")))
         values = np.where(is_strict, np.nextafter(values, towards), values)
     numbers[np.asarray(is_number)] = values
     return numbers
