@@ -380,3 +380,8 @@ def test_an_estimator_reads_a_frame_as_a_run_does():
     fitted = BalancedForestClassifier(10).fit(X, table["label"])
     np.testing.assert_array_equal(fitted.predict_proba(X), fitted.predict_proba(plain))
     assert fitted.score(plain, table["label"]) > 0.9
+
+
+def test_inspect_gives_no_range_for_codes_or_dates_that_are_written_as_numbers(inspect):
+    columns = inspect(telling(["007", "120"]).assign(day=DAYS.dt.strftime("%Y%m%d")))
+    assert [columns[name]["max"] is None for name in ("x", "day", "noise")] == [True, True, False]

@@ -13,7 +13,7 @@ from rarebird.data.schema import decide_columns
 from rarebird.engine import Engine
 from rarebird.errors import InputError
 from rarebird.io import Location, Record
-from rarebird.io.parsing.column_types import LOCAL, ColumnType, Datetime, Number
+from rarebird.io.parsing.column_types import LOCAL, Category, ColumnType, Datetime, Number
 from rarebird.io.source import as_files, open_source
 
 
@@ -45,6 +45,7 @@ class InspectedColumn(Record):
 
     @classmethod
     def of(cls, column: Column) -> Self:
+        has_range = not isinstance(column.type, Category | Datetime)  # Even if they are written as numbers.
         return cls(
             name=column.name,
             type=column.type.name,
@@ -55,8 +56,8 @@ class InspectedColumn(Record):
             missing=column.n_missing,
             distinct=column.n_distinct,
             infinite=column.n_infinite,
-            min=column.low,
-            max=column.high,
+            min=column.low if has_range else None,
+            max=column.high if has_range else None,
             left_out=column.left_out,
         )
 
