@@ -21,9 +21,14 @@ def fit(train):
     return lambda data: package.load(train(data, *KEEP_ALL))
 
 
-def test_a_categorical_of_durations_holds_durations(fit):
+def test_a_categorical_of_durations_holds_durations(fit, tmp_path):
     model = fit(table := telling(WAITS.tolist(), WAITS.dt.days < 100))
     assert scores(model, table.astype({"x": "category"})) == scores(model, table)
+    coded = table.astype({"x": "category"})
+    trained = package.run(
+        coded, "label", recipe="rosefw-rf", settings={"train.forest.trees": 20}, out=tmp_path / "coded"
+    )
+    assert np.mean(scores(trained.model, coded[WAITS.dt.days < 100])) > 0.5
 
 
 def test_objects_keep_their_own_offsets_and_times(fit):

@@ -103,8 +103,6 @@ class Cells:
             raise InputError(
                 f"{listing([name]) if name else 'A column'} holds lists or records. Give one value a cell."
             )
-        if pa.types.is_dictionary(column.type) and pa.types.is_temporal(column.type.value_type):
-            column = column.dictionary_decode()  # As text, a duration would be its ticks.
         if (numbers := _stored_numbers(column)) is not None:
             return cls(column, numbers, name=name)
         texts, places = entries_of(column)

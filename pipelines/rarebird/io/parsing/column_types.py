@@ -33,6 +33,11 @@ def _refuse(cells: Cells, strays: Bools, holds: str, remedy: str = _MEND) -> Non
         raise UnreadableCell(cells.name, int(rows[0]), holds, disguised(cell), remedy)
 
 
+def _holds_times(cells: Cells) -> bool:
+    """Also as a frame's categories."""
+    return bool(pa.types.is_temporal(getattr(cells.stored.type, "value_type", cells.stored.type)))
+
+
 def _are_in_utc(cells: Cells) -> bool:
     """Not so +00:00, which is also London's own time in winter."""
     if cells.spellings:
@@ -84,6 +89,11 @@ class Seconds(_Quantity):
 
     name: Literal["time", "duration"]
 
+    def read(self, cells: Cells) -> pa.Array:
+        if pa.types.is_dictionary(cells.stored.type) and _holds_times(cells):
+            cells = Cells.of(cells.stored.dictionary_decode(), cells.name)  # As text, a duration is its ticks.
+        return super().read(cells)
+
     def _entries(self, cells: Cells) -> Floats:
         seconds = np.fmax(cells.file_numbers, cells.spellings.seconds) if cells.spellings else cells.numbers
         holds = "times of day" if self.name == "time" else "durations"
@@ -91,8 +101,7 @@ class Seconds(_Quantity):
         return np.round(seconds, 6)  # Or text and ticks could differ in the last bit.
 
     def notices(self, cells: Cells) -> dict[Notice, int]:
-        is_time = pa.types.is_temporal(cells.stored.type)
-        return {} if is_time else {Notice.NUMBER_AS_SECONDS: cells.count(np.abs(cells.file_numbers) > 0)}
+        return {} if _holds_times(cells) else {Notice.NUMBER_AS_SECONDS: cells.count(np.abs(cells.file_numbers) > 0)}
 
 
 @dataclass(frozen=True)
