@@ -78,7 +78,7 @@ def by_phase(seconds: dict[str, float]) -> dict[str, float]:
         "encode": "encode",
         "rebalance": "rebalance",
         "train": "train",
-        "predict": "baseline folds validate calibrate predict",
+        "predict": "baseline folds validate calibrate predict refit",
         "evaluate": "evaluate",
     }
     return {phase: sum(seconds.get(stage, 0) for stage in stages.split()) for phase, stages in phases.items()}

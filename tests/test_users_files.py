@@ -219,7 +219,7 @@ def test_a_limit_on_file_size_fails_with_its_cause_and_changes_nothing(command, 
     ids=lambda command: command[0],
 )
 def test_a_setting_that_a_command_does_not_use_is_refused(command, run, rarebird):
-    for unused in ("decide.goal=f_beta", "seed=1", "data={weight: amount}"):
+    for unused in ("decide.goal=f_beta", "seed=1", "data={positive: a}"):
         outcome = rarebird(*command, "--set", unused)
         assert (outcome.code, "does not use" in outcome.err) == (2, True)
     assert rarebird(*command, "--set", "data={missing: '-1'}", "--set", "spark.conf.spark.a=1").code == 0

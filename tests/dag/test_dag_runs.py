@@ -62,6 +62,7 @@ def test_the_demo_trains_the_command_line_s_model_and_shows_no_secret(airflow, r
     assert learner_bytes(run) == learner_bytes("run")
 
 
+@pytest.mark.slow
 def test_the_eus_dag_trains_the_form_s_learners_as_the_command_line_does(airflow, table, save, rarebird):
     form = {"data": str(save(table)), "label": "label", "learners": ["aode", "knn", "tan", "nb"]}
     done = airflow("dags", "test", "eus-aode", "--conf", json.dumps(form), RAREBIRD_DAGS=str(ROOT / "dags"))

@@ -20,7 +20,7 @@ def test_a_group_stays_in_one_split_so_knowing_it_is_no_skill(train):
     trait, is_ill = rng.normal(size=(600, 3)).round(2), rng.random(600) < 0.2
     table = pd.DataFrame(trait[patient]).add_prefix("t").assign(patient=patient, visit=rng.random(6000))
     table["label"] = is_ill[patient]
-    by_row, by_group = train(table), train(table, "--set", "split.group=patient")
+    by_row, by_group = train(table, "--set", "split.group=none"), train(table, "--set", "split.group=patient")
     assert pd.Series(split_rows(by_group)["split"]).groupby(patient).nunique().max() == 1
     assert "patient" not in read_json(by_group / "features.json")["kept"]
     assert read_json(by_row / "metrics.json")["test"]["roc_auc"] > 0.95

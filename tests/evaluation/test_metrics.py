@@ -9,8 +9,10 @@ from sklearn.linear_model import LogisticRegression
 
 from rarebird.config.training import DecideSettings
 from rarebird.evaluation.blend import Blend
+from rarebird.evaluation.clusters import of_units
 from rarebird.evaluation.decision import Threshold, WeightedChoice, best_threshold, fit_decision
-from rarebird.evaluation.metrics import ScoreCounts, f_beta, intervals, operating_points, reliability
+from rarebird.evaluation.intervals import Uncertainty
+from rarebird.evaluation.metrics import ScoreCounts, f_beta, operating_points, reliability
 
 
 def scored(scores, labels):
@@ -115,20 +117,26 @@ def test_a_threshold_from_a_dozen_positives_serves_new_rows_better_than_their_be
     assert np.mean(gains) > 0.005
 
 
+def intervals(probabilities, counts, threshold):
+    return Uncertainty.of(
+        probabilities, counts, 1, threshold, of_units(np.arange(len(counts), dtype=np.uint64))
+    ).intervals()
+
+
 def test_intervals_cover_the_true_scores_about_as_often_as_they_claim():
     truth, covered = measure(scored(*calibrated(999, 400_000)), 0.05), []
     for seed in range(100):
-        found = intervals(ScoreCounts.of(*scored(*calibrated(seed, 2000)), 1), 0.05, np.ones(2))
+        found = intervals(*scored(*calibrated(seed, 2000)), 0.05)
         covered.append([low <= truth[key] <= high for key, (low, high) in found.items()])
-    assert np.mean(covered, axis=0).min() >= 0.88
-    assert np.mean(covered) < 0.99
+    assert np.mean(covered, axis=0).min() >= 0.92
+    assert np.mean(covered) < 0.995
 
 
 def test_no_error_in_ten_positives_is_not_certainty_and_weights_add_no_evidence():
     rows, counts = scored(np.arange(100) / 100, (np.arange(100) >= 90).astype(int))
-    plain = intervals(ScoreCounts.of(rows, counts, 1), 0.895, np.ones(2))
-    assert plain["tpr"] == pytest.approx([0.78, 1], abs=0.04)
-    assert intervals(ScoreCounts.of(rows, 50 * counts, 1), 0.895, np.full(2, 50))["tpr"] == pytest.approx(plain["tpr"])
+    plain = intervals(rows, counts, 0.895)
+    assert plain["tpr"] == pytest.approx([0.69, 1], abs=0.04)
+    assert intervals(rows, 50 * counts, 0.895)["tpr"] == pytest.approx(plain["tpr"])
 
 
 def test_operating_points_and_reliability_count_the_rows():

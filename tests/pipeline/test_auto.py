@@ -4,7 +4,14 @@ import pytest
 import yaml
 
 from rarebird.config.training import TrainSettings
-from rarebird.data.splitting.buckets import Split, assign_buckets, count_buckets, hold_out_fold
+from rarebird.data.splitting.buckets import (
+    Split,
+    assign_buckets,
+    count_buckets,
+    cut_in_time,
+    hold_out_fold,
+    hold_out_period,
+)
 from rarebird.io.location import Location
 from rarebird.pipeline.auto import Shape, plans_for
 from rarebird.pipeline.runner import Runner, claim_run
@@ -63,10 +70,15 @@ def test_many_classes_with_a_lone_row_groups_and_outer_folds(train, table):
     assert metrics["test"]["roc_auc"] > 0.9
 
 
-def test_a_time_split_never_validates_out_of_fold(attempt, train, table):
+def test_a_time_split_with_few_rare_rows_validates_on_periods_that_follow_their_training(train, table):
     table, by_time = table.assign(day=np.arange(len(table)) // 10), settings({"split.time": "day"})
-    assert resolved(train(table, *AUTO, *by_time))["split"]["inner_folds"] == 1
-    assert "learn from the future" in attempt(table, *by_time, *settings({"split.inner_folds": 3}))[0].err
+    assert resolved(train(table, *AUTO, *by_time))["split"]["inner_folds"] == 4
+    counts = count_buckets(np.arange(1000), np.arange(1000) % 2, 2)
+    splits = cut_in_time(counts, (0.8, 1), 0, 0)
+    for fold, start in enumerate(range(400, 800, 100)):
+        held = hold_out_period(counts, splits, fold, 4, 7)
+        assert np.flatnonzero(held == Split.VALIDATION).tolist() == list(range(start, start + 100))
+        assert np.flatnonzero(held == Split.TRAIN).tolist() == list(range(start - 7))
 
 
 def test_inner_folds_hold_out_each_training_row_once_and_no_test_row():

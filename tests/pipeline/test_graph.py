@@ -33,6 +33,7 @@ RUNS = [
     PLAIN | {"promote.method": "better", "select.method": "chc", "select.fitness": "1nn", "select.blocks": 2},
     PLAIN | {"split.inner_folds": 2, "split.folds": 2, "rebalance.method": "eus", "rebalance.eus.evaluations": 60},
     PLAIN | {"split.time": "day", "data.window": 90, "decide.goal": "alerts", "decide.alerts": 5},
+    PLAIN | {"split.inner_folds": 2, "split.time": "none"},
     {"budget": 1, "train.learners": "auto", "train.extra_trees.trees": 2},
     {"train.learners": "boost", "train.boost.rounds": 2},
 ]
@@ -44,7 +45,7 @@ MORE_RECIPES = [
     *(PLAIN | {"decide.goal": goal, f"decide.{key}": 0.9} for goal, key in GOALS.items()),
 ]
 OTHER_VALUES = [0.25, 0.3, 3, 200, True, False, "colour", "utf-16", "|", "2025-02-01"]
-OTHER_VALUES += [{"types": "warn"}, {"a": "date"}, {"a": [0, 1]}]
+OTHER_VALUES += [{"types": "warn"}, {"a": "date"}, {"a": "time"}, {"a": "excel"}, {"a": [0, 1]}]
 
 
 def settings_in(schema, prefix=""):

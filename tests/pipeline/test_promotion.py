@@ -74,8 +74,10 @@ def test_after_another_split_only_rows_that_neither_saw_count(change, challenge,
 
 def test_with_a_time_only_later_rows_count_and_the_past_never_wins(challenge, table):
     table, by_time = with_days(table, "2025-01-01", 100), {"split.time": "day"}
-    first = challenge(table, **by_time, **WEAK)
-    assert read_json(first.folder / "model" / "provenance.json")["seen"]["span"][1][:10] == "2025-03-21"
+    first = challenge(table, **by_time, **{"train.learners": "nb"})
+    kept = first.folder.parent / "models" / "versions" / first.version
+    seen = [read_json(kept / name / "provenance.json")["seen"]["span"][1][:10] for name in ("backtest", "model")]
+    assert seen == ["2025-03-21", "2025-04-10"]
     past = challenge(table, **by_time, **{"data.until": "2025-03-01"})
     assert (past.promoted, past.reason[:24]) == (False, "Only 0 rare test row(s) ")
     assert challenge(table, **by_time, **{"split.test": 0.4}).scores["rows"] == 600
@@ -196,4 +198,4 @@ def test_a_new_goal_does_not_pass_for_promoted(challenge, rarebird, table):
     run = challenge(table).folder
     assert "The champion is unchanged" in rarebird("decide", run, "f_beta").out
     assert not (run / "promotion.json").exists()
-    assert "Its f_beta is" in rarebird("stage", "promote", run).out
+    assert "with its goal changed to f_beta" in rarebird("stage", "promote", run).out

@@ -11,9 +11,9 @@ from tests.support import QUICK, make_table, model_bytes, rarebird_process, read
 
 STEPS = [
     *("ingest", "schema", "gate", "preflight", "split", "duplicates", "sample", "suite", "features", "select"),
-    *("encode", "rebalance", "train-forest", "baseline", "validate", "calibrate", "predict", "evaluate"),
+    *("encode", "rebalance", "train-forest", "baseline", "validate", "calibrate", "predict", "refit", "evaluate"),
 ]
-JUDGING = STEPS[-4:]
+JUDGING = STEPS[-5:]
 
 
 def steps_run(outcome):
@@ -48,7 +48,7 @@ def test_a_run_leaves_the_documented_files(run_again, tmp_path):
         ("gate.min_rows=11", ["gate", "evaluate"]),
         ("gate.max_duplicates=0.5", ["duplicates", "evaluate"]),
         ("train.learners=[forest,aode]", ["train-aode", *JUDGING]),
-        ("train.combine=best", ["calibrate", "predict", "evaluate"]),
+        ("train.combine=best", ["calibrate", "predict", "refit", "evaluate"]),
         ("train.knn.neighbours=3", []),
         ("rebalance.method=rus", ["rebalance", "train-forest", *JUDGING]),
         ("select.keep=2", STEPS[9:]),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tarfile
 from pathlib import Path
@@ -27,6 +28,7 @@ from tests.support import read_json
 WRITTEN_IN = "/claims"
 DECIDE = ("cost", "miss_cost=amount", "false_alarm_cost=10", "--segment", "channel")
 OF_THE_MOMENT = ("seconds", "megabytes", "trained", "versions")
+AT_RANDOM = ("--set", "split.time=none")
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +52,13 @@ def flattened(saved):
 
 
 def lasting(metrics):
-    return flattened({key: value for key, value in metrics.items() if key not in OF_THE_MOMENT})
+    """The scores themselves. How far they can be trusted is worked out anew."""
+    kept = flattened({key: value for key, value in metrics.items() if key not in OF_THE_MOMENT})
+    return {
+        key: value
+        for key, value in kept.items()
+        if not re.search("splitting|verdict|intervals|holds|new_entities", key)
+    }
 
 
 @pytest.mark.parametrize("name", [*RELEASED_LEARNERS, "three-classes"])
@@ -70,7 +78,10 @@ def test_a_resolved_recipe_keeps_every_setting():
 
 
 def test_a_recipe_trains_a_model_that_scores_as_it_did(rarebird):
-    assert rarebird("run", "--recipe", "claims.yaml", "--set", "train.learners=aode", "--out", "again").code == 0
+    assert (
+        rarebird("run", "--recipe", "claims.yaml", "--set", "train.learners=aode", *AT_RANDOM, "--out", "again").code
+        == 0
+    )
     assert_scores_as_released(
         rarebird("score", "again", "later.csv", "--reasons", 2, "--out", "scores.parquet"), "aode"
     )
@@ -121,7 +132,12 @@ def test_a_registry_keeps_its_history_and_its_champion_can_be_challenged(rarebir
     assert [event["action"] for event in history] == ["promote", "promote", "promote", "rollback"]
     assert_scores_as_released(rarebird("score", "runs/models", "later.csv", "--out", "scores.parquet"), "champion")
 
-    assert rarebird("run", "--recipe", "claims.yaml", "--set", "promote.method=better", "--out", "runs/third").code == 0
+    assert (
+        rarebird(
+            "run", "--recipe", "claims.yaml", "--set", "promote.method=better", *AT_RANDOM, "--out", "runs/third"
+        ).code
+        == 0
+    )
     duel, released = read_json("runs/third/promotion.json")["scores"], read_json("runs/second/promotion.json")["scores"]
     assert (duel["champion"], duel["rows"]) == (pytest.approx(released["challenger"]), released["rows"])
     assert history[0]["version"] in rarebird("models", "rollback", "runs/models", "--to", history[0]["version"]).out
@@ -158,7 +174,7 @@ def test_a_result_is_read_whole(file, kind):
 
 def test_a_comparison_comes_out_as_it_did(rarebird):
     grid = ("--grid", "train.learners=[nb,forest]", "--folds", 2)
-    assert rarebird("compare", "--recipe", "claims.yaml", "claims.csv", *grid, "--out", "again").code == 0
+    assert rarebird("compare", "--recipe", "claims.yaml", "claims.csv", *grid, *AT_RANDOM, "--out", "again").code == 0
     released, again = (
         {candidate["name"]: candidate["mean"] for candidate in read_json(f"{folder}/comparison.json")["candidates"]}
         for folder in ("comparison", "again")

@@ -37,6 +37,7 @@ TYPES = {
     "note": "text",
 }
 SETTINGS = {"select.method": "none", "train.learners": "forest", "train.forest.trees": 20, "report.baseline": False}
+SETTINGS |= {"split.time": "none", "split.group": "none"}  # So that every column is a feature.
 N_ROWS = 600
 
 

@@ -72,8 +72,10 @@ def _print_scores(metrics: Metrics) -> None:
     if isinstance(scores, BinaryScores):
         for each in metrics.other_goals:
             goal = f"{each.goal} (chosen)" if each.goal == metrics.goal else each.goal
-            rows.append([goal, f"{each.alerts:,}", f"{each.precision:.3f}", f"{each.tpr:.3f}"])
-        _print_table(["Goal, for `rarebird decide`", "Alerts", "Precision", "Recall"], rows)
+            rows.append(
+                [goal, f"{each.alerts:,}", f"{each.precision:.3f}", f"{each.tpr:.3f}", wording.chance(each.holds)]
+            )
+        _print_table(["Goal, for `rarebird decide`", "Alerts", "Precision", "Recall", "Likely to hold"], rows)
     else:
         for name, alone in zip(map(str, metrics.classes), scores.classes, strict=True):
             figures = [f"{alone.positives:,}", f"{alone.tpr:.3f}", f"{alone.precision:.3f}"] if alone else ["0"]
@@ -91,8 +93,11 @@ def print_run(run: Run, remarks: Sequence[str] = ()) -> None:
         _echo("", f"{kept} The recipe has no learner, so no model was trained.", f"Run: {run.folder}")
         return
     metrics = (run.folder / "metrics.json").read_json(Metrics)
+    _echo("", *wording.splitting(metrics))
     _echo("", *metrics.choices, f"{wording.task(metrics)} with {wording.model_name(metrics)}. {kept}")
-    _echo("", wording.verdict(metrics), wording.evidence(metrics))
+    _echo(
+        "", wording.standing(metrics), wording.verdict(metrics), wording.evidence(metrics), *wording.cautions(metrics)
+    )
     _print_scores(metrics)
     _echo("", *(f"Note: {note}" for note in metrics.notes), wording.decision_rule(metrics.threshold))
     _echo(f"Model:  {run.folder / 'model'}", f"Report: {run.folder / 'report.html'}")

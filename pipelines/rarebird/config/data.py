@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, field_validator, model_validator
 
-from rarebird.config.methods import AUTO
+from rarebird.config.methods import AUTO, NONE
 from rarebird.config.section import Address, Count, Names, Section, Share, setting
 
 Kind = Literal["numeric", "nominal", "date", "text"]
@@ -111,24 +111,22 @@ class SplitSettings(Section):
     test: float = setting(0.2, "Share held out for testing, if there is no test set. It may be 0.", ge=0, le=0.9)
     validation: float = setting(0.2, "Share of the rest held out for validation, without inner folds.", gt=0, le=0.9)
     inner_folds: int | None = setting(None, "Above 1, validate out of so many folds. By default auto.", ge=1, le=20)
-    group: str | None = setting(None, "A column whose groups stay whole.")
-    time: str | None = setting(None, "A column by which later rows are tested.")
-    gap: float = setting(0.0, "Time left out between the splits, in days or in a numeric time's own unit.", ge=0)
+    group: str | None = setting(None, "A column whose groups stay whole, or none. By default auto.")
+    time: str | None = setting(None, "A column by which later rows are tested, or none. By default auto.")
+    gap: float = setting(0.0, "How long a label takes to be known, in days or a numeric time's own unit.", ge=0)
     folds: int | None = setting(None, "Folds, or rolling backtests, to run as well.", ge=2, le=100)
 
-    @field_validator("inner_folds", mode="before")
+    @field_validator("inner_folds", "group", "time", mode="before")
     @classmethod
     def _none_if_auto(cls, value: object) -> object:
         return None if value == AUTO else value
 
     @model_validator(mode="after")
     def _has_one_rule(self) -> Self:
-        if self.group and self.time:
+        if self.group not in (None, NONE) and self.time not in (None, NONE):
             raise ValueError("has both a group and a time. Choose one")
-        if self.gap and not self.time:
+        if self.gap and (self.time == NONE or self.group not in (None, NONE)):
             raise ValueError("has a gap but no time. Name the column in split.time")
-        if self.time and self.is_out_of_fold:
-            raise ValueError("has inner_folds and a time, but folds would learn from the future. Leave them out")
         return self
 
     @property

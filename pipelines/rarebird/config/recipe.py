@@ -46,7 +46,7 @@ class Recipe(Section):
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
-        if (self.data.window or self.data.since or self.data.until) and not self.split.time:
+        if (self.data.window or self.data.since or self.data.until) and self.split.time == NONE:
             raise ValueError("has a window of data but no time. Name the column in split.time")
         if self.promote.method != NONE and (self.data.test or not self.split.test or not self.train.learners):
             needs = "a learner and test rows of the table's own: split.test, not data.test"
@@ -58,7 +58,9 @@ class Recipe(Section):
         settings = self.model_dump()
         for key, value in changes.items():
             # Spark's own keys and columns' names may hold dots too.
-            *sections, last = key.split(".", 2 if key.startswith(("spark.conf.", "gate.")) else -1)
+            *sections, last = key.split(
+                ".", 2 if key.startswith(("spark.conf.", "gate.", "data.types.", "data.formats.")) else -1
+            )
             section = settings
             for name in sections:
                 section = section.setdefault(name, {})

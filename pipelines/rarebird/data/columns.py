@@ -131,6 +131,7 @@ def _describe(name: str, profile: ColumnProfile, n_rows: int, given: Given) -> C
     kind, n_distinct = _kind(column_type, profile, declared), profile.n_distinct
     if isinstance(column_type, Category) and profile.n_numbers:
         n_distinct = max(n_distinct, len(profile.few_spellings))
+    n_distinct += isinstance(column_type, Category) and column_type.keeps_na
     low, high = (profile.low, profile.high) if kind == "numeric" and profile.low <= profile.high else (None, None)
     n_infinite = 0 if isinstance(column_type, Category) else profile.n_infinite
     return Column(

@@ -23,6 +23,10 @@ _FEWEST_CODES = 3  # Fewer, among numbers, are likelier slips of the pen.
 _EXCEL_1950_TO_2050, _UNIX_2001_TO_2038 = (18_264, 54_789), (1e9, 2**31)
 
 
+def words_of(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
+
+
 @dataclass(frozen=True)
 class Declared:
     """What the recipe, or a file's own header, says of a column."""
@@ -48,7 +52,7 @@ class Evidence:
 
     @property
     def _name_words(self) -> list[str]:
-        return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name).lower()) or [""]
+        return words_of(self.name)
 
     @property
     def is_named_as_id(self) -> bool:

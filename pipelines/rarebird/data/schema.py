@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from rarebird.config.methods import NONE
 from rarebird.config.recipe import Recipe
 from rarebird.config.section import as_list
 from rarebird.data.classes import Classes, choose_classes
@@ -19,6 +20,7 @@ from rarebird.data.columns import (
     values_of,
 )
 from rarebird.data.inference import Declared
+from rarebird.data.splitting.event_time import EventTime
 from rarebird.data.table import Contents, Part, Table, Tables
 from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
@@ -27,12 +29,12 @@ from rarebird.io.names import find_column
 from rarebird.io.parsing.column_types import Datetime
 from rarebird.io.parsing.unreadable import UnreadableCell
 
-IGNORED = "ignored by the recipe"
+IGNORED, GROUPS = "ignored by the recipe", "the split's groups"
 _LEAVING_OUT = {
     "data.ignore": IGNORED,
     "data.row_id": IDENTIFIER,
     "data.weight": "the sampling weights",
-    "split.group": "the split's groups",
+    "split.group": GROUPS,
     "split.time": "the split's times",
 }
 _ROLES: dict[str, Role] = {
@@ -45,12 +47,22 @@ COLUMN_SETTINGS = (*_LEAVING_OUT, "data.always_keep", "data.nominal", "data.type
 Named = dict[str, list[str]]  # By setting, the columns that the recipe names.
 
 
+class SplitRule(Record):
+    """By time, else by groups, else by rows."""
+
+    time: EventTime | None = None
+    group: str | None = None
+    parts_copies: bool = False  # Equal rows may fall in different splits, since chance explains them.
+    reason: str = ""
+
+
 class Schema(Record):
     """The classes, and every column but the label."""
 
     classes: Classes
     columns: list[Column]
     named: Named
+    rule: SplitRule = SplitRule()
 
     def column_for(self, setting: str) -> Column | None:
         return next((column for column in self.columns if column.name in self.named[setting]), None)
@@ -72,6 +84,8 @@ class Schema(Record):
 
 def _named(table: Contents, recipe: Recipe, setting: str) -> list[str]:
     given = as_list(operator.attrgetter(setting)(recipe))
+    if setting.startswith("split.") and given == [NONE]:
+        return []
     names = [find_column(name, table.names, f"A column in {setting}", recipe.data.path) for name in given]
     if table.label in names:
         raise InputError(f'{setting} names "{table.label}", which is the label. Name another column.')

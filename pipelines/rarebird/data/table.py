@@ -16,6 +16,7 @@ from rarebird.arrays import Ints
 from rarebird.config.data import Kind
 from rarebird.data.classes import Classes, count_classes
 from rarebird.data.profile import TableProfile
+from rarebird.engine import Engine
 from rarebird.io import Location, Record
 from rarebird.io.formats.parquet import ParquetRows
 from rarebird.io.source import SourcePart
@@ -54,6 +55,14 @@ def by_part[Item](records: NDArray[Any], parts: Sequence[Item]) -> tuple[list[tu
     numbers, firsts = np.unique(records["part"][as_stored], return_index=True)
     rows = np.split(records["row"][as_stored], firsts[1:])
     return list(zip([parts[number] for number in numbers], rows, strict=True)), np.argsort(as_stored)
+
+
+def read_at(
+    read: Callable[[tuple[Part, Ints]], NDArray[Any]], records: NDArray[Any], table: Table, engine: Engine
+) -> NDArray[Any]:
+    """What `read` gives for the rows of records with a `part` and a `row`, in their order."""
+    wanted, order = by_part(records, table.parts)
+    return np.concatenate(engine.map(read, wanted))[order]
 
 
 def _save_positions_once(parts: list[Part], save: Callable[[list[Part]], Any]) -> Any:

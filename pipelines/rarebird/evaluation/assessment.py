@@ -1,6 +1,7 @@
 """Tune the decision for the goal on the validation rows, and measure it beside the baseline."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from operator import itemgetter
 
 import numpy as np
@@ -8,14 +9,17 @@ import numpy as np
 from rarebird.arrays import Floats
 from rarebird.config.training import DecideSettings
 from rarebird.data.classes import POSITIVE
+from rarebird.data.schema import SplitRule
+from rarebird.data.splitting.splits import SplitPart
 from rarebird.data.table import Tables
 from rarebird.engine import Engine
+from rarebird.evaluation.clusters import find_clusters, is_new_entity
 from rarebird.evaluation.decision import Decision, Threshold, best_threshold, fit_decision, is_met, total_cost
+from rarebird.evaluation.intervals import Clusters, Uncertainty
 from rarebird.evaluation.metrics import (
     OperatingPoints,
     ScoreCounts,
     Scores,
-    intervals,
     measure,
     operating_points,
     reliability,
@@ -23,7 +27,8 @@ from rarebird.evaluation.metrics import (
 from rarebird.evaluation.predictions import BASELINE, MODEL, Predictions
 from rarebird.evaluation.row_details import Details, read_column, read_costs
 from rarebird.evaluation.segments import Segment, by_segment
-from rarebird.io import Location, Record
+from rarebird.evaluation.verdict import Verdict, judge
+from rarebird.io import Location, Omittable, Record
 
 _USUAL_GOALS = (
     DecideSettings(),
@@ -32,6 +37,7 @@ _USUAL_GOALS = (
     DecideSettings(goal="max_fpr", fpr=0.01),
     DecideSettings(goal="max_fpr", fpr=0.001),
 )
+_FLOORS = {"min_precision": "precision", "min_recall": "tpr", "max_fpr": "tnr"}
 
 
 class GoalOutcome(Record):
@@ -42,6 +48,7 @@ class GoalOutcome(Record):
     alerts: int
     precision: float
     tpr: float
+    holds: Omittable[float] = None  # The chance that its cap or floor holds on fresh rows.
 
 
 class Curves(Record):
@@ -56,10 +63,16 @@ class Assessment:
     """A model's stored probabilities, judged by a goal."""
 
     def __init__(
-        self, stored: Mapping[str, Location], goal: DecideSettings, details: Details, tables: Tables, engine: Engine
+        self,
+        stored: Mapping[str, Location],
+        goal: DecideSettings,
+        details: Details,
+        tables: Tables,
+        rule: SplitRule,
+        engine: Engine,
     ) -> None:
         """stored: the predictions for "validation", and for any "test"."""
-        self.goal, self._details, self._engine = goal, details, engine
+        self.goal, self._details, self._rule, self._engine = goal, details, rule, engine
         self.predictions = {split: Predictions.load(folder) for split, folder in stored.items()}
         self.split = "test" if "test" in stored else "validation"  # The one that speaks for the model.
         self.tables = {"validation": tables["data"], "test": tables.get("test", tables["data"])}
@@ -89,9 +102,27 @@ class Assessment:
             more["cost"] = total_cost(rows.by_name[name], costs, decision.threshold)
             more["cost_with_no_alerts"] = float(costs[:, POSITIVE].sum())
         if with_intervals:
-            row_weights = np.square(rows.counts).sum(axis=0) / rows.counts.sum(axis=0)  # Kish's effective size.
-            more["intervals"] = intervals(scored, decision.threshold, row_weights)
+            more["intervals"] = self._uncertainty(name, decision.threshold).intervals()
         return measure(scored, *scored.at(decision.threshold)).model_copy(update=more)
+
+    @cached_property
+    def _clusters(self) -> Clusters:
+        return find_clusters(self._rule, self.tables[self.split], self.predictions[self.split].rows, self._engine)
+
+    def _uncertainty(self, name: str, threshold: float) -> Uncertainty:
+        rows = self.predictions[self.split]
+        return Uncertainty.of(rows.by_name[name], rows.counts, POSITIVE, threshold, self._clusters)
+
+    def verdict(self) -> Verdict:
+        rows = self.predictions[self.split]
+        return judge(rows.by_name[MODEL], rows.by_name.get(BASELINE), rows.counts, self._clusters)
+
+    def _chance_of_holding(self, goal: DecideSettings, threshold: float) -> float | None:
+        """Of a cap or a floor, on fresh rows."""
+        if goal.goal not in _FLOORS:
+            return None
+        floor = 1 - goal.level if goal.goal == "max_fpr" else goal.level
+        return self._uncertainty(MODEL, threshold).chance_of_at_least(_FLOORS[goal.goal], floor)
 
     def baseline(self) -> Scores | None:
         has_one = BASELINE in self.predictions[self.split].by_name
@@ -103,10 +134,29 @@ class Assessment:
             return []
         held, shown = self.scored("validation"), self.scored(self.split)
         usual = [(goal, best_threshold(held, goal)) for goal in _USUAL_GOALS]
-        thresholds = {str(goal): cut for goal, cut in usual if is_met(goal, measure(held, *held.at(cut)))}
-        thresholds[str(self.goal)] = self.decision.threshold
-        scores = {goal: measure(shown, *shown.at(cut)) for goal, cut in sorted(thresholds.items(), key=itemgetter(1))}
-        return [GoalOutcome(goal=goal, threshold=thresholds[goal], **dict(scores[goal])) for goal in scores]
+        thresholds = {
+            goal: cut
+            for goal, cut in usual
+            if is_met(goal, measure(held, *held.at(cut))) and str(goal) != str(self.goal)
+        }
+        thresholds[self.goal] = self.decision.threshold
+        return [
+            GoalOutcome(
+                goal=str(goal),
+                threshold=cut,
+                holds=self._chance_of_holding(goal, cut),
+                **dict(measure(shown, *shown.at(cut))),
+            )
+            for goal, cut in sorted(thresholds.items(), key=itemgetter(1))
+        ]
+
+    def on_new_entities(self, name: str, training: list[SplitPart]) -> Scores | None:
+        """On the test rows whose id no training row has. None if they lack a class, or are all the rows."""
+        rows = self.predictions["test"]
+        is_new = is_new_entity(name, self.tables["test"], rows.rows, training, self._engine)
+        if is_new.all() or np.count_nonzero(rows.counts[is_new].any(axis=0)) < 2:
+            return None
+        return self.decision.measure(rows.by_name[MODEL][is_new], rows.counts[is_new])
 
     def segments(self) -> dict[str, list[Segment]]:
         rows, table = self.predictions[self.split], self.tables[self.split]

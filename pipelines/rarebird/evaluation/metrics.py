@@ -8,12 +8,9 @@ import numpy as np
 from rarebird.arrays import Floats
 from rarebird.data.classes import NEGATIVE, POSITIVE
 from rarebird.io import Omittable, Record
-from rarebird.seeds import generator
 
 _TINY = 1e-300
 Numbers = Any  # One float, or an array of them.
-_N_DRAWS = 1000
-_JEFFREYS = 0.5  # Half a row more in each cell, so that no errors in ten rows is not taken for certainty.
 
 
 class Confusion(Record):
@@ -156,22 +153,3 @@ def reliability(scored: ScoreCounts, n_bins: int = 8) -> tuple[Floats, Floats]:
     bins = np.unique(bins, return_inverse=True)[1]
     sizes, predicted, observed = (np.bincount(bins, counts) for counts in (rows, expected, scored.counts[POSITIVE]))
     return predicted / sizes, observed / sizes
-
-
-def intervals(scored: ScoreCounts, threshold: float, row_weights: Floats) -> dict[str, list[float]]:
-    """row_weights: (2,), by class, how many counts one independent row is worth."""
-    rng, (fp, tp) = generator(0, "intervals"), scored.at(threshold)
-
-    def drawn(counts: Floats, prior: float) -> Floats:
-        units = row_weights[:, None, None]
-        return rng.gamma(counts[:, :, None] / units + prior, size=(*counts.shape, _N_DRAWS)) * units
-
-    flagged = np.array([fp, tp])
-    passed = np.maximum(0, scored.counts.sum(axis=1) - flagged)
-    (fps, tns), (tps, fns) = drawn(np.column_stack([flagged, passed]), _JEFFREYS)
-    points = operating_points(scored)
-    steps = np.diff([[0, 0, *points.fp], [0, 0, *points.tp]])
-    draws = at_threshold(tps, fps, fns, tns) | of_ranking(*drawn(steps, 0).cumsum(axis=1))
-    found = at_threshold(tp, fp, *(scored.counts.sum(axis=1) - flagged)[::-1]) | of_ranking(*scored.flagged())
-    bounds = {key: np.quantile(values, [0.025, 0.975]) for key, values in draws.items()}
-    return {key: [float(min(low, found[key])), float(max(high, found[key]))] for key, (low, high) in bounds.items()}

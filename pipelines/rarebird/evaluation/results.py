@@ -1,10 +1,13 @@
 """What a run publishes about its features and its model. `docs/commands.md` explains each field."""
 
+from typing import Literal
+
 from rarebird.data.profile import LabelValue
 from rarebird.evaluation.assessment import GoalOutcome
 from rarebird.evaluation.convergence import Convergence
 from rarebird.evaluation.metrics import Scores
 from rarebird.evaluation.segments import Segment
+from rarebird.evaluation.verdict import Verdict
 from rarebird.io import Omittable, Record
 
 
@@ -26,12 +29,24 @@ class ClassBalance(Record):
     convergence: Convergence | None
 
 
+class Splitting(Record):
+    """How the rows were split."""
+
+    by: Literal["time", "groups", "rows"]
+    columns: list[str]
+    reason: str
+    periods: dict[str, tuple[str, str]]  # By split, and for "refit".
+    refit_rows: Omittable[list[int]] = None  # By class, if the model learnt again from all rows after it was tested.
+
+
 class Metrics(Record):
     """`metrics.json`"""
 
     format: int = 1
     label: str
     classes: list[LabelValue]
+    splitting: Omittable[Splitting] = None  # Like the verdict, absent from the runs of 0.1.0.
+    verdict: Omittable[Verdict] = None
     choices: list[str]
     blend: dict[str, float]
     goal: str
@@ -40,6 +55,7 @@ class Metrics(Record):
     validation: Scores
     test: Omittable[Scores] = None
     baseline: Scores | None
+    new_entities: Omittable[dict[str, Scores]] = None  # By id column, on the test rows whose id is new.
     other_goals: list[GoalOutcome]
     segments: dict[str, list[Segment]]
     importance: dict[str, float]

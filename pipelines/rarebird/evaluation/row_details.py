@@ -16,7 +16,7 @@ from rarebird.errors import InputError
 from rarebird.evaluation.predictions import Predictions
 from rarebird.io import Record
 from rarebird.io.names import find_column
-from rarebird.io.parsing.column_types import Datetime
+from rarebird.io.parsing.column_types import Category, Datetime
 from rarebird.io.parsing.spellings import tidied
 
 
@@ -50,7 +50,7 @@ def find_details(recipe: Recipe, schema: Schema, tables: Mapping[str, Table]) ->
         if isinstance(cost, Column):
             _check_costs(cost.name, tables)
     segments = [find(name, "report.segments") for name in recipe.report.segments]
-    segments = [column if isinstance(column.type, Datetime) else column.as_written() for column in segments]
+    segments = [column if isinstance(column.type, Datetime | Category) else column.as_written() for column in segments]
     return Details(costs=costs if decide.goal == "cost" else [], segments=list(dict.fromkeys(segments)))
 
 

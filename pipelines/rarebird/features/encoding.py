@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rarebird.arrays import Bools, Codes, Floats, Ints
+from rarebird.arrays import N_CODES, Bools, Codes, Floats, Ints
 from rarebird.features.binning import Bins
 from rarebird.features.categories import Categories
 from rarebird.features.dates import DateParts
@@ -40,14 +40,22 @@ class Encoding:
         labels: Codes,
         derived: Sequence[DerivedFeatures] = (),
         types: Mapping[str, ColumnType] | None = None,
+        blind: bool = False,
     ) -> Self:
-        """A feature of text is nominal, and any other numeric. With no types, later tables are like the sample."""
+        """A feature of text is nominal, and any other numeric. With no types, later tables are like the sample.
+
+        blind: of too many categories keep the commonest, whatever their labels. Otherwise those of the rare class are
+        preferred, so that on the training rows any other seems never to be rare; on later rows that misleads.
+        """
         sizes = np.bincount(labels)
         weights, rare_rows = 1 / sizes[labels], np.flatnonzero(labels == sizes.argmin())  # Classes weigh the same.
         features: list[Bins | Categories] = []
         for name, column in zip(sample.column_names, sample.columns, strict=True):
-            fit = partial(Bins.fit, rare_rows=rare_rows) if column.type != pa.string() else Categories.fit
-            features.append(fit(name, column, weights))
+            if column.type != pa.string():
+                features.append(Bins.fit(name, column, weights, rare_rows))
+            else:
+                is_blind = blind and len(column.unique()) >= N_CODES
+                features.append(Categories.fit(name, column, 1.0 * (labels == sizes.argmax()) if is_blind else weights))
         return cls(features, list(derived), dict(types or {each.name: plain_type(each) for each in features}))
 
     @cached_property

@@ -51,9 +51,10 @@ class Sample(CodedRows):
         ranks: Words,
         derived: Sequence[DerivedFeatures] = (),
         types: Mapping[str, ColumnType] | None = None,
+        blind: bool = False,
     ) -> Self:
         """Fit bins and categories to a table of features."""
-        encoding = Encoding.fit(table, labels, derived, types)
+        encoding = Encoding.fit(table, labels, derived, types, blind)
         return cls(encoding.encode_features(table)[0], labels, encoding.is_nominal, ranks, encoding, lambda: table)
 
     @cached_property

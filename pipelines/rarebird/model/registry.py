@@ -17,6 +17,7 @@ from rarebird.io.records import as_json
 from rarebird.model.folder import MANIFEST, Model, copy_model
 
 FORMAT = 1
+BACKTEST = "backtest"
 _KEPT_FROM_THE_RUN = ("report.html", "metrics.json", "suite.json")
 _ENTRY = re.compile(r"\d{6}(-\w+)?\.json")  # Earlier releases put the version after the number.
 
@@ -87,10 +88,12 @@ class ModelRegistry:
         history = self.history()
         return self.place(history[-1].version) / "model" if history else None
 
-    def keep(self, model: Location) -> str:
-        """Copy a model in, with the report of its run. Returns its version."""
+    def keep(self, model: Location, backtest: Location | None = None) -> str:
+        """Copy a model in, with its run's report and any model that was tested in its place. Returns its version."""
         with (self.folder / "versions" / "new").temporary() as new:
             copy_model(model, new / "model")
+            if backtest and backtest.exists():
+                copy_model(backtest, new / BACKTEST)
             for name in _KEPT_FROM_THE_RUN if (model.parent / "run.json").exists() else ():
                 if (model.parent / name).exists():
                     (model.parent / name).copy(new / name)

@@ -1,14 +1,15 @@
 """The results that stages hand on. Each is small; rows and arrays stay in the files that it points to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from pydantic import Field
 
 from rarebird.data.blocks import Blocks, SmallBlocks
-from rarebird.data.schema import Schema
+from rarebird.data.schema import Schema, SplitRule
 from rarebird.data.splitting.splits import SplitTable
 from rarebird.data.table import Tables
 from rarebird.data.training_sample import TrainingSample
@@ -19,7 +20,9 @@ from rarebird.evaluation.row_details import Details
 from rarebird.features.blocks import as_training_set
 from rarebird.features.encoding import Encoding
 from rarebird.features.sample import Sample
+from rarebird.features.transformer import DerivedFeatures, with_derived
 from rarebird.io import Location, Record
+from rarebird.io.parsing.column_types import ColumnType
 from rarebird.learners.base import StoredLearner
 from rarebird.pipeline.graph import Stage
 from rarebird.validation.expectations import Outcomes
@@ -44,6 +47,24 @@ class Features(Record):
 
     encoding: Encoding
     codes_file: Location
+    left_out: dict[str, str] = Field(default_factory=dict)  # Those that do not carry over to later rows, and why.
+
+    @classmethod
+    def fit(
+        cls,
+        drawn: TrainingSample,
+        derived: Sequence[DerivedFeatures],
+        names: Sequence[str],
+        types: Mapping[str, ColumnType],
+        rule: SplitRule,
+        folder: Location,
+    ) -> Self:
+        """Fit bins or categories to the named features."""
+        rows = drawn.rows()
+        values = with_derived(drawn.read(list(types)), derived, names)
+        sample = Sample.of(values, rows["label"].copy(), rows["rank"], derived, types, blind=rule.time is not None)
+        (file := folder / "codes.npy").write_array(sample.codes)
+        return cls(encoding=sample.encoding, codes_file=file)
 
     def sample(self, drawn: TrainingSample, names: Sequence[str]) -> Sample:
         """With only these features."""
@@ -86,6 +107,15 @@ class Calibration(Record):
     validation: Location  # `Predictions` of every learner's probabilities, the model's and the baseline's.
 
 
+class Fit(Record):
+    """Learners, with the rows and the encoding that they were fitted to."""
+
+    split: SplitTable
+    sample: TrainingSample
+    encoding: Encoding
+    learners: dict[str, StoredLearner]
+
+
 class Artifacts:
     """The results by the names in the graph. A stage is given only those that it says it needs."""
 
@@ -105,6 +135,7 @@ class Artifacts:
     baseline: StoredLearner | None = None
     held_out: Location  # `Predictions` of every learner's raw scores.
     calibration: Calibration
+    refit: Fit | None
     predictions: dict[str, Location]  # By split.
     fold_predictions: Sequence[dict[str, Location]] = ()
     metrics: Metrics

@@ -21,6 +21,7 @@ _COMMON_PER_RARE, _FEWEST_COMMON_ROWS, _HURRIED_COMMON_ROWS = 20, 100_000, 20_00
 _AMPLE_ROWS = 500_000
 _USUAL_KEPT = 120
 _START_SECONDS = 4.0
+_REFIT = 1.25  # Learning again from all rows, against once from those that are not tested.
 Choice = tuple[dict[str, object], str]  # Changes to the recipe, and the reason.
 
 
@@ -33,6 +34,7 @@ class Shape:
     n_rows: int
     n_classes: int
     n_features: int
+    is_by_time: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Plan:
         n_scored = shape.n_rows * (1.25 if self.inner_folds > 1 else 0.45)
         shared = 40 * shape.n_rows * shape.n_features + n_scored * sum(scoring.get(name, 0) for name in self.learners)
         n_rounds = 1 + (0.75 * math.ceil(self.inner_folds / n_slots) if self.inner_folds > 1 else 0)
+        n_rounds += _REFIT * shape.is_by_time
         return _START_SECONDS + (1.5 if "boost" in self.learners else 0) + (n_rounds * one_fit + shared / n_slots) / 1e9
 
 
@@ -77,7 +80,7 @@ def _shape(table: Table, schema: Schema, recipe: Recipe) -> Shape:
     sizes = [max(1, round(counts[label] * share)) for label in range(len(schema.classes))]
     # Of many classes a stray tiny one says little about how many rare rows there are to learn from.
     n_rare = (sum(sizes) - max(sizes)) // (len(sizes) - 1)
-    return Shape(max(sizes), n_rare, sum(sizes), len(sizes), len(schema.features))
+    return Shape(max(sizes), n_rare, sum(sizes), len(sizes), len(schema.features), schema.rule.time is not None)
 
 
 def _plan(shape: Shape, recipe: Recipe, engine: Engine) -> tuple[Plan, list[str]]:
@@ -114,8 +117,15 @@ def _rebalancing(shape: Shape, plan: Plan, recipe: Recipe) -> Choice:
 
 
 def _validation(shape: Shape, plan: Plan, recipe: Recipe) -> Choice:
-    if recipe.split.time:
-        return {"split.inner_folds": 1}, "Validated on the latest training rows, since the split is by time."
+    if shape.is_by_time:
+        # With a test set of the user's, the model that is tested must be the one that has learnt from all rows.
+        n_folds = 1 if recipe.uses_spark_libraries else max(plan.inner_folds, 2 if recipe.data.test else 1)
+        periods = (
+            "the latest training rows"
+            if n_folds == 1
+            else f"{n_folds} periods, each after learning from those before it"
+        )
+        return {"split.inner_folds": n_folds}, f"Validated on {periods}."
     if plan.inner_folds == 1 or recipe.uses_spark_libraries:
         return {"split.inner_folds": 1}, f"Validated on one held-out share of about {shape.n_rare:,} rare rows."
     why = f"about {shape.n_rare:,} rare rows are too few to set any aside"

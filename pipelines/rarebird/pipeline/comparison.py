@@ -46,7 +46,8 @@ def _try(recipe: Recipe, pair: TrainAndTest, folder: Location, engine: Engine) -
         if step.name not in _LEFT_OUT and (step.name != "duplicates" or pair.fold is None):
             runner.run_step(step, split_fold if step.name == "split" else None)
     predictions, details, tables = (runner.result_of(Step(STAGES[name])) for name in ("predict", "preflight", "ingest"))
-    return Assessment(predictions, recipe.decide, details, tables, engine).scores("test"), _resources(runner)
+    rule = runner.result_of(Step(STAGES["schema"])).rule
+    return Assessment(predictions, recipe.decide, details, tables, rule, engine).scores("test"), _resources(runner)
 
 
 def _in_sharing_order(candidates: Mapping[str, Recipe]) -> list[str]:

@@ -64,18 +64,22 @@ class Context(Artifacts):
         return context
 
 
-def run_fold(context: Context, given: Mapping[str, object], folder: Location) -> Any:
-    """Return the result of the stage that this one reruns, after whatever that needs and is not given.
+def fold_results(context: Context, given: Mapping[str, object], folder: Location) -> Callable[[Step], Any]:
+    """Returns what gives a step's result, after running whatever that needs and is not given.
 
     A fold lasts no longer than the stage that makes it, so its steps need neither locks nor markers.
     given: results by the names of the stages that would give them.
     """
-    stage, engine, results = context.step.stage, context.engine, dict(given)
-    recipe = context.recipe.changed(stage.fold_changes)
+    recipe, results = context.recipe.changed(context.step.stage.fold_changes), dict(given)
 
     def result_of(step: Step) -> Any:
         if step.name not in results:
-            results[step.name] = Context(step, recipe, engine, folder, result_of).call()
+            results[step.name] = Context(step, recipe, context.engine, folder, result_of).call()
         return results[step.name]
 
-    return result_of(Step(STAGES[stage.reruns]))
+    return result_of
+
+
+def run_fold(context: Context, given: Mapping[str, object], folder: Location) -> Any:
+    """The result of the stage that this one reruns."""
+    return fold_results(context, given, folder)(Step(STAGES[context.step.stage.reruns]))

@@ -15,7 +15,9 @@ import yaml
 
 from rarebird.data.blocks import Blocks
 from rarebird.data.profile import TableProfile
+from rarebird.data.schema import Schema, SplitRule
 from rarebird.data.splitting.assigner import ROW
+from rarebird.data.splitting.rule import named_rule
 from rarebird.errors import InputError
 from rarebird.evaluation.predictions import MODEL
 from rarebird.evaluation.results import Metrics
@@ -107,6 +109,7 @@ def _results(run: Run) -> dict[str, object]:
     encoding, schema = encoding_of_format_1(read("encode/encoding")), read("gate/schema")
     for column in schema["columns"]:
         column["type"] = type_of_format_1(column["kind"], column["day_first"])
+    schema["rule"] = named_rule(Schema(**schema)) or SplitRule(reason="0.1.0 did so")
     return {
         "ingest": {role: _table(stages / "ingest" / role) for role in roles},
         "schema": schema,
@@ -123,6 +126,7 @@ def _results(run: Run) -> dict[str, object]:
         "crossvalidate": [_splits_in(stages / "crossvalidate" / str(fold)) for fold in range(recipe.split.folds or 0)],
         "calibrate": {"blends": {MODEL: predicted["blend"]}, "weights": predicted["shares"], "validation": validation},
         "predict": _splits_in(stages / "predict") | {"validation": validation},
+        "refit": None,
         "evaluate": (run.folder / "metrics.json").read_json(dict),
         "track": None,
         "promote": None,

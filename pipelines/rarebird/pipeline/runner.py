@@ -146,7 +146,7 @@ class Runner:
 
     def history(self) -> History:
         markers = defaultdict(list)
-        for step in steps_up_to("predict", self.run.recipe):
+        for step in steps_up_to("refit", self.run.recipe):
             if marker := self.run.marker(step):
                 markers[step.stage.name].append(marker)
         return History(self.run.choices, markers)

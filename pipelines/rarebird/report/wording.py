@@ -2,6 +2,7 @@
 
 import statistics
 
+from rarebird.data.classes import POSITIVE
 from rarebird.errors import listing
 from rarebird.evaluation.comparison import Comparison
 from rarebird.evaluation.metrics import BinaryScores, MulticlassScores, Scores
@@ -78,6 +79,54 @@ def verdict(metrics: Metrics) -> str:
         return "It raises no alert, and misses every positive."
     n_right, n_missed = _per_hundred(scores.precision), _per_hundred(1 - scores.tpr)
     return f"Of every 100 alerts, {n_right} are right. Of every 100 positives, {n_missed} are missed."
+
+
+def splitting(metrics: Metrics) -> list[str]:
+    """How the rows were split, and then each part."""
+    if not (rule := metrics.splitting):
+        return []
+    how = {"time": f"by time, on {listing(rule.columns)}", "groups": f"by {listing(rule.columns)}", "rows": "at random"}
+    parts = metrics.rows | ({"refit": rule.refit_rows} if rule.refit_rows else {})
+    lines = [f"Split the rows {how[rule.by]}, since {rule.reason}."]
+    for name, counts in parts.items():
+        period = ", from {} to {}".format(*rule.periods[name]) if name in rule.periods else ""
+        positives = f", {counts[POSITIVE]:,} positive" if len(counts) == 2 else ""
+        lines.append(f"{name.capitalize()}: {sum(counts):,} rows{positives}{period}.")
+    if rule.refit_rows:
+        lines.append("The scores are those of a backtest. The saved model then learnt again, from the refit's rows.")
+    return lines
+
+
+def standing(metrics: Metrics) -> str:
+    """Against chance and the baseline."""
+    if not (found := metrics.verdict):
+        return ""
+    if not found.beats_chance:
+        low, high = (min(1, max(0, 0.5 + end)) for end in found.over_chance)
+        return f"The model is no better than chance, as far as these rows show: ROC AUC {low:.2f} to {high:.2f}."
+    if not found.over_baseline:
+        return "The model is better than chance."
+    gain = "its average precision differs by {:+.3f} to {:+.3f}".format(*found.over_baseline)
+    if found.outcome == "better":
+        return f"The model is better than chance and than the baseline: {gain}."
+    return f"The model is better than chance, but no better than the baseline, as far as these rows show: {gain}."
+
+
+def cautions(metrics: Metrics) -> list[str]:
+    """On the goal's cap or floor, and on ids that training has not seen."""
+    lines = []
+    for each in metrics.other_goals:
+        if each.goal == metrics.goal and each.holds is not None:
+            doubt = " Do not count on it." if each.holds < 0.5 else ""
+            lines.append(f"The chance that {each.goal} holds on fresh rows is {chance(each.holds)}.{doubt}")
+    for name, scores in (metrics.new_entities or {}).items():
+        figures = f"average precision is {scores.average_precision:.3f} and ROC AUC {scores.roc_auc:.3f}"
+        lines.append(f'On the {scores.rows:,} test rows whose "{name}" is new, {figures}.')
+    return lines
+
+
+def chance(share: float | None) -> str:
+    return "" if share is None else f"{_per_hundred(min(max(share, 0.001), 0.999))} %"
 
 
 def evidence(metrics: Metrics) -> str:

@@ -1,9 +1,7 @@
 """Work out each row's key, class, bucket and sampling weight."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -11,26 +9,25 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rarebird.arrays import Floats, Ints, Words
-from rarebird.config.data import DataSettings
 from rarebird.config.section import as_list
 from rarebird.data.classes import Classes
 from rarebird.data.column_profile import ColumnProfile
 from rarebird.data.columns import Column
 from rarebird.data.profile import hash_column_names
 from rarebird.data.schema import Schema
-from rarebird.data.splitting.buckets import N_BUCKETS, bucket_of, bucket_of_time
+from rarebird.data.splitting.buckets import bucket_of
+from rarebird.data.splitting.timeline import Timeline
 from rarebird.data.table import Part, Table
 from rarebird.engine import Engine
-from rarebird.errors import GateError, InputError
 from rarebird.io.parsing.cells import Cells
-from rarebird.io.parsing.clocks import SECONDS_A_DAY
-from rarebird.io.parsing.column_types import Boolean, Category, Datetime, Number, Text
+from rarebird.io.parsing.column_types import Boolean, Category, Number, Text
 from rarebird.io.parsing.spellings import as_floats
 from rarebird.kernels.hashing import add_column, rehash
 from rarebird.seeds import derive_seed
 
 ROW = np.dtype([("key", "<u8"), ("label", "<i2"), ("split", "u1"), ("weight", "<f4")])
 Rows = NDArray[Any]
+_MOST_DIFFERENT_ROWS = 20_000
 
 
 class Hasher(Protocol):
@@ -49,66 +46,15 @@ def _hashes_as_written(hasher: Hasher, profile: ColumnProfile) -> bool:
     return isinstance(hasher, Text)
 
 
-def _numbers(table: pa.Table, column: Column) -> Floats:
-    """Of dates, the seconds since 1970 in UTC."""
-    if isinstance(column.type, Datetime):
-        return column.type.instants(Cells.in_table(table, column.name))
-    return as_floats(column.as_written().values(table))
+def _with_class(rows: Rows) -> Words:
+    return rows["key"] + rows["label"].astype(np.uint64)
 
 
-def read_times(column: Column, part: Part) -> Floats:
-    return np.concatenate([_numbers(table, column) for _, table in part.read([column.name])])
-
-
-def _seconds(when: datetime | None, default: float) -> float:
-    """A time with no zone is in UTC, as in the table."""
-    return default if when is None else when.replace(tzinfo=when.tzinfo or UTC).timestamp()
-
-
-@dataclass(frozen=True)
-class Timeline:
-    """The window of time that is used, cut into buckets."""
-
-    column: Column
-    since: float = -np.inf
-    until: float = np.inf  # Rows at this time are outside.
-    start: float = 0
-    bucket_width: float = 1
-
-    @classmethod
-    def of(cls, column: Column, window: DataSettings, parts: list[Part], engine: Engine) -> Self:
-        if not (isinstance(column.type, Datetime) or column.kind == "numeric") or column.left_out == "empty":
-            raise InputError(f'split.time is "{column.name}", which holds neither dates nor numbers.')
-        if (window.window or window.since or window.until) and not isinstance(column.type, Datetime):
-            raise InputError(f'A window of data needs dates, but split.time is "{column.name}", which holds numbers.')
-        line = cls(column, _seconds(window.since, -np.inf), _seconds(window.until, np.inf))
-        if isinstance(window.window, float):
-            end = line.until if window.until else np.nextafter(line._range(parts, engine)[1], np.inf)
-            line = replace(line, since=max(line.since, end - window.window * SECONDS_A_DAY))
-        start, stop = line._range(parts, engine)
-        return replace(line, start=start, bucket_width=(stop - start) / N_BUCKETS if stop > start else 1)
-
-    def _within(self, times: Floats) -> Floats:
-        return np.where((times >= self.since) & (times < self.until), times, np.nan)
-
-    def _range(self, parts: list[Part], engine: Engine) -> tuple[float, float]:
-        ranges = np.array(engine.map(self._range_in, parts))
-        if ranges[:, 0].min() == np.inf:
-            name = self.column.name
-            raise GateError(f'No row\'s "{name}" lies in the window of data. Add rows, or widen data.window.')
-        return ranges[:, 0].min(), ranges[:, 1].max()
-
-    def _range_in(self, part: Part) -> tuple[float, float]:
-        times = self._within(read_times(self.column, part))
-        times = times[np.isfinite(times)]
-        return times.min(initial=np.inf), times.max(initial=-np.inf)
-
-    def buckets(self, table: pa.Table) -> Ints:
-        return bucket_of_time(self._within(_numbers(table, self.column)), self.start, self.bucket_width)
-
-    def n_buckets_in(self, gap: float) -> int:
-        """gap: in days, or in a numeric column's own unit."""
-        return math.ceil(gap * (SECONDS_A_DAY if isinstance(self.column.type, Datetime) else 1) / self.bucket_width)
+def _copy_numbers(keys: Words) -> Ints:
+    """How many equal keys come before each."""
+    order, numbers = np.argsort(keys, kind="stable"), np.empty(keys.size, np.int64)
+    numbers[order] = np.arange(keys.size) - np.searchsorted(keys[order], keys[order])
+    return numbers
 
 
 @dataclass(frozen=True)
@@ -122,6 +68,8 @@ class SplitAssigner:
     weight_unit: float
     group: str | None = None
     timeline: Timeline | None = None
+    # If copies are parted: the different rows, and by part how many copies of each come before it.
+    copies: tuple[Words, dict[str, Ints]] | None = None
 
     @classmethod
     def of(cls, table: Table, schema: Schema, seed: int, keyed: Mapping[str, Hasher] | None = None) -> Self:
@@ -135,15 +83,31 @@ class SplitAssigner:
         unit = min(1.0, weights.high or 1.0) if weights else 1.0
         return cls(schema.classes, derive_seed(seed, "key"), rehashed, weights, unit)
 
-    def by(self, group: Column | None, timeline: Timeline | None) -> Self:
-        return replace(self, group=group.name if group else None, timeline=timeline)
+    def by(self, group: str | None, timeline: Timeline | None) -> Self:
+        return replace(self, group=group, timeline=timeline)
+
+    def parting_copies(self, parts: list[Part], engine: Engine) -> Self:
+        """Number the equal rows of each class. They are alike, so which gets which number changes nothing."""
+        by_part = engine.map(self._count_copies, parts)
+        distinct = np.unique(np.concatenate([keys for keys, _ in by_part]))
+        if distinct.size > _MOST_DIFFERENT_ROWS:
+            return self  # Among so many, it matters little that each stays whole.
+        counts = np.zeros((len(parts), distinct.size), np.int64)
+        for of_part, (keys, sizes) in zip(counts, by_part, strict=True):
+            of_part[np.searchsorted(distinct, keys)] = sizes
+        before = dict(zip((part.name for part in parts), np.cumsum(counts, axis=0) - counts, strict=True))
+        return replace(self, copies=(distinct, before))
+
+    def _count_copies(self, part: Part) -> tuple[Words, Ints]:
+        keys, sizes = np.unique(_with_class(self.assign(part)[0]), return_counts=True)
+        return keys[: _MOST_DIFFERENT_ROWS + 1], sizes[: _MOST_DIFFERENT_ROWS + 1]
 
     def assign(self, part: Part) -> tuple[Rows, Ints]:
         """Returns the rows, with no split yet, and their buckets."""
         hashes = part.hashes.read_array()
         rows, buckets = np.zeros(hashes.size, ROW), np.empty(hashes.size, np.int64)
-        others = (self.weight, self.timeline.column if self.timeline else None)
-        also = [*(column.name for column in others if column), *as_list(self.group)]
+        also = [*as_list(self.weight and self.weight.name), *as_list(self.group)]
+        also += self.timeline.time.names if self.timeline else []
         names = list(dict.fromkeys([self.classes.label, *self.rehashed, *also]))
         for held, table in part.read(names, verbatim=[self.classes.label]):
             keys = rehash(hashes[held] + self._correction(table), self.salt)
@@ -154,6 +118,12 @@ class SplitAssigner:
                 groups = Cells.of(table[self.group]).hashes()
                 keys = np.where(groups == 0, keys, rehash(groups, self.salt))
             buckets[held] = self.timeline.buckets(table) if self.timeline else bucket_of(keys)
+        if self.copies:
+            distinct, before = self.copies
+            keys = _with_class(rows)
+            numbers = before[part.name][np.searchsorted(distinct, keys)] + _copy_numbers(keys)
+            rows["key"] = rehash(keys + rehash(numbers.astype(np.uint64), self.salt), self.salt)
+            return rows, bucket_of(rows["key"])
         return rows, buckets
 
     def _correction(self, table: pa.Table) -> np.ndarray:
@@ -169,4 +139,4 @@ class SplitAssigner:
     def _weights(self, table: pa.Table) -> Floats:
         if not self.weight:
             return np.ones(table.num_rows)
-        return _numbers(table, self.weight) / self.weight_unit
+        return as_floats(self.weight.as_written().values(table)) / self.weight_unit

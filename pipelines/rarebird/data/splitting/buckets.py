@@ -117,8 +117,20 @@ def cut_in_time(counts: Ints, test: tuple[float, float], validation_share: float
     tested = np.flatnonzero((passed >= test[0]) & (passed < test[1]) & (sizes > 0))
     splits[tested] = Split.TEST
     earlier = np.flatnonzero(sizes[: max(0, tested[0] - n_gap_buckets) if tested.size else None])
-    if earlier.size:
+    if earlier.size and not validation_share:
+        splits[: earlier[-1] + 1] = Split.TRAIN
+    elif earlier.size:
         validated = earlier[passed[earlier] >= passed[earlier[-1]] * (1 - validation_share)]
         splits[validated] = Split.VALIDATION
         splits[: max(0, validated[0] - n_gap_buckets)] = Split.TRAIN
     return splits
+
+
+def hold_out_period(counts: Ints, splits: Codes, fold: int, n_folds: int, n_gap_buckets: int) -> Codes:
+    """Validate on one of n_folds periods of the later half of the training rows, and train on what came before it."""
+    shares = (1 + np.array([fold, fold + 1]) / n_folds) / 2
+    forward = cut_in_time(counts * (splits == Split.TRAIN), (shares[0], shares[1]), 0, n_gap_buckets)
+    if not (forward == Split.TEST).any():
+        return splits
+    forward[forward == Split.TEST] = Split.VALIDATION
+    return np.where(splits == Split.TRAIN, forward, splits)

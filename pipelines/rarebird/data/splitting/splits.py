@@ -2,23 +2,26 @@
 
 import operator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from rarebird.arrays import Codes, Ints
 from rarebird.config.methods import NONE
 from rarebird.config.recipe import Recipe
 from rarebird.data.classes import UNLABELLED, Classes
-from rarebird.data.schema import Schema
+from rarebird.data.schema import Schema, SplitRule
 from rarebird.data.splitting import buckets
-from rarebird.data.splitting.assigner import Rows, SplitAssigner, Timeline
+from rarebird.data.splitting.assigner import Rows, SplitAssigner
 from rarebird.data.splitting.buckets import N_BUCKETS, NO_BUCKET, Split
+from rarebird.data.splitting.late_labels import first_unlabelled_bucket
 from rarebird.data.splitting.seen_rows import SeenRows, describe_seen, with_marked_rows
+from rarebird.data.splitting.timeline import Timeline
 from rarebird.data.table import Part, Table, Tables
 from rarebird.engine import Engine
-from rarebird.errors import GateError, listing
+from rarebird.errors import GateError, InputError, listing
 from rarebird.io import Location, Record
 from rarebird.kernels.hashing import rehash
 
@@ -54,6 +57,8 @@ class SplitTable(Record):
     rows: dict[str, list[int]]  # By the name of each split that is in use, the rows of each class.
     fingerprint: str
     seen: SeenRows
+    periods: dict[str, tuple[str, str]] = Field(default_factory=dict)  # Of a split by time: from when to when.
+    unlabelled_since: str | None = None  # See `first_unlabelled_bucket`.
     n_unused: int = 0
     fold: Fold | None = None  # The one that is the test split.
     n_validation_folds: int = 1  # The validation split is one of so many.
@@ -97,19 +102,27 @@ def _assign_splits(counts: Ints, recipe: Recipe, timeline: Timeline | None, fold
     return assign(counts, test_share, validation_share)
 
 
-def _check_splits(counts: Ints, used: list[Split], classes: Classes, recipe: Recipe, fold: Fold | None) -> None:
+def _why_uneven(rule: SplitRule, bucket_counts: Ints, classes: Classes) -> str:
+    if rule.time:
+        return "Splits follow each other in time"
+    if not rule.group:
+        return "Equal rows stay whole"
+    n_groups = np.count_nonzero(bucket_counts, axis=1)
+    rarest = classes.names[n_groups.argmin()]
+    return f'Only {n_groups.min():,} group(s) of "{rule.group}" have "{rarest}", and groups stay whole'
+
+
+def _check_splits(counts: Ints, used: list[Split], classes: Classes, why: str, fold: Fold | None) -> None:
     # A class that is absent from the validation rows would be calibrated as if it never occurred.
     is_uncalibrated = (counts[Split.VALIDATION] == 0) & (counts[Split.TRAIN] >= _TINY_CLASS_ROWS)
     lacks_a_class = not counts[Split.TRAIN].all() or (Split.VALIDATION in used and is_uncalibrated.any())
     if not lacks_a_class and np.count_nonzero(counts[used], axis=1).min() >= 2:
         return
     found = "; ".join(f"{split.name.lower()} {' and '.join(f'{n:,}' for n in counts[split])}" for split in used)
-    kept_whole = "Groups stay whole" if recipe.split.group else "Equal rows stay whole"
     raise GateError(
         f"Every split of {f'fold {fold.number + 1}' if fold else 'the table'} needs two classes; training needs "
         f"all, and validation all but tiny ones. Of {listing(classes.names, len(classes))} there are: {found}. "
-        f"{'Splits follow each other in time' if recipe.split.time else kept_whole}, so add rows, "
-        "or change the split's settings."
+        f"{why}, so add rows, or change the split's settings."
     )
 
 
@@ -122,15 +135,64 @@ class Splitter:
     recipe: Recipe
     engine: Engine
 
+    @cached_property
+    def _assigner(self) -> SplitAssigner:
+        table, rule = self.tables["data"], self.schema.rule
+        data = self.recipe.data
+        if (self.recipe.split.gap or data.window or data.since or data.until) and not rule.time:
+            raise InputError(
+                "The recipe has a gap or a window of data, but no time was found. Name the column in split.time."
+            )
+        timeline = Timeline.of(rule.time, self.recipe.data, table.parts, self.engine) if rule.time else None
+        assigner = SplitAssigner.of(table, self.schema, self.recipe.seed).by(rule.group, timeline)
+        return assigner.parting_copies(table.parts, self.engine) if rule.parts_copies else assigner
+
+    @cached_property
+    def _bucket_counts(self) -> Ints:
+        return self.engine.reduce(partial(_count_part, self._assigner), self.tables["data"].parts, operator.iadd)
+
+    def _describe(
+        self, splits: Codes, used: list[Split], counts: Ints, fingerprint: int, folder: Location
+    ) -> SplitTable:
+        timeline, is_filled = self._assigner.timeline, self._bucket_counts.any(axis=0)
+        held = {split.name.lower(): is_filled & (splits == split) for split in used}
+        return SplitTable(
+            folder=folder,
+            rows={split.name.lower(): counts[split].tolist() for split in used},
+            fingerprint=f"{fingerprint % 2**64:016x}",
+            seen=describe_seen(
+                is_filled & np.isin(splits, (Split.TRAIN, Split.VALIDATION)),
+                self.schema,
+                self.recipe.seed,
+                self._assigner,
+            ),
+            periods={name: timeline.period(held[name]) for name in held if held[name].any()} if timeline else {},
+            n_unused=int(counts[Split.UNUSED].sum()),
+        )
+
+    def all_for_training(self, folder: Location) -> SplitTable:
+        """By time: all rows, but for any last ones whose labels have not arrived."""
+        splits = np.full(N_BUCKETS, Split.TRAIN, np.uint8)
+        if (unlabelled := first_unlabelled_bucket(self._bucket_counts)) is not None:
+            splits[unlabelled:] = Split.UNUSED
+        counts, fingerprint = _write_rows(
+            self._assigner, splits, _split_parts(self.tables["data"], folder), self.engine
+        )
+        return self._describe(splits, [Split.TRAIN], counts, fingerprint, folder)
+
     def split(self, folder: Location, fold: Fold | None = None, inner_fold: Fold | None = None) -> SplitTable:
         """fold: the one to test on. inner_fold: of the rest, the one to validate on."""
         table, schema, recipe, engine = self.tables["data"], self.schema, self.recipe, self.engine
-        times = schema.column_for("split.time")
-        timeline = Timeline.of(times, recipe.data, table.parts, engine) if times else None
-        assigner = SplitAssigner.of(table, schema, recipe.seed).by(schema.column_for("split.group"), timeline)
-        bucket_counts = engine.reduce(partial(_count_part, assigner), table.parts, operator.iadd)
+        assigner, timeline, bucket_counts = self._assigner, self._assigner.timeline, self._bucket_counts
         splits = _assign_splits(bucket_counts, recipe, timeline, fold)
-        if inner_fold:
+        unlabelled = first_unlabelled_bucket(bucket_counts) if timeline else None
+        if unlabelled is not None:  # They are still tested on, in case they truly have so few positives.
+            splits[unlabelled:][splits[unlabelled:] == Split.TRAIN] = Split.UNUSED
+        if inner_fold and timeline:
+            splits = buckets.hold_out_period(
+                bucket_counts, splits, *inner_fold, timeline.n_buckets_in(recipe.split.gap)
+            )
+        elif inner_fold:
             splits = buckets.hold_out_fold(bucket_counts, splits, *inner_fold)
 
         counts, fingerprint = _write_rows(assigner, splits, _split_parts(table, folder), engine)
@@ -142,20 +204,16 @@ class Splitter:
         used = [Split.TRAIN] if recipe.split.is_out_of_fold else [Split.TRAIN, Split.VALIDATION]
         if test or fold or (recipe.split.test and not recipe.data.test):
             used.append(Split.TEST)
-        _check_splits(counts, used, schema.classes, recipe, fold)
+        _check_splits(counts, used, schema.classes, _why_uneven(schema.rule, bucket_counts, schema.classes), fold)
         if inner_fold:
             used.append(Split.VALIDATION)  # Unchecked, since only the folds together need every class.
 
-        is_seen = bucket_counts.any(axis=0) & np.isin(splits, (Split.TRAIN, Split.VALIDATION))
-        seen = describe_seen(is_seen, schema, recipe.seed, timeline)
+        described = self._describe(splits, used, counts, fingerprint, folder)
+        more: dict[str, object] = {"fold": fold, "n_validation_folds": inner_fold.n_folds if inner_fold else 1}
         if recipe.promote.method != NONE and inner_fold is None:
-            seen = with_marked_rows(seen, assigner, schema, table, engine)
-        return SplitTable(
-            folder=folder,
-            rows={split.name.lower(): counts[split].tolist() for split in used},
-            fingerprint=f"{fingerprint % 2**64:016x}",
-            seen=seen,
-            n_unused=int(counts[Split.UNUSED].sum()),
-            fold=fold,
-            n_validation_folds=inner_fold.n_folds if inner_fold else 1,
-        )
+            more["seen"] = with_marked_rows(described.seen, assigner, schema, table, engine)
+        if timeline and unlabelled is not None:
+            more["unlabelled_since"] = timeline.period(
+                bucket_counts.any(axis=0) & (np.arange(N_BUCKETS) >= unlabelled)
+            )[0]
+        return described.model_copy(update=more)

@@ -8,6 +8,7 @@ from rarebird.data.column_profile import ColumnProfile
 from rarebird.data.columns import Column
 from rarebird.data.inference import SAYS_SO
 from rarebird.data.schema import Schema, decide_schema, refuse_unreadable
+from rarebird.data.splitting.rule import with_split_rule
 from rarebird.data.table import Table
 from rarebird.errors import InputError, listing
 from rarebird.evaluation.row_details import Details, find_details
@@ -44,10 +45,11 @@ def _treatment(column: Column, data: Table) -> str | None:
 
 
 def schema(context: Context) -> Schema:
-    """Decide what the classes are, and what each column is for."""
+    """Decide what the classes are, what each column is for, and how the rows are split."""
     data, treated = context.tables["data"], defaultdict(list)
     decided = decide_schema(context.tables, context.recipe)
     refuse_unreadable(data, decided.in_use, context.recipe.data.path, context.engine)
+    decided = with_split_rule(data, decided, context.recipe.split, context.engine)
     for role, table in context.tables.items():
         if n_rows := table.n_unlabelled:
             context.notes.append(f"Left out {n_rows:,} row(s) of the {role} table that have no label.")

@@ -37,8 +37,13 @@ def _choose(weights: dict[str, float], always_keep: list[str], keep: int, settin
 
 def select(context: Context) -> Selection:
     schema, settings, encoding = context.schema, context.recipe.select, context.features.encoding
-    sample = context.features.sample(context.sample, encoding.names)
-    names = encoding.public_names
+    lasting = [
+        name
+        for name, public in zip(encoding.names, encoding.public_names, strict=True)
+        if public not in context.features.left_out
+    ]
+    sample = context.features.sample(context.sample, lasting)
+    encoding, names = sample.encoding, sample.encoding.public_names
     kept, weights, convergence = names, {}, None
     if settings.method != NONE:
         weighting, always = _weigh(context, sample), set(schema.named["data.always_keep"])
@@ -46,7 +51,9 @@ def select(context: Context) -> Selection:
         forced = [name for name, source in zip(names, encoding.sources, strict=True) if always & set(source)]
         kept = _choose(weights, forced, settings.keep or weighting.n_worth_keeping, settings)
         convergence = weighting.convergence
-    left_out = {column.name: column.left_out for column in schema.columns if column.left_out}
+    left_out = {
+        column.name: column.left_out for column in schema.columns if column.left_out
+    } | context.features.left_out
     leaks = find_leaks(sample)
     selection = Selection(kept=kept, weights=weights, left_out=left_out, leaks=leaks, convergence=convergence)
     (context.outbox / "features.json").write_json(selection)

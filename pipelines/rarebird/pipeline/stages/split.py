@@ -3,9 +3,11 @@
 import numpy as np
 
 from rarebird.data.splitting.splits import SplitTable, Splitter
+from rarebird.data.table import read_at
 from rarebird.data.training_sample import TrainingSample, draw_sample
-from rarebird.features.sample import Sample
-from rarebird.features.transformer import fit_transformers, with_derived
+from rarebird.errors import listing
+from rarebird.features.carry_over import find_fleeting
+from rarebird.features.transformer import fit_transformers
 from rarebird.pipeline.artifacts import Features, Repeats
 from rarebird.pipeline.context import Context
 from rarebird.validation.duplicates import count_repeats, repeat_checks
@@ -19,6 +21,11 @@ def split(context: Context) -> SplitTable:
     if n_rows := splits.n_unused:
         why = "that have no time, or fall in the split's gaps or outside the window"
         context.notes = [f"Left out {n_rows:,} row(s) {why}."]
+    if since := splits.unlabelled_since:
+        context.notes.append(
+            f"From {since} on there are suspiciously few rare rows, as when labels have not arrived. Those are not "
+            "learnt from, and make the test's precision too low. To leave them out altogether, set data.until."
+        )
     return splits
 
 
@@ -46,13 +53,33 @@ def suite(context: Context) -> None:
 
 
 def features(context: Context) -> Features:
-    """Fit the transformers to the sample, and then bins or categories to every feature."""
+    """Fit the transformers to the sample, and then bins or categories to every feature. By time, find which last."""
     columns, rows = context.schema.features, context.sample.rows()
     table, labels = context.sample.read([column.name for column in columns]), rows["label"].copy()
     plain = [column.name for column in columns if column.is_plain]
     derived = fit_transformers(columns, table, labels, plain)
     names = plain + [name for group in derived for name in group.names]
-    types = {column.name: column.type for column in columns}
-    sample = Sample.of(with_derived(table, derived, names), labels, rows["rank"], derived, types)
-    (file := context.folder / "codes.npy").write_array(sample.codes)
-    return Features(encoding=sample.encoding, codes_file=file)
+    fitted = Features.fit(
+        context.sample,
+        derived,
+        names,
+        {column.name: column.type for column in columns},
+        context.schema.rule,
+        context.folder,
+    )
+    if not (time := context.schema.rule.time):
+        return fitted
+    times, encoding = read_at(time.in_rows, rows, context.tables["data"], context.engine), fitted.encoding
+    fleeting, always = (
+        find_fleeting(fitted.sample(context.sample, names), times, time.names),
+        set(context.schema.named["data.always_keep"]),
+    )
+    features = zip(names, encoding.public_names, encoding.sources, strict=True)
+    left_out = {
+        public: fleeting[name] for name, public, source in features if name in fleeting and not always & set(source)
+    }
+    if len(left_out) == len(names):
+        return fitted
+    for why in dict.fromkeys(left_out.values()):
+        context.notes.append(f"Left out {listing(name for name in left_out if left_out[name] == why)}: {why}.")
+    return fitted.model_copy(update={"left_out": left_out})

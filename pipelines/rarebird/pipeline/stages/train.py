@@ -35,13 +35,19 @@ def baseline(context: Context) -> StoredLearner:
     return StoredLearner("forest", context.folder)
 
 
-def _score_fold(context: Context, number: int) -> Predictions:
+def _score_fold(context: Context, number: int) -> Predictions | GateError:
+    """The error, if the rows before a period lack a class."""
     folder, tables = context.folder / str(number), {"data": context.tables["data"]}
     splitter = Splitter(tables, context.schema, context.recipe, context.engine)
-    split = splitter.split(folder / "split", context.split.fold, Fold(number, context.recipe.split.inner_folds or 1))
+    try:
+        split = splitter.split(
+            folder / "split", context.split.fold, Fold(number, context.recipe.split.inner_folds or 1)
+        )
+    except GateError as error:
+        return error
     given: dict[str, object] = {"ingest": tables, "schema": context.schema, "split": split}
-    # The sample merges a row's copies, which only groups can put in different folds.
-    if not context.recipe.split.group:
+    # The sample merges a row's copies, which only groups and times can put in different folds.
+    if not (context.schema.rule.group or context.schema.rule.time):
         sample = context.sample.narrowed(split.parts(tables["data"]), folder / "sample.npy")
         if np.unique(sample.rows()["label"]).size == len(context.schema.classes):
             given["sample"] = sample
@@ -50,19 +56,25 @@ def _score_fold(context: Context, number: int) -> Predictions:
     return predictions
 
 
-def _on_one_core(context: Context, number: int) -> Predictions:
+def _on_one_core(context: Context, number: int) -> Predictions | GateError:
     with ThreadEngine(1) as engine:
         return _score_fold(context.with_engine(engine), number)
 
 
 def folds(context: Context) -> Location:
-    """Score every training row with learners that were fitted without its fold, from the bins on."""
+    """Score training rows with learners that were fitted without its fold, from the bins on."""
     table, numbers = context.tables["data"], range(context.recipe.split.inner_folds or 1)
     if table.profile.n_rows * len(table.names) <= _ONE_TASK_CELLS and not context.recipe.uses_spark_libraries:
         by_fold = context.engine.map(partial(_on_one_core, context.with_engine(None)), numbers)
     else:
         by_fold = [_score_fold(context, number) for number in numbers]
-    held_out = Predictions.joined(by_fold)
+    scored, errors = (
+        [each for each in by_fold if isinstance(each, Predictions)],
+        [each for each in by_fold if isinstance(each, GateError)],
+    )
+    if errors and not (scored and context.schema.rule.time):
+        raise errors[0]
+    held_out = Predictions.joined(scored)
     if np.unique(held_out.rows["label"]).size < 2:
         raise GateError("Validation needs two classes, but the rare rows are all alike or in one group. Add others.")
     return held_out.save(context.folder / "scores")

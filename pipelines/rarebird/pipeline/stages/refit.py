@@ -1,0 +1,28 @@
+"""After a split by time, learn again from all rows, since the latest are the most like those to come."""
+
+from rarebird.data.splitting.splits import Splitter
+from rarebird.data.training_sample import draw_sample
+from rarebird.evaluation.predictions import MODEL
+from rarebird.pipeline.artifacts import Features, Fit
+from rarebird.pipeline.context import Context, fold_results
+from rarebird.pipeline.graph import STAGES, Step
+
+
+def refit(context: Context) -> Fit | None:
+    """The features, the blend and the threshold stay as they were chosen. None if no row was held back for its time."""
+    recipe, schema, table, folder = context.recipe, context.schema, context.tables["data"], context.folder
+    if not schema.rule.time or (recipe.split.is_out_of_fold and (recipe.data.test or not recipe.split.test)):
+        return None
+    split = Splitter({"data": table}, schema, recipe, context.engine).all_for_training(folder / "split")
+    sample, chosen = draw_sample(table, split, schema.features, folder, context.engine), context.encoded.encoding
+    features = Features.fit(sample, chosen.derived, chosen.names, chosen.types, schema.rule, folder)
+    given = {
+        "ingest": {"data": table},
+        "split": split,
+        "sample": sample,
+        "features": features,
+        "select": context.selection,
+    }
+    result_of, names = fold_results(context, given, folder), context.calibration.blends[MODEL].slopes
+    learners = {name: result_of(Step(STAGES["train"], name))[name] for name in names}
+    return Fit(split=split, sample=sample, encoding=result_of(Step(STAGES["encode"])).encoding, learners=learners)
