@@ -1,5 +1,6 @@
 """With no settings, the reported scores are those that fresh rows give, and promotion trusts no others."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import rarebird as package
 from rarebird.data.splitting.late_labels import first_unlabelled_bucket
-from tests.support import AUTO, learner_bytes, read_json, settings
+from tests.support import AUTO, QUICK, learner_bytes, model_bytes, rarebird_process, read_json, settings, split_rows
 
 PROMOTING = settings({"promote.method": "better"})
 
@@ -122,6 +123,51 @@ def test_groups_that_share_their_label_stay_whole(name, train):
     assert (metrics(run)["splitting"]["by"], metrics(run)["splitting"]["columns"]) == ("groups", [name])
     low, high = metrics(run)["test"]["intervals"]["roc_auc"]
     assert low < fresh_auc(run, customers(1)) < high < 0.85
+
+
+FOUND = {"time": lambda: dated(independent()), "groups": lambda: customers(0), "rows": independent}
+
+
+@pytest.mark.parametrize("by", FOUND)
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_inspect_shows_the_split_that_a_run_finds(by, suffix, rarebird, save, train):
+    file = save(FOUND[by](), suffix)
+    shown, ran = json.loads(rarebird("inspect", file, "--label", "label", "--json").out), metrics(train(file))
+    assert shown["splitting"] == {
+        "by": by,
+        "columns": ran["splitting"]["columns"],
+        "reason": ran["splitting"]["reason"],
+    }
+    roles = {column["name"]: column["role"] for column in shown["columns"] if column["role"]}
+    assert roles == {"time": {"date": "event time"}, "groups": {"customer": "entity"}, "rows": {}}[by]
+    assert f"since {ran['splitting']['reason']}." in rarebird("inspect", file, "--label", "label").out
+
+
+def test_inspect_finds_the_time_past_empty_files_and_malformed_rows_and_says_what_it_cannot_tell(rarebird, tmp_path):
+    table = dated(independent())
+    (folder := tmp_path / "parts").mkdir()
+    (folder / "a.csv").write_text(table.to_csv(index=False) + "1,2,3,4,5,6\n,,,\n")
+    (folder / "b.csv").write_text(table[:0].to_csv(index=False) + "1,2,3,4,5,6\n")
+    assert 'would split the rows by time, on "date"' in rarebird("inspect", folder, "--label", "label").out
+    assert "With --label" in rarebird("inspect", folder).out
+    table.assign(site=np.resize(["north", "south"], len(table))).to_csv(file := tmp_path / "sites.csv", index=False)
+    outcome = rarebird("inspect", file, "--label", "label", "--set", "split.time=site")
+    assert (outcome.code, "neither dates nor numbers" in outcome.out) == (0, True)
+
+
+@pytest.mark.parametrize("by", ["time", "groups"])
+def test_spark_finds_the_same_split_and_model(by, train, tmp_path):
+    table, folder, run = FOUND[by]().sample(frac=1, random_state=0), tmp_path / "parts", tmp_path / "on-spark"
+    folder.mkdir()
+    for i in range(2):  # A lone part would never leave the driver.
+        table[i::2].to_csv(folder / f"{i}.csv", index=False)
+    outcome = rarebird_process("run", folder, "--label", "label", "--out", run, *QUICK, "--master", "local[2]")
+    assert outcome.code == 0, outcome.err
+    local = train(folder)
+    assert metrics(run)["splitting"]["by"] == by
+    assert all(metrics(run)[key] == metrics(local)[key] for key in ("splitting", "test", "verdict"))
+    assert np.array_equal(split_rows(run), split_rows(local))
+    assert model_bytes(run) == model_bytes(local)
 
 
 def test_known_entities_are_split_by_row_and_new_ones_are_scored_too(train):

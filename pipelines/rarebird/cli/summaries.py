@@ -144,6 +144,10 @@ def print_inspection(found: Inspection) -> None:
     if found.classes:
         shares = ([value, f"{n:,}", f"{n / found.rows:.2%}"] for value, n in found.classes.items())
         _print_table(["Class", "Rows", "Share"], shares)
+    if rule := found.splitting:
+        _echo(f"A run would split the rows {wording.split_rule(rule.by, rule.columns, rule.reason)}.")
+    elif not found.label:
+        _echo("With --label, this also shows the event time or the groups by which a run would split the rows.")
 
 
 def print_structure(graph: Structure, graph_file: object, picture: object) -> None:

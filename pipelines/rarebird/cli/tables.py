@@ -42,7 +42,7 @@ def inspect(
     master: Master = None,
     cores: Cores = None,
 ) -> None:
-    """Show how a table is read: its rows, its columns with their types and roles, and its classes."""
+    """Show how a table is read: its rows, its columns with their types and roles, its classes and its split."""
     import json
 
     from rarebird.cli.progress import Steps

@@ -1,20 +1,26 @@
 """Describe a table as a run would read it, writing nothing."""
 
 import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Self
+
+import pyarrow as pa
 
 from rarebird.config.data import Kind, TypeName
 from rarebird.config.recipe import Recipe
-from rarebird.data.classes import count_classes
+from rarebird.data.classes import MOST_TRAINED_CLASSES, count_classes
 from rarebird.data.columns import Column, Role
 from rarebird.data.ingestion import find_label, ingest_source, reading_notes
 from rarebird.data.profile import MAX_CLASSES, LabelValue
-from rarebird.data.schema import decide_columns
+from rarebird.data.schema import Schema, SplitBy, decide_columns, decide_schema
+from rarebird.data.splitting.rule import with_split_rule
+from rarebird.data.table import Contents, Table
 from rarebird.engine import Engine
 from rarebird.errors import InputError
 from rarebird.io import Location, Record
 from rarebird.io.parsing.column_types import LOCAL, Category, ColumnType, Datetime, Number
-from rarebird.io.source import as_files, open_source
+from rarebird.io.source import Source, SourcePart, as_files, open_source
 
 
 def format_in_words(column_type: ColumnType) -> str | None:
@@ -62,6 +68,14 @@ class InspectedColumn(Record):
         )
 
 
+class InspectedSplit(Record):
+    """How a run would split the rows."""
+
+    by: SplitBy
+    columns: list[str]
+    reason: str
+
+
 class Inspection(Record):
     """What `rarebird inspect --json` prints."""
 
@@ -73,8 +87,34 @@ class Inspection(Record):
     missing_cells: int
     label: str | None
     classes: dict[LabelValue, int]
+    splitting: InspectedSplit | None  # It takes a label to tell.
     notes: list[str]
     columns: list[InspectedColumn]
+
+
+@dataclass(frozen=True)
+class _UnstoredPart:
+    """Reads like a `Part`, but from the user's own file: executors may share no folder to store a copy in."""
+
+    source: SourcePart
+    as_text: frozenset[str]
+
+    def read(self, names: Sequence[str], verbatim: Sequence[str] = ()) -> Iterator[tuple[slice, pa.Table]]:
+        start = 0
+        for table in self.source.read(names, verbatim, lambda malformed: None, self.as_text):
+            yield slice(start, start + table.num_rows), table
+            start += table.num_rows
+        if not start:  # A stored part is never empty, so its readers expect a table.
+            yield slice(0, 0), pa.table({name: pa.array([], pa.string()) for name in names})
+
+
+def _schema_of_a_run(
+    source: Source, contents: Contents, columns: list[Column], recipe: Recipe, engine: Engine
+) -> Schema:
+    as_text = frozenset(column.name for column in columns if not isinstance(column.type, Number))
+    parts = [_UnstoredPart(part, as_text) for part in source.parts]
+    table = Table(role="data", **dict(contents)).model_copy(update={"parts": parts})
+    return with_split_rule(table, decide_schema({"data": table}, recipe), recipe.split, engine)
 
 
 def inspect_table(recipe: Recipe, engine: Engine) -> Inspection:
@@ -83,10 +123,21 @@ def inspect_table(recipe: Recipe, engine: Engine) -> Inspection:
     with tempfile.TemporaryDirectory() as scratch:
         source = open_source(as_files(path, Location.of(scratch), engine), recipe.data, [label] if label else [])
         table, set_aside = ingest_source(source, find_label(source, label, path), recipe.data, None, engine)
-    if len(table.profile.label_counts) > MAX_CLASSES:
-        many = f'The label "{table.label}" has over {MAX_CLASSES:,} values.'
-        raise InputError(f"{many} Name the column that holds the class.")
-    columns = [column for column in decide_columns(table, recipe)[0] if not column.is_padding]
+        if len(table.profile.label_counts) > MAX_CLASSES:
+            many = f'The label "{table.label}" has over {MAX_CLASSES:,} values.'
+            raise InputError(f"{many} Name the column that holds the class.")
+        columns = [column for column in decide_columns(table, recipe)[0] if not column.is_padding]
+        classes, notes = count_classes(table.profile.label_counts), reading_notes(source, set_aside, "data")
+        splitting = None
+        if 2 <= len(classes) <= MOST_TRAINED_CLASSES:
+            try:
+                schema = _schema_of_a_run(source, table, columns, recipe, engine)
+            except InputError as error:  # The columns are still worth showing, since they help to mend it.
+                notes.append(f"A run could not split the rows. {error}")
+            else:
+                splitting = InspectedSplit(by=schema.rule.by, columns=schema.rule.names, reason=schema.rule.reason)
+                with_roles = {column.name: column for column in schema.columns}
+                columns = [with_roles[column.name] for column in columns]
     # Dates and free text count as nominal, unless the file itself declares them to be neither.
     counted = [column for column in columns if table.declared.get(column.name) not in ("date", "text")]
     n_numeric = sum(column.kind == "numeric" for column in counted)
@@ -98,7 +149,8 @@ def inspect_table(recipe: Recipe, engine: Engine) -> Inspection:
         nominal=len(counted) - n_numeric,
         missing_cells=sum(column.n_missing for column in columns),
         label=table.label,
-        classes=count_classes(table.profile.label_counts),
-        notes=reading_notes(source, set_aside, "data"),
+        classes=classes,
+        splitting=splitting,
+        notes=notes,
         columns=list(map(InspectedColumn.of, columns)),
     )

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Literal
 
 from rarebird.config.methods import NONE
 from rarebird.config.recipe import Recipe
@@ -45,6 +46,7 @@ _ROLES: dict[str, Role] = {
 }
 COLUMN_SETTINGS = (*_LEAVING_OUT, "data.always_keep", "data.nominal", "data.types", "data.formats")
 Named = dict[str, list[str]]  # By setting, the columns that the recipe names.
+SplitBy = Literal["time", "groups", "rows"]
 
 
 class SplitRule(Record):
@@ -54,6 +56,15 @@ class SplitRule(Record):
     group: str | None = None
     parts_copies: bool = False  # Equal rows may fall in different splits, since chance explains them.
     reason: str = ""
+
+    @property
+    def by(self) -> SplitBy:
+        return "time" if self.time else "groups" if self.group else "rows"
+
+    @property
+    def names(self) -> list[str]:
+        """Of the columns that it goes by."""
+        return self.time.names if self.time else as_list(self.group)
 
 
 class Schema(Record):

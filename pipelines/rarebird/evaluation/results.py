@@ -1,8 +1,7 @@
 """What a run publishes about its features and its model. `docs/commands.md` explains each field."""
 
-from typing import Literal
-
 from rarebird.data.profile import LabelValue
+from rarebird.data.schema import SplitBy
 from rarebird.evaluation.assessment import GoalOutcome
 from rarebird.evaluation.convergence import Convergence
 from rarebird.evaluation.metrics import Scores
@@ -32,7 +31,7 @@ class ClassBalance(Record):
 class Splitting(Record):
     """How the rows were split."""
 
-    by: Literal["time", "groups", "rows"]
+    by: SplitBy
     columns: list[str]
     reason: str
     periods: dict[str, tuple[str, str]]  # By split, and for "refit".

@@ -3,6 +3,7 @@
 import statistics
 
 from rarebird.data.classes import POSITIVE
+from rarebird.data.schema import SplitBy
 from rarebird.errors import listing
 from rarebird.evaluation.comparison import Comparison
 from rarebird.evaluation.metrics import BinaryScores, MulticlassScores, Scores
@@ -81,13 +82,17 @@ def verdict(metrics: Metrics) -> str:
     return f"Of every 100 alerts, {n_right} are right. Of every 100 positives, {n_missed} are missed."
 
 
+def split_rule(by: SplitBy, columns: list[str], reason: str) -> str:
+    how = {"time": f"by time, on {listing(columns)}", "groups": f"by {listing(columns)}", "rows": "at random"}
+    return f"{how[by]}, since {reason}"
+
+
 def splitting(metrics: Metrics) -> list[str]:
     """How the rows were split, and then each part."""
     if not (rule := metrics.splitting):
         return []
-    how = {"time": f"by time, on {listing(rule.columns)}", "groups": f"by {listing(rule.columns)}", "rows": "at random"}
     parts = metrics.rows | ({"refit": rule.refit_rows} if rule.refit_rows else {})
-    lines = [f"Split the rows {how[rule.by]}, since {rule.reason}."]
+    lines = [f"Split the rows {split_rule(rule.by, rule.columns, rule.reason)}."]
     for name, counts in parts.items():
         period = ", from {} to {}".format(*rule.periods[name]) if name in rule.periods else ""
         positives = f", {counts[POSITIVE]:,} positive" if len(counts) == 2 else ""
