@@ -103,8 +103,8 @@ def _named(table: Contents, recipe: Recipe, setting: str) -> list[str]:
     return names
 
 
-def _given(table: Contents, recipe: Recipe, named: Named) -> Given:
-    """The recipe's word counts for more than the file's."""
+def declared_types(table: Contents, recipe: Recipe, named: Named) -> dict[str, Declared]:
+    """By column. The recipe's word counts for more than the file's."""
     data = recipe.data
     declared = {name: Declared("the file", "nominal") for name, kind in table.declared.items() if kind == "nominal"}
     declared |= {name: Declared("the file", "datetime", written) for name, written in table.date_formats.items()}
@@ -116,8 +116,13 @@ def _given(table: Contents, recipe: Recipe, named: Named) -> Given:
         if types.get(name, "datetime") != "datetime":
             raise InputError(f'data.formats is for dates, but data.types has "{name}" as {types[name]}. Choose one.')
         declared[name] = Declared("data.formats", "datetime", written)
+    return declared
+
+
+def _given(table: Contents, recipe: Recipe, named: Named) -> Given:
+    declared = declared_types(table, recipe, named)
     roles = {name: role for setting, role in _ROLES.items() for name in named[setting]}
-    return Given(declared, roles, named["data.always_keep"], data.day_first, table.decimal)
+    return Given(declared, roles, named["data.always_keep"], recipe.data.day_first, table.decimal)
 
 
 def decide_columns(table: Contents, recipe: Recipe) -> tuple[list[Column], Named]:

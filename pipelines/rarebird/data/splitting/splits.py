@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from rarebird.arrays import Codes, Ints
+from rarebird.arrays import Bools, Codes, Ints
 from rarebird.config.methods import NONE
 from rarebird.config.recipe import Recipe
 from rarebird.data.classes import UNLABELLED, Classes
@@ -151,6 +151,12 @@ class Splitter:
     def _bucket_counts(self) -> Ints:
         return self.engine.reduce(partial(_count_part, self._assigner), self.tables["data"].parts, operator.iadd)
 
+    @cached_property
+    def _awaits_labels(self) -> Bools:
+        """By bucket: whether it is among the last ones in time, whose labels seem not to have arrived."""
+        first = first_unlabelled_bucket(self._bucket_counts) if self._assigner.timeline else None
+        return np.arange(N_BUCKETS) >= (N_BUCKETS if first is None else first)
+
     def _describe(
         self, splits: Codes, used: list[Split], counts: Ints, fingerprint: int, folder: Location
     ) -> SplitTable:
@@ -172,9 +178,7 @@ class Splitter:
 
     def all_for_training(self, folder: Location) -> SplitTable:
         """By time: all rows, but for any last ones whose labels have not arrived."""
-        splits = np.full(N_BUCKETS, Split.TRAIN, np.uint8)
-        if (unlabelled := first_unlabelled_bucket(self._bucket_counts)) is not None:
-            splits[unlabelled:] = Split.UNUSED
+        splits = np.where(self._awaits_labels, Split.UNUSED, Split.TRAIN).astype(np.uint8)
         counts, fingerprint = _write_rows(
             self._assigner, splits, _split_parts(self.tables["data"], folder), self.engine
         )
@@ -185,9 +189,8 @@ class Splitter:
         table, schema, recipe, engine = self.tables["data"], self.schema, self.recipe, self.engine
         assigner, timeline, bucket_counts = self._assigner, self._assigner.timeline, self._bucket_counts
         splits = _assign_splits(bucket_counts, recipe, timeline, fold)
-        unlabelled = first_unlabelled_bucket(bucket_counts) if timeline else None
-        if unlabelled is not None:  # They are still tested on, in case they truly have so few positives.
-            splits[unlabelled:][splits[unlabelled:] == Split.TRAIN] = Split.UNUSED
+        # Such rows are still tested on, in case they truly have so few positives.
+        splits[self._awaits_labels & (splits == Split.TRAIN)] = Split.UNUSED
         if inner_fold and timeline:
             splits = buckets.hold_out_period(
                 bucket_counts, splits, *inner_fold, timeline.n_buckets_in(recipe.split.gap)
@@ -212,8 +215,6 @@ class Splitter:
         more: dict[str, object] = {"fold": fold, "n_validation_folds": inner_fold.n_folds if inner_fold else 1}
         if recipe.promote.method != NONE and inner_fold is None:
             more["seen"] = with_marked_rows(described.seen, assigner, schema, table, engine)
-        if timeline and unlabelled is not None:
-            more["unlabelled_since"] = timeline.period(
-                bucket_counts.any(axis=0) & (np.arange(N_BUCKETS) >= unlabelled)
-            )[0]
+        if timeline and self._awaits_labels.any():
+            more["unlabelled_since"] = timeline.period(bucket_counts.any(axis=0) & self._awaits_labels)[0]
         return described.model_copy(update=more)

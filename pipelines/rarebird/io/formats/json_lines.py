@@ -33,7 +33,7 @@ def _leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, obj
             yield prefix + key, value
 
 
-def _as_column(values: list[Any]) -> pa.Array:
+def _numbers_or_text(values: list[Any]) -> pa.Array:
     """Numbers stay numbers, so that no decimal mark is in doubt, unless a float cannot hold them."""
     if all(value is None or type(value) is float or (type(value) is int and abs(value) < 2**53) for value in values):
         return pa.array(values)
@@ -49,7 +49,7 @@ def _parse_line_by_line(chunk: Chunk, file: Location, reject: Reject) -> tuple[i
         except ValueError, AttributeError, RecursionError:
             reject(Malformed(str(file), number, "the line is not one JSON object", line))
         check_width(len(names), file)
-    return len(rows), {name: _as_column([row.get(name) for row in rows]) for name in names}
+    return len(rows), {name: _numbers_or_text([row.get(name) for row in rows]) for name in names}
 
 
 def _parse_with_arrow(chunk: Chunk, known: Sequence[pa.Field] = (), if_unknown: str = "infer") -> pa.Table | None:

@@ -3,6 +3,7 @@
 A value is a float, a timestamp on the local clock, or text.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -45,11 +46,11 @@ def _are_in_utc(cells: Cells) -> bool:
     return cells.stored_zone in (UTC, "Etc/UTC")
 
 
-class _Quantity:
+class _Quantity(ABC):
     """A type whose values are floats, with NaN for a missing one."""
 
-    def _entries(self, cells: Cells) -> Floats:
-        raise NotImplementedError
+    @abstractmethod
+    def _entries(self, cells: Cells) -> Floats: ...
 
     def read(self, cells: Cells) -> pa.Array:
         return pa.array(cells.per_row(self._entries(cells)))

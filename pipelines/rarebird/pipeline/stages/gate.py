@@ -6,8 +6,7 @@ from rarebird.arrays import N_CODES
 from rarebird.config.training import GOALS_FOR_ANY_CLASSES
 from rarebird.data.column_profile import ColumnProfile
 from rarebird.data.columns import Column
-from rarebird.data.inference import SAYS_SO
-from rarebird.data.schema import Schema, decide_schema, refuse_unreadable
+from rarebird.data.schema import Schema, decide_schema, declared_types, refuse_unreadable
 from rarebird.data.splitting.rule import with_split_rule
 from rarebird.data.table import Table
 from rarebird.errors import InputError, listing
@@ -23,7 +22,7 @@ from rarebird.validation.profile_checks import profile_checks
 from rarebird.validation.suites import suite_checks
 
 
-def _treatment(column: Column, data: Table) -> str | None:
+def _treatment(column: Column, data: Table, is_declared: bool) -> str | None:
     """What is done with a column, if that is worth a note; {} stands for the columns."""
     profile = data.profile.columns.get(column.name, ColumnProfile())
     if column.left_out:
@@ -39,7 +38,7 @@ def _treatment(column: Column, data: Table) -> str | None:
             return f"Took {{}} as {'times of day' if name == 'time' else 'durations'}, in seconds."
         case Category() if column.n_distinct >= N_CODES:
             return f"Kept the {N_CODES - 1} commonest categories of {{}}; the rest count as missing."
-        case Category() if profile.n_words < profile.n_numbers and not column.reason.endswith(SAYS_SO):
+        case Category() if profile.n_words < profile.n_numbers and not is_declared:
             return "Took the numbers in {} as categories; rarebird inspect says why, and data.types overrules it."
     return None
 
@@ -53,8 +52,9 @@ def schema(context: Context) -> Schema:
     for role, table in context.tables.items():
         if n_rows := table.n_unlabelled:
             context.notes.append(f"Left out {n_rows:,} row(s) of the {role} table that have no label.")
+    declared = declared_types(data, context.recipe, decided.named)
     for column in decided.columns:
-        treated[_treatment(column, data)].append(column.name)
+        treated[_treatment(column, data, column.name in declared)].append(column.name)
     context.notes += [treatment.format(listing(names)) for treatment, names in treated.items() if treatment]
     if infinite := {column.name: column.n_infinite for column in decided.features if column.n_infinite}:
         context.notes.append(f"Took {sum(infinite.values()):,} infinite value(s) in {listing(infinite)} as extremes.")
