@@ -204,6 +204,15 @@ def test_one_test_positive_gives_a_wide_interval(train):
     assert np.ptp(test["intervals"]["roc_auc"]) > 0.8
 
 
+def test_a_calm_test_period_does_not_hide_that_the_rate_swings(train):
+    steady = dated(independent(20_000))
+    is_lull = (steady["date"].dt.day_of_year // 14 % 2 == 0) & (steady["date"] < "2024-10-10")
+    swinging = steady.assign(label=steady["label"] * ~(is_lull & (steady.index % 5 > 0)))
+    narrow, wide = (metrics(train(each))["test"] for each in (steady, swinging))
+    assert narrow["positives"] == wide["positives"]
+    assert np.ptp(wide["intervals"]["average_precision"]) > 1.5 * np.ptp(narrow["intervals"]["average_precision"])
+
+
 def test_a_floor_comes_with_its_chance_of_holding(attempt):
     table = independent(2000, strength=0.7)
     outcome, run = attempt(table, *settings({"decide.goal": "min_precision", "decide.precision": 0.5}))

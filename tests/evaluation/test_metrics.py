@@ -120,7 +120,7 @@ def test_a_threshold_from_a_dozen_positives_serves_new_rows_better_than_their_be
 def intervals(probabilities, counts, threshold):
     return Uncertainty.of(
         probabilities, counts, 1, threshold, of_units(np.arange(len(counts), dtype=np.uint64))
-    ).intervals()
+    ).intervals
 
 
 def test_intervals_cover_the_true_scores_about_as_often_as_they_claim():
@@ -135,7 +135,7 @@ def test_intervals_cover_the_true_scores_about_as_often_as_they_claim():
 def test_no_error_in_ten_positives_is_not_certainty_and_weights_add_no_evidence():
     rows, counts = scored(np.arange(100) / 100, (np.arange(100) >= 90).astype(int))
     plain = intervals(rows, counts, 0.895)
-    assert plain["tpr"] == pytest.approx([0.69, 1], abs=0.04)
+    assert plain["tpr"] == pytest.approx([0.78, 1], abs=0.04)
     assert intervals(rows, 50 * counts, 0.895)["tpr"] == pytest.approx(plain["tpr"])
 
 

@@ -1,6 +1,7 @@
 """Tune the decision for the goal on the validation rows, and measure it beside the baseline."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from operator import itemgetter
 
@@ -13,7 +14,7 @@ from rarebird.data.schema import SplitRule
 from rarebird.data.splitting.splits import SplitPart
 from rarebird.data.table import Tables
 from rarebird.engine import Engine
-from rarebird.evaluation.clusters import find_clusters, is_new_entity
+from rarebird.evaluation.clusters import find_units, is_new_entity, of_held_out_periods, of_periods, read_times
 from rarebird.evaluation.decision import Decision, Threshold, best_threshold, fit_decision, is_met, total_cost
 from rarebird.evaluation.intervals import Clusters, Uncertainty
 from rarebird.evaluation.metrics import (
@@ -78,6 +79,7 @@ class Assessment:
         self.tables = {"validation": tables["data"], "test": tables.get("test", tables["data"])}
         self.costs = {key: read_costs(details, self.tables[key], self.predictions[key], engine) for key in stored}
         self._scored: dict[tuple[str, str, int], ScoreCounts] = {}
+        self._uncertainties: dict[tuple[str, float], Uncertainty] = {}
         self.decision = self._decide(MODEL)
 
     def _decide(self, name: str) -> Decision:
@@ -102,20 +104,47 @@ class Assessment:
             more["cost"] = total_cost(rows.by_name[name], costs, decision.threshold)
             more["cost_with_no_alerts"] = float(costs[:, POSITIVE].sum())
         if with_intervals:
-            more["intervals"] = self._uncertainty(name, decision.threshold).intervals()
+            more["intervals"] = self._uncertainty(name, decision.threshold).intervals
         return measure(scored, *scored.at(decision.threshold)).model_copy(update=more)
 
     @cached_property
+    def times(self) -> dict[str, Floats]:
+        """By split, each row's event time. Empty if the reported rows have none."""
+        rule, engine = self._rule, self._engine
+        read = {key: read_times(rule, self.tables[key], each.rows, engine) for key, each in self.predictions.items()}
+        return {key: times for key, times in read.items() if times is not None and read[self.split] is not None}
+
+    @cached_property
     def _clusters(self) -> Clusters:
-        return find_clusters(self._rule, self.tables[self.split], self.predictions[self.split].rows, self._engine)
+        rows = self.predictions[self.split].rows
+        if self.times:
+            return of_periods(self.times[self.split], rows["key"])
+        return find_units(self._rule, self.tables[self.split], rows, self._engine)
+
+    @cached_property
+    def _held_out_periods(self) -> Clusters:
+        keys = np.concatenate([self.predictions[split].rows["key"] for split in self.times])
+        return of_held_out_periods(np.concatenate(list(self.times.values())), keys, self.times[self.split].size)
+
+    def _over_held_out_periods(self, name: str, threshold: float) -> Uncertainty | None:
+        if not (splits := [self.predictions[split] for split in self.times]):
+            return None
+        probabilities = np.vstack([rows.by_name[name] for rows in splits])
+        counts = np.vstack([rows.counts for rows in splits])
+        return Uncertainty.of(probabilities, counts, POSITIVE, threshold, self._held_out_periods)
 
     def _uncertainty(self, name: str, threshold: float) -> Uncertainty:
-        rows = self.predictions[self.split]
-        return Uncertainty.of(rows.by_name[name], rows.counts, POSITIVE, threshold, self._clusters)
+        if (key := (name, threshold)) not in self._uncertainties:
+            rows = self.predictions[self.split]
+            alone = Uncertainty.of(rows.by_name[name], rows.counts, POSITIVE, threshold, self._clusters)
+            self._uncertainties[key] = replace(alone, held_out=self._over_held_out_periods(name, threshold))
+        return self._uncertainties[key]
 
     def verdict(self) -> Verdict:
-        rows = self.predictions[self.split]
-        return judge(rows.by_name[MODEL], rows.by_name.get(BASELINE), rows.counts, self._clusters)
+        rows, shown = self.predictions[self.split], None
+        if isinstance(self.decision, Threshold):
+            shown = self._uncertainty(MODEL, self.decision.threshold).intervals["roc_auc"]
+        return judge(rows.by_name[MODEL], rows.by_name.get(BASELINE), rows.counts, self._clusters, shown)
 
     def _chance_of_holding(self, goal: DecideSettings, threshold: float) -> float | None:
         """Of a cap or a floor, on fresh rows."""

@@ -18,7 +18,8 @@ from rarebird.io.parsing.cells import Cells
 from rarebird.kernels.hashing import rehash
 
 _N_CLUSTERS = 40
-_N_PERIODS = 6  # Few, so that each outlasts a burst.
+_N_PERIODS = 6  # Of the reported rows. Few, so that each outlasts a burst.
+_MOST_PERIODS = 18  # Of all held-out rows.
 
 
 def _numbered(values: NDArray[Any]) -> Ints:
@@ -30,9 +31,9 @@ def of_units(hashes: Words) -> Clusters:
     return Clusters(_numbered(rehash(hashes.copy(), np.uint64(1))) % _N_CLUSTERS, _numbered(hashes))
 
 
-def of_periods(times: Floats, keys: Words) -> Clusters:
+def of_periods(times: Floats, keys: Words, n_periods: int = _N_PERIODS) -> Clusters:
     """Equal times stay together."""
-    periods = _numbered(np.searchsorted(np.sort(times), times) * _N_PERIODS // times.size)
+    periods = _numbered(np.searchsorted(np.sort(times), times) * n_periods // times.size)
     return Clusters(periods, _numbered(keys)) if periods.max() > 1 else of_units(keys)
 
 
@@ -41,10 +42,20 @@ def _ids(name: str, wanted: tuple[Part, Ints]) -> Words:
     return np.concatenate([Cells.of(table[name]).hashes() for table in part.take([name], rows)])
 
 
-def find_clusters(rule: SplitRule, table: Table, rows: NDArray[Any], engine: Engine) -> Clusters:
-    """rows: of PREDICTED_ROW. A supplied test set may lack the time or the groups."""
+def of_held_out_periods(times: Floats, keys: Words, n_reported: int) -> Clusters:
+    """Of about the length that the reported rows' own periods have."""
+    return of_periods(times, keys, min(_MOST_PERIODS, round(_N_PERIODS * times.size / n_reported)))
+
+
+def read_times(rule: SplitRule, table: Table, rows: NDArray[Any], engine: Engine) -> Floats | None:
+    """rows: of PREDICTED_ROW. A supplied test set may lack the time."""
     if rule.time and set(rule.time.names) <= set(table.names):
-        return of_periods(np.nan_to_num(read_at(rule.time.in_rows, rows, table, engine)), rows["key"])
+        return np.nan_to_num(read_at(rule.time.in_rows, rows, table, engine))
+    return None
+
+
+def find_units(rule: SplitRule, table: Table, rows: NDArray[Any], engine: Engine) -> Clusters:
+    """Groups, or else copies. A supplied test set may lack the groups."""
     if rule.group and rule.group in table.names:
         groups = read_at(partial(_ids, rule.group), rows, table, engine)
         return of_units(np.where(groups == 0, rows["key"], groups))

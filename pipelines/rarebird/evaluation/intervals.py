@@ -1,7 +1,8 @@
 """How far scores may lie from those of fresh rows, when positives are few and rows come in clusters.
 
 Two intervals are joined. One takes the counts for random, and allows for a positive that was not drawn. The other
-leaves out one cluster at a time, and so sees how groups or periods differ.
+leaves out one cluster at a time, and so sees how groups or periods differ. A test's few periods may happen to be
+calm, so the validation rows lend theirs.
 """
 
 from dataclasses import dataclass
@@ -53,6 +54,7 @@ class Uncertainty:
     n_flagged: int  # Of the steps.
     unit_sizes: Floats  # (2,): how many counts one independent row is worth, by Kish's formula.
     found: dict[str, float]
+    held_out: Self | None = None  # By time: these rows and the validation rows, in periods.
 
     @classmethod
     def of(cls, probabilities: Floats, counts: Floats, label: int, threshold: float, clusters: Clusters) -> Self:
@@ -77,18 +79,33 @@ class Uncertainty:
         return _figures(np.maximum(0, self.counts[:, :, None] - self.by_cluster), self.n_flagged)
 
     def _drawn(self, side_on_top: int) -> dict[str, Floats]:
-        """With one more row of that class ranked first and one of the other last, after Clopper and Pearson."""
-        shapes = np.pad(self.counts / self.unit_sizes[:, None], ((0, 0), (1, 1)))
-        shapes[side_on_top, 0] = shapes[1 - side_on_top, -1] = 1
+        """With half a row more of that class ranked first, and of the other last, as in Jeffreys's interval."""
+        # Gamma draws add up, so a stretch of negatives on one side of the threshold needs only one.
+        is_cut = np.convolve(self.counts[POSITIVE] > 0, [1, 1])[:-1] > 0
+        starts = np.flatnonzero(is_cut | np.isin(np.arange(is_cut.size), [0, self.n_flagged]))
+        shapes = np.pad(np.add.reduceat(self.counts, starts, axis=1) / self.unit_sizes[:, None], ((0, 0), (1, 1)))
+        shapes[side_on_top, 0] = shapes[1 - side_on_top, -1] = 0.5
         draws = generator(0, "intervals").gamma(shapes[:, :, None], size=(*shapes.shape, _N_DRAWS))
-        return _figures(draws * self.unit_sizes[:, None, None], self.n_flagged + 1)
+        return _figures(draws * self.unit_sizes[:, None, None], int(np.count_nonzero(starts < self.n_flagged)) + 1)
 
+    def _log_odds_margin(self, key: str) -> float:
+        """How far the clusters say that a figure may be off. In log-odds, an interval near 0 or 1 leans away."""
+        clustered = self.held_out or self
+        if not 0 < (found := clustered.found[key]) < 1:
+            return 0.0
+        half = margin(clustered.without_each[key]) / (found * (1 - found))
+        if not self.held_out:
+            return half
+        # The variance of these rows, which are fewer, plus that of a coming stretch as long as all the held-out ones.
+        return half * float(np.sqrt(self.held_out.counts.sum() / self.counts.sum() + 1))
+
+    @cached_property
     def intervals(self) -> dict[str, Interval]:
         worse, better, intervals = self._drawn(NEGATIVE), self._drawn(POSITIVE), {}
         for key, found in self.found.items():
             ends = [found, np.quantile(worse[key], _TAIL), np.quantile(better[key], 1 - _TAIL)]
-            if 0 < found < 1:  # In log-odds, an interval near 0 or 1 leans away from it.
-                half = margin(self.without_each[key]) / (found * (1 - found))
+            if 0 < found < 1:
+                half = self._log_odds_margin(key)
                 ends += [expit(logit(found) - half), expit(logit(found) + half)]
             intervals[key] = [float(min(ends)), float(max(ends))]
         return intervals
@@ -99,6 +116,5 @@ class Uncertainty:
         right, wrong = {"precision": (tp, fp), "tpr": (tp, fn), "tnr": (tn, fp)}[key]
         unit = self.unit_sizes[NEGATIVE if key == "tnr" else POSITIVE]
         if right and wrong:
-            variance = (margin(self.without_each[key]) / 1.96) ** 2
-            unit = max(unit, variance * (right + wrong) ** 3 / (right * wrong))
+            unit = max(unit, (self._log_odds_margin(key) / 1.96) ** 2 * right * wrong / (right + wrong))
         return float(1 - betainc(right / unit + 0.5, wrong / unit + 0.5, floor))

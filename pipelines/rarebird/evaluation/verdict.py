@@ -41,14 +41,16 @@ def _interval(gains: Floats, least_margin: float = 0) -> Interval:
     return np.clip([gains[0] - half, gains[0] + half], -1, 1).tolist()
 
 
-def judge(probabilities: Floats, baseline: Floats | None, counts: Floats, clusters: Clusters) -> Verdict:
-    """probabilities, baseline, counts: (n_rows, n_classes)."""
+def judge(
+    probabilities: Floats, baseline: Floats | None, counts: Floats, clusters: Clusters, shown: Interval | None = None
+) -> Verdict:
+    """probabilities, baseline, counts: (n_rows, n_classes). shown: the interval of ROC AUC that is reported."""
     ours = _by_class(probabilities, counts, clusters)
     # With few positives the clusters can agree by luck, so the margin is at least that of a random ranking.
     of_random = np.mean([np.sqrt((each.unit_sizes / each.counts.sum(axis=1)).sum() / 12) for each in ours])
     over_chance, over_baseline = _interval(_mean(ours, "roc_auc") - 0.5, 1.96 * float(of_random)), None
     if len(ours) == 1:  # Or the verdict could contradict the interval that is shown beside it.
-        low, high = ours[0].intervals()["roc_auc"]
+        low, high = shown or ours[0].intervals["roc_auc"]
         over_chance = [min(over_chance[0], low - 0.5), max(over_chance[1], high - 0.5)]
     if baseline is not None:
         theirs = _by_class(baseline, counts, clusters)
