@@ -45,7 +45,8 @@ def in_bursts(rng: np.random.Generator, scale: int) -> pd.DataFrame:
     return labelled(rng, x, rates - 4, date=start + days).assign(x0=x[:, 0] + levels)
 
 
-def covered(make, seed: int) -> list[bool]:
+def trial(make, seed: int) -> list[tuple[bool, float]]:
+    """For each metric, whether the interval holds the fresh value, and its width."""
     rng = np.random.default_rng(seed)
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         result = rarebird.run(make(rng, 1), "label", settings=QUICK, out=folder)
@@ -53,14 +54,15 @@ def covered(make, seed: int) -> list[bool]:
     truth, flagged = fresh["label"].to_numpy(bool), scored["prediction"].to_numpy(bool)
     ranking = [score(truth, scored["probability"]) for score in (roc_auc_score, average_precision_score)]
     values = [*ranking, flagged[truth].mean(), truth[flagged].sum() / max(1, flagged.sum())]
-    return [intervals[key][0] <= value <= intervals[key][1] for key, value in zip(KEYS, values, strict=True)]
+    ends = (intervals[key] for key in KEYS)
+    return [(low <= value <= high, high - low) for (low, high), value in zip(ends, values, strict=True)]
 
 
-def main(n_tables: int = N_TABLES, first_seed: int = 1000) -> None:
+def main(n_tables: int = N_TABLES, first_seed: int = 5000) -> None:
     rows = []
     for name, make in {"Few positives": few_positives, "Groups": grouped, "Bursts in time": in_bursts}.items():
-        shares = np.mean([covered(make, first_seed + i) for i in range(n_tables)], axis=0)
-        rows.append([name, *(f"{share:.1%}" for share in shares)])
+        means = np.mean([trial(make, first_seed + i) for i in range(n_tables)], axis=0)
+        rows.append([name, *(f"{share:.1%} ({width:.2f})" for share, width in means)])
     print_table([f"Of {n_tables} tables", "ROC AUC", "Average precision", "Recall", "Precision"], rows)
 
 

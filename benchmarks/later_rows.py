@@ -10,9 +10,9 @@ import pandas as pd
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import rarebird
-from benchmarks.timing import ROOT, print_table
+from benchmarks.timing import REAL_DATA, print_table
 
-SHARED = ROOT.parent / "shared"
+GENERATOR = REAL_DATA.parent / "tools" / "card_events.py"
 TABLES = ("flights", "kick", "hotel_noshow", "west_nile")
 GAP, FIRST_DAY, N_WEEKS = 7, 36, 12
 SHUFFLED_WEEK, ZEROED_WEEK = 4, 8
@@ -20,7 +20,7 @@ SHUFFLED_WEEK, ZEROED_WEEK = 4, 8
 
 def card_events(n_rows: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:
     """The table, and each row's day."""
-    table = runpy.run_path(str(SHARED / "tools" / "card_events.py"))["simulate"](n_rows, seed).to_pandas()
+    table = runpy.run_path(str(GENERATOR))["simulate"](n_rows, seed).to_pandas()
     return table.rename(columns={"fraud": "label"}), (table["timestamp"] - table["timestamp"].min().normalize()).dt.days
 
 
@@ -31,6 +31,34 @@ def reported_and_later(name: str, train: pd.DataFrame, later: pd.DataFrame, sett
     truths = [score(later["label"], scores) for score in (roc_auc_score, average_precision_score)]
     pairs = zip((reported["roc_auc"], reported["average_precision"]), truths, strict=True)
     return [name, *(f"{value:.3f}" for pair in pairs for value in pair)]
+
+
+def beside_a_random_split(name: str, train: pd.DataFrame, test: pd.DataFrame) -> list[str]:
+    """How the rows are split with no settings, and what that and a split by rows give on the test file."""
+    splits, scores = [], []
+    for settings in ({}, {"split.time": "none", "split.group": "none"}):
+        with tempfile.TemporaryDirectory() as folder:
+            result = rarebird.run(train, "label", settings=settings, out=folder)
+            splits.append(result.metrics["splitting"]["by"])
+            scores.append(np.asarray(result.model.score(test)["probability"]))
+    precisions = [f"{average_precision_score(test['label'], each):.3f}" for each in scores]
+    return [name, splits[0], *precisions, "yes" if np.array_equal(*scores) else "no"]
+
+
+def with_birth_dates(table: pd.DataFrame) -> pd.DataFrame:
+    """Under a name that does not say what they are."""
+    return table.assign(d=np.datetime64("1935-01-01") + np.random.default_rng(0).integers(70 * 365, size=len(table)))
+
+
+def independent_rows() -> None:
+    folders = sorted(file.parent for file in REAL_DATA.glob("quality/*/train.parquet"))
+    rows = []
+    for folder in folders:
+        tables = [pd.read_parquet(folder / f"{part}.parquet") for part in ("train", "test")]
+        rows.append(beside_a_random_split(f"`{folder.name}`", *tables))
+        if folder.name == "mammography":
+            rows.append(beside_a_random_split("The same, with birth dates", *map(with_birth_dates, tables)))
+    print_table(["Table", "Split by", "Average precision", "With a split by rows", "Equal probabilities"], rows)
 
 
 def broken(table: pd.DataFrame, week: int, rows: np.ndarray) -> pd.DataFrame:
@@ -66,13 +94,11 @@ def replay(folder: Path, only_newest: bool, seed: int) -> list[object]:
     return [what, n_promoted, n_broken, f"{np.mean(shortfalls):.3f}", f"{max(shortfalls):.3f}"]
 
 
-def main(seed: int = 7) -> None:
+def main(seed: int = 5000) -> None:
     warnings.simplefilter("ignore")
     rows = []
     for name in TABLES:
-        train, later = (
-            pd.read_parquet(SHARED / "data" / "raw" / name / f"{part}.parquet") for part in ("train", "test")
-        )
+        train, later = (pd.read_parquet(REAL_DATA / "raw" / name / f"{part}.parquet") for part in ("train", "test"))
         rows.append(reported_and_later(f"`{name}`", train, later, {}))
     table, days = card_events(500_000, seed)
     rows.append(reported_and_later("Card events", table[days < 90 - GAP], table[days >= 90], {"split.gap": GAP}))
@@ -80,7 +106,8 @@ def main(seed: int = 7) -> None:
     with tempfile.TemporaryDirectory() as folder:
         rows = [replay(Path(folder, str(only_newest)), only_newest, seed) for only_newest in (False, True)]
     print_table(["The fault is in", "Promotions", "Of broken models", "Champion's shortfall, mean", "Worst week"], rows)
+    independent_rows()
 
 
-if __name__ == "__main__" and SHARED.exists():
+if __name__ == "__main__" and REAL_DATA.exists():
     main()

@@ -260,6 +260,40 @@ def test_a_model_whose_newest_rows_are_broken_is_not_promoted(train):
     assert (broken["promoted"], "since the champion was trained" in broken["reason"]) == (False, True)
 
 
+@pytest.fixture(scope="module")
+def two_signals():
+    """With the newest three weeks marked."""
+    table = dated(independent(30_000))
+    logits = 2.5 * table["a"] + 1.2 * table["b"] - 6
+    table["label"] = 1 * (np.random.default_rng(1).random(len(table)) < expit(logits))
+    return table, table["date"] >= "2024-12-08"
+
+
+@pytest.mark.parametrize(
+    ("damage", "said"),
+    [
+        (lambda rows: rows.assign(b=0.0), 'one value of "b"'),
+        (lambda rows: rows.assign(a=np.where(rows.index % 4, rows["a"][::-1], rows["a"])), "Its average precision is"),
+        (lambda rows: rows.assign(label=rows["label"] * (rows.index % 3 > 0)), None),
+    ],
+    ids=["a minor column is stuck", "the main column is mostly misaligned", "positives are only fewer"],
+)
+def test_newest_rows_that_still_beat_chance_may_be_broken(damage, said, two_signals, train):
+    table, is_new = two_signals
+    changes = (*PROMOTING, "--set", "train.learners=additive", "--set", "select.method=none")
+    assert promotion(train(table[~is_new], *changes))["promoted"]
+    outcome = promotion(train(pd.concat([table[~is_new], damage(table[is_new])]), *changes))
+    assert (outcome["scores"] is None) == bool(said)
+    assert not said or (not outcome["promoted"] and said in outcome["reason"])
+
+
+def test_a_column_that_changes_once_a_month_is_not_stuck(two_signals, train):
+    table, is_new = two_signals
+    table, changes = table.assign(rate=table["date"].dt.month % 5), (*PROMOTING, "--set", "data.always_keep=rate")
+    train(table[~is_new], *changes, "--set", "train.learners=nb")
+    assert promotion(train(table, *changes, "--set", "train.learners=nb"))["scores"]
+
+
 def test_other_missing_values_do_not_make_seen_rows_pass_for_new(train):
     table = independent(6000).assign(b=lambda each: each["b"].where(each.index % 2 == 0, -999))
     first = train(table, *PROMOTING)

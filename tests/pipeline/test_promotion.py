@@ -8,8 +8,12 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
+from rarebird.config.recipe import Recipe
 from rarebird.data.splitting.buckets import Split
+from rarebird.evaluation.decision import Threshold
+from rarebird.evaluation.predictions import MODEL, PREDICTED_ROW, Predictions
 from rarebird.io.conditional import write_if_absent
 from rarebird.io.location import Location
 from rarebird.model import registry as registries
@@ -81,6 +85,35 @@ def test_with_a_time_only_later_rows_count_and_the_past_never_wins(challenge, ta
     past = challenge(table, **by_time, **{"data.until": "2025-03-01"})
     assert (past.promoted, past.reason[:24]) == (False, "Only 0 rare test row(s) ")
     assert challenge(table, **by_time, **{"split.test": 0.4}).scores["rows"] == 600
+
+
+@pytest.mark.parametrize(
+    ("cut", "is_fresher", "changes", "wins"),
+    [
+        (0.45, True, {}, True),
+        (-1.5, True, {}, False),
+        (0.45, False, {}, False),
+        (0.45, True, {"promote.metric": "tpr_x_tnr"}, False),
+    ],
+    ids=["a tie", "a clear loss", "no later rows", "the metric is named"],
+)
+def test_a_fresher_model_that_ranks_better_wins_a_tie_at_its_threshold(cut, is_fresher, changes, wins):
+    rng, rows = np.random.default_rng(0), np.zeros(3000, PREDICTED_ROW)
+    rows["key"], rows["label"], rows["weight"] = np.arange(3000), rng.random(3000) < 0.05, 1
+    sharp = rows["label"] + rng.normal(size=3000)
+    ours, theirs = (expit(np.column_stack([-each, each])) for each in (sharp, sharp + rng.normal(0, 0.5, 3000)))
+    recipe = Recipe().changed(changes)
+    assessment = SimpleNamespace(
+        predictions={"test": Predictions(rows, {MODEL: ours})},
+        times={"test": np.arange(3000.0)},
+        costs={"test": None},
+        decision=Threshold(threshold=expit(cut)),
+        goal=recipe.decide,
+    )
+    challenger = Challenger(assessment, None, recipe, None, [], None)
+    is_better, _, duel = challenger._duel(Threshold(threshold=expit(0.5)), theirs, np.ones(3000, bool), is_fresher)
+    assert duel.challenger < duel.champion
+    assert is_better == wins
 
 
 def test_a_window_takes_its_days_before_the_run_s_end(train, attempt, table):

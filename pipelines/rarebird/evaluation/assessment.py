@@ -122,16 +122,20 @@ class Assessment:
         return find_units(self._rule, self.tables[self.split], rows, self._engine)
 
     @cached_property
-    def _held_out_periods(self) -> Clusters:
-        keys = np.concatenate([self.predictions[split].rows["key"] for split in self.times])
-        return of_held_out_periods(np.concatenate(list(self.times.values())), keys, self.times[self.split].size)
+    def held_out_by_time(self) -> tuple[Predictions, Floats]:
+        """The rows of all splits that have times, and those times."""
+        splits = [self.predictions[split] for split in self.times]
+        names = self.predictions[self.split].by_name
+        by_name = {name: np.vstack([each.by_name[name] for each in splits]) for name in names}
+        rows = np.concatenate([each.rows for each in splits])
+        return Predictions(rows, by_name), np.concatenate(list(self.times.values()))
 
     def _over_held_out_periods(self, name: str, threshold: float) -> Uncertainty | None:
-        if not (splits := [self.predictions[split] for split in self.times]):
+        if not self.times:
             return None
-        probabilities = np.vstack([rows.by_name[name] for rows in splits])
-        counts = np.vstack([rows.counts for rows in splits])
-        return Uncertainty.of(probabilities, counts, POSITIVE, threshold, self._held_out_periods)
+        held_out, times = self.held_out_by_time
+        periods = of_held_out_periods(times, held_out.rows["key"], self.times[self.split].size)
+        return Uncertainty.of(held_out.by_name[name], held_out.counts, POSITIVE, threshold, periods)
 
     def _uncertainty(self, name: str, threshold: float) -> Uncertainty:
         if (key := (name, threshold)) not in self._uncertainties:

@@ -31,9 +31,13 @@ def of_units(hashes: Words) -> Clusters:
     return Clusters(_numbered(rehash(hashes.copy(), np.uint64(1))) % _N_CLUSTERS, _numbered(hashes))
 
 
+def period_numbers(times: Floats, n_periods: int) -> Ints:
+    """By row, for up to so many periods of about as many rows. Equal times stay together."""
+    return _numbered(np.searchsorted(np.sort(times), times) * n_periods // times.size)
+
+
 def of_periods(times: Floats, keys: Words, n_periods: int = _N_PERIODS) -> Clusters:
-    """Equal times stay together."""
-    periods = _numbered(np.searchsorted(np.sort(times), times) * n_periods // times.size)
+    periods = period_numbers(times, n_periods)
     return Clusters(periods, _numbered(keys)) if periods.max() > 1 else of_units(keys)
 
 

@@ -90,14 +90,15 @@ class Uncertainty:
 
     def _log_odds_margin(self, key: str) -> float:
         """How far the clusters say that a figure may be off. In log-odds, an interval near 0 or 1 leans away."""
-        clustered = self.held_out or self
+        # The verdict rests on ROC AUC, and must come from the reported rows alone.
+        clustered = self.held_out if self.held_out and key != "roc_auc" else self
         if not 0 < (found := clustered.found[key]) < 1:
             return 0.0
         half = margin(clustered.without_each[key]) / (found * (1 - found))
-        if not self.held_out:
+        if clustered is self:
             return half
         # The variance of these rows, which are fewer, plus that of a coming stretch as long as all the held-out ones.
-        return half * float(np.sqrt(self.held_out.counts.sum() / self.counts.sum() + 1))
+        return half * float(np.sqrt(clustered.counts.sum() / self.counts.sum() + 1))
 
     @cached_property
     def intervals(self) -> dict[str, Interval]:

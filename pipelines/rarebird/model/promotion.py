@@ -1,5 +1,6 @@
 """Compare a challenger with the champion, on test rows that neither has seen."""
 
+import operator
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,20 +12,20 @@ from rarebird.config.training import GOALS_FOR_ANY_CLASSES
 from rarebird.data.classes import POSITIVE
 from rarebird.data.schema import Schema
 from rarebird.data.splitting.seen_rows import SeenTimes, Unseen, tell_unseen
-from rarebird.data.table import Part, by_part, read_at
+from rarebird.data.table import Part, by_part
 from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
 from rarebird.evaluation.assessment import Assessment
-from rarebird.evaluation.clusters import of_units
+from rarebird.evaluation.broken_feed import FEWEST_TO_TELL, find_collapse, stuck_columns
+from rarebird.evaluation.clusters import of_periods, of_units
 from rarebird.evaluation.decision import Decision, Threshold, total_cost
+from rarebird.evaluation.intervals import margin
 from rarebird.evaluation.metrics import ScoreCounts, f_beta
 from rarebird.evaluation.predictions import MODEL
 from rarebird.evaluation.verdict import judge
 from rarebird.io import Location, Record, load_once
 from rarebird.model.folder import Model, Provenance
 from rarebird.model.registry import BACKTEST, Event, ModelRegistry, lineage
-
-_FEWEST_TO_TELL = 20  # Rare rows. With fewer, a sound model would often fail.
 
 
 class Duel(Record):
@@ -66,6 +67,7 @@ class Challenger:
     schema: Schema
     recipe: Recipe
     provenance: Provenance
+    columns: list[str]  # Those that the model reads.
     engine: Engine
 
     @property
@@ -75,10 +77,10 @@ class Challenger:
         is_one_number = goal in (*GOALS_FOR_ANY_CLASSES, "f_beta", "cost")
         return self.recipe.promote.metric or (goal if is_one_number else "average_precision")
 
-    def _value(self, decision: Decision, probabilities: Floats, rows: Bools) -> float:
+    def _value(self, metric: str, decision: Decision, probabilities: Floats, rows: Bools) -> float:
         counts, costs = self.assessment.predictions["test"].counts[rows], self.assessment.costs["test"]
-        if self._metric not in ("cost", "f_beta"):
-            return getattr(decision.measure(probabilities[rows], counts), self._metric)
+        if metric not in ("cost", "f_beta"):
+            return getattr(decision.measure(probabilities[rows], counts), metric)
         assert isinstance(decision, Threshold)
         if costs is not None:
             return total_cost(probabilities[rows], costs[rows], decision.threshold)
@@ -100,22 +102,65 @@ class Challenger:
         is_unseen, probabilities = zip(*self.engine.map(task, wanted), strict=True)
         return np.concatenate(is_unseen)[order], np.vstack(probabilities)[order]
 
-    def _holds_on_newest_rows(self, champion: Location) -> bool:
-        """A feed may have broken since, and a refit has then learnt from its rows."""
-        seen, test, table = (
-            Provenance.load(champion).seen,
-            self.assessment.predictions["test"],
-            self.assessment.tables["test"],
-        )
-        if not (isinstance(seen, SeenTimes) and (time := self.schema.rule.time)):
-            return True
-        is_new = read_at(time.in_rows, test.rows, table, self.engine) > seen.until
+    def _sign_of_a_broken_feed(self, until: float) -> str | None:
+        """In the rows after that time, beside the held-out rows before it."""
+        tables, engine = self.assessment.tables, self.engine
+        held_out, times = self.assessment.held_out_by_time
+        is_new, since = times > until, "since the champion was trained"
+        # The rows of a supplied test set lie in another table, and no refit learns from them.
+        if tables["test"] is tables["validation"] and (
+            stuck := stuck_columns(self.columns, tables["test"], held_out.rows, times, is_new, engine)
+        ):
+            return f"Nearly all rows {since} have one value of {listing(stuck)}, unlike those before."
+        if collapse := find_collapse(held_out, times, is_new):
+            new, poorest = collapse
+            return f"Its average precision is {new:.3f} on the rows {since}, and at least {poorest:.3f} before."
+        return None
+
+    def _fault_in_newest_rows(self, until: float) -> str | None:
+        """Only the refit has learnt from the rows since the champion's, and the duel cannot see what they did to it."""
+        test, times = self.assessment.predictions["test"], self.assessment.times
+        is_new = times["test"] > until
         sizes = np.bincount(test.rows["label"][is_new], minlength=2)
-        if sizes.sum() - sizes.max() < _FEWEST_TO_TELL:
-            return True
-        return judge(
-            test.by_name[MODEL][is_new], None, test.counts[is_new], of_units(test.rows["key"][is_new])
-        ).beats_chance
+        if sizes.sum() - sizes.max() < FEWEST_TO_TELL:
+            return None
+        verdict = judge(test.by_name[MODEL][is_new], None, test.counts[is_new], of_units(test.rows["key"][is_new]))
+        if not verdict.beats_chance:
+            return "It is not shown to beat chance on the rows since the champion was trained."
+        # Once the backtest has met a change too, the duel can judge it. A lasting one must not block for ever.
+        if times["validation"].max() <= until and (sign := self._sign_of_a_broken_feed(until)):
+            return f"{sign} If those rows are sound, use rarebird models promote."
+        return None
+
+    def _values(self, metric: str, decision: Decision, probabilities: Floats, rows: Bools) -> tuple[float, float]:
+        """The challenger's, and that of the champion, whose decision and probabilities are given."""
+        ours = self._value(metric, self.assessment.decision, self.assessment.predictions["test"].by_name[MODEL], rows)
+        return ours, self._value(metric, decision, probabilities, rows)
+
+    def _is_tied(self, decision: Decision, probabilities: Floats, rows: Bools) -> bool:
+        """Whether the 95 % interval of the two models' difference, by the jackknife over periods, holds 0."""
+        test, periods = self.assessment.predictions["test"], np.full(rows.size, -1)
+        periods[rows] = of_periods(self.assessment.times["test"][rows], test.rows["key"][rows]).numbers
+        subsets = [rows, *(rows & (periods != period) for period in np.unique(periods[rows]))]
+        if any(np.unique(test.rows["label"][subset]).size < 2 for subset in subsets):
+            return False
+        gains = np.array([operator.sub(*self._values(self._metric, decision, probabilities, each)) for each in subsets])
+        return bool(abs(gains[0]) <= margin(gains[1:]))
+
+    def _duel(self, decision: Decision, probabilities: Floats, rows: Bools, is_fresher: bool) -> Ruling:
+        metric, settings, n_rows = self._metric, self.recipe.promote, int(rows.sum())
+        ours, theirs = self._values(metric, decision, probabilities, rows)
+        gain = theirs - ours if metric == "cost" else ours - theirs
+        reason = f"Its {metric} is {ours:.6g} against the champion's {theirs:.6g}, on {n_rows:,} rows new to both."
+        duel = Duel(metric=metric, challenger=ours, champion=theirs, rows=n_rows)
+        if gain > settings.margin or not is_fresher or settings.metric or settings.margin:
+            return gain > settings.margin, reason, duel
+        # A score at one threshold is noisy, and the duel cannot count what the refit has learnt from the newest rows.
+        ours, theirs = self._values("average_precision", decision, probabilities, rows)
+        if ours > theirs and self._is_tied(decision, probabilities, rows):
+            ranking = f"its average precision is {ours:.6g} against {theirs:.6g}"
+            return True, f"{reason} That is within chance, it has learnt from later rows, and {ranking}.", duel
+        return False, reason, duel
 
     def _challenge(self, place: Location) -> Ruling:
         """A refit has seen every row, so each side is judged by the model that it was tested as."""
@@ -129,15 +174,12 @@ class Challenger:
         if (n_rare := sizes.sum() - sizes.max()) < least:
             reason = f"Only {n_rare} rare test row(s) are new to both models; promote.min_rare_rows is {least}."
             return False, reason, None
-        if not self._holds_on_newest_rows(place / "model"):
-            return False, "It is not shown to beat chance on the rows since the champion was trained.", None
-        ours = self._value(self.assessment.decision, test.by_name[MODEL], is_shared)
-        theirs = self._value(decision, probabilities, is_shared)
-        metric, n_rows = self._metric, int(sizes.sum())
-        gain = theirs - ours if metric == "cost" else ours - theirs
-        reason = f"Its {metric} is {ours:.6g} against the champion's {theirs:.6g}, on {n_rows:,} rows new to both."
-        duel = Duel(metric=metric, challenger=ours, champion=theirs, rows=n_rows)
-        return gain > self.recipe.promote.margin, reason, duel
+        seen, times = Provenance.load(place / "model").seen, self.assessment.times
+        until = seen.until if isinstance(seen, SeenTimes) else np.inf
+        is_fresher = bool(times and times["test"].max() > until)
+        if is_fresher and (fault := self._fault_in_newest_rows(until)):
+            return False, fault, None
+        return self._duel(decision, probabilities, is_shared, is_fresher)
 
     def _is_same_training(self, champion: Location) -> bool:
         """As after `decide`. Each model is best at its own goal, so there is nothing to compare."""

@@ -1,7 +1,7 @@
 """Make the run's model the champion, if it beats the present one on test rows that neither has seen."""
 
 from rarebird.evaluation.assessment import Assessment
-from rarebird.model.folder import Provenance
+from rarebird.model.folder import Model, Provenance
 from rarebird.model.promotion import Challenger
 from rarebird.model.registry import BACKTEST, Event, ModelRegistry, version_of
 from rarebird.pipeline.context import Context
@@ -15,7 +15,8 @@ def promote(context: Context) -> None:
     assessment = Assessment(
         context.predictions, recipe.decide, context.details, context.tables, context.schema.rule, engine
     )
-    challenger = Challenger(assessment, context.schema, recipe, Provenance.load(model), engine)
+    columns = Model.load(model).encoding.columns
+    challenger = Challenger(assessment, context.schema, recipe, Provenance.load(model), columns, engine)
     backtest = step_folder(context.run_folder, Step(STAGES["evaluate"])) / BACKTEST
     # If another run takes the title meanwhile, this one has to beat that.
     while (outcome := challenger.judge(version, registry, history := registry.history())).promoted:
