@@ -17,11 +17,16 @@ up: $(READY)
 cluster: $(READY) .venv/seaweedfs
 	@exec $(BIN)/python scripts/cluster.py
 
-test: lint .venv/seaweedfs .venv/docker-compose .venv/mlflow-server
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+test: lint .venv/seaweedfs .venv/docker-compose .venv/mlflow-server .venv/spark.jsa
+	$(BIN)/python -m compileall -q pipelines
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-test-cluster: $(READY) .venv/seaweedfs
+test-cluster: .venv/seaweedfs .venv/spark.jsa
 	$(BIN)/pytest -m slow
+
+.venv/spark.jsa: $(READY)
+	rm -f $@
+	$(BIN)/python scripts/precompile_spark.py $@
 
 .venv/seaweedfs .venv/docker-compose: | $(READY)
 	$(BIN)/python scripts/conda_package.py $(@F) $@ || { rm -rf $@; exit 1; }

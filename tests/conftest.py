@@ -2,6 +2,7 @@ import itertools
 import os
 import shutil
 import sys
+from collections import Counter
 
 import hypothesis
 import pytest
@@ -9,12 +10,43 @@ import pytest
 from rarebird.cli import main
 from rarebird.engine import ThreadEngine
 from rarebird.engine.spark import SparkEngine
-from tests.support import QUICK, Outcome, make_table, required
+from rarebird.validation import expectations
+from tests.support import QUICK, ROOT, Outcome, make_table, required
 
 pytest_plugins = ["tests.servers"]
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("quick")
+
+# Few tests, but long ones. Begun last, they would leave the other process idle.
+LONG_FILES = ("test_one_pass.py", "test_dag_runs.py", "test_same_model.py", "test_stores.py", "test_real_data.py")
+LONG_FILES += ("test_install.py", "test_serving.py", "test_bench.py", "test_mlflow.py")
+
+# `make test` saves the classes that Spark's JVM loads. A JVM that they do not fit starts without them.
+if (spark_classes := ROOT / ".venv" / "spark.jsa").exists():
+    os.environ.setdefault("SPARK_SUBMIT_OPTS", f"-XX:SharedArchiveFile={spark_classes} -Xlog:cds*=off")
+
+
+def pytest_collection_modifyitems(items):
+    """The long files first, and then those with the most tests."""
+    n_tests = Counter(item.path for item in items)
+    places = {name: place for place, name in enumerate(LONG_FILES)}
+    items.sort(key=lambda item: (places.get(item.path.name, len(places)), -n_tests[item.path], item.path))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def judge_equal_checks_once():
+    """Great Expectations takes half of a small run's time, and many runs ask it the same of the same profile."""
+    judge, verdicts = expectations.judge_checks, {}
+
+    def remembering(checks):
+        if (key := repr(checks)) not in verdicts:
+            verdicts[key] = judge(checks)
+        return verdicts[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(expectations, "judge_checks", remembering)
+        yield
 
 
 @pytest.fixture

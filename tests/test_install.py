@@ -35,6 +35,14 @@ def source(tmp_path_factory):
     return folder
 
 
+def lend_kernels(package):
+    """Numba takes those whose source is unchanged. The slow test, like `make setup`, compiles them all anew."""
+    ours = ROOT / "pipelines" / "rarebird"
+    for file in ours.rglob("__pycache__/*.nb[ic]"):
+        (copy := package / file.relative_to(ours)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, copy)
+
+
 @pytest.mark.parametrize("way", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_it_runs_the_example_and_scores_and_names_a_missing_extra(way, source, tmp_path):
     if way == "wheel":
@@ -43,6 +51,8 @@ def test_it_runs_the_example_and_scores_and_names_a_missing_extra(way, source, t
     programs = tmp_path / "venv" / "bin"
     call(UV, "venv", "--python", sys.executable, programs.parent)
     call(UV, "pip", "install", "--python", programs / "python", "--constraints", ROOT / "requirements.txt", wanted)
+    if way == "wheel":
+        lend_kernels(next(programs.parent.glob("lib/*/site-packages/rarebird")))
 
     bare = {"cwd": tmp_path, "env": {"PATH": str(programs), "HOME": os.environ["HOME"]}}
     call("rarebird", "run", "--recipe", "example", "--out", "run", **bare)

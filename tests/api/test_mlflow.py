@@ -18,6 +18,7 @@ def tracking(tmp_path, monkeypatch):
         "HTTP_REQUEST_MAX_RETRIES": "0",
     }.items():
         monkeypatch.setenv(f"MLFLOW_{name}", value)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Or each of the server's processes compiles MLflow.
     (folder := tmp_path / "server").mkdir()
     options = {"host": "127.0.0.1", "port": free_port(), "workers": 1, "backend-store-uri": "sqlite:///runs.db"}
     command = [program("mlflow-server", "mlflow"), "server", *(f"--{name}={value}" for name, value in options.items())]

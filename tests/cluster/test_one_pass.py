@@ -1,5 +1,6 @@
 """One training through the whole stack, driven from a browser."""
 
+import itertools
 import subprocess
 from types import SimpleNamespace
 
@@ -30,12 +31,17 @@ def trained(stack, browser):
     page.keyboard.press("Tab")
     page.get_by_test_id("trigger-dag-submit").click()
     page.wait_for_url("**/runs/**")
+    run_page, looks = page.url, itertools.count()
+    page.goto("about:blank")  # While it follows a run, the page and its requests take a quarter of the processor.
 
     def has_ended():
         arguments.update(*command_lines(stack.pids).values())
+        if next(looks) % 6:  # Processes come and go quickly, but the run's state need not be asked for as often.
+            return False
         return stack.api("/api/v2/dags/form/dagRuns")["dag_runs"][0]["state"] in ("success", "failed")
 
     wait_for(has_ended, 900)
+    page.goto(run_page)
     yield SimpleNamespace(page=page, run=stack.api.finished_runs("form")[0], arguments=arguments)
     page.close()
 

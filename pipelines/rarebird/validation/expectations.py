@@ -82,15 +82,22 @@ def validate(context: Any, batches: Iterable[tuple[Any, Sequence[Any]]], result_
     return verdict
 
 
-def _complaints(checks: Sequence[Check], results_file: Location, limits: GateSettings) -> list[list[str]]:
+def judge_checks(checks: Sequence[Check]) -> dict[str, Any]:
+    """The results, as Great Expectations saves them."""
     context, batches = new_context(), dict[int, tuple[Any, list[Any]]]()
     for number, check in enumerate(checks):
         expectation = build(check.expectation | {"meta": {"check": check.name, "number": number}})
         batches.setdefault(id(check.profile), (check.profile, []))[1].append(expectation)
-    verdict = validate(context, batches.values(), "COMPLETE")
-    results_file.write_json(verdict.to_json_dict())
+    return validate(context, batches.values(), "COMPLETE").to_json_dict()
+
+
+def _complaints(checks: Sequence[Check], results_file: Location, limits: GateSettings) -> list[list[str]]:
+    results_file.write_json(verdict := judge_checks(checks))
     # An expectation that could not be evaluated has no list, and must not pass for a success.
-    failing = {each.expectation_config.meta["number"]: each.result["unexpected_index_list"] for each in verdict.results}
+    failing = {
+        each["expectation_config"]["meta"]["number"]: each["result"]["unexpected_index_list"]
+        for each in verdict["results"]
+    }
     rows = [[check.profile[row]._asdict() for row in failing[number]] for number, check in enumerate(checks)]
     return [[check.complaint.format(**row, gate=limits) for row in rows[number]] for number, check in enumerate(checks)]
 
