@@ -179,6 +179,8 @@ class SparkEngine(Engine):
             if complaint := re.search(f"ImportError: ({COMPLAINT}.*)", cause):
                 raise InputError(complaint[1]) from None
             # A full disk or a store that is down needs no trace; a fault in the code does.
-            if outside := re.search(r"^(?:OS|Permission|FileNotFound|Memory)Error: (.*)\s*\Z", cause, re.MULTILINE):
+            if outside := re.search(
+                r"^(?:OS|Permission|FileNotFound|Memory)Error: (.*)\s*(SQLSTATE: \w+\s*)?\Z", cause, re.MULTILINE
+            ):
                 cause = outside[1]
             raise RarebirdError(f"A Spark job failed; finished stages are kept for a rerun.\n{cause}") from None
