@@ -56,7 +56,7 @@ from rarebird.arrays import Floats
 
 
 def numbers(table):
-    return np.column_stack([table[name].to_numpy() for name in table.column_names])
+    return np.column_stack([table[name].to_numpy() for name in "xy"])
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,17 @@ def test_a_new_learner_has_settings_trains_scores_and_exports(python, table, sav
 def test_a_new_transformer_of_two_columns_is_fitted_saved_and_replayed(python, save, tmp_path):
     x, y = np.random.default_rng(0).normal(10, 1, (2, 3000)).round(3)
     data, run = save(pd.DataFrame({"x": x, "y": y, "label": (x - 10) * (y - 10) > 1})), tmp_path / "run"
-    python("-m", "rarebird", "run", data, "--label", "label", "--out", run, "--set", "train.learners=nb")
+    python(
+        "-m",
+        "rarebird",
+        "run",
+        data,
+        "--label",
+        "label",
+        "--out",
+        run,
+        *settings({"train.learners": "nb", "features.method": "none"}),
+    )
     assert read_json(run / "features.json")["kept"] == ["x", "y", "x times y"]
     assert read_json(run / "metrics.json")["test"]["average_precision"] > 0.9
 

@@ -6,7 +6,7 @@ from rarebird.data.splitting.assigner import ROW
 from rarebird.data.splitting.buckets import Split
 from rarebird.data.splitting.splits import SplitPart
 from rarebird.io.location import Location
-from rarebird.pipeline.stages import split as split_stages
+from rarebird.pipeline.stages import features as feature_stages
 from rarebird.validation import duplicates
 from tests.support import settings
 
@@ -35,7 +35,7 @@ def test_repeats_are_counted_exactly_in_any_number_of_shares(keys_per_task, engi
 def test_an_inner_fold_s_sample_holds_its_own_training_rows_and_no_other(changes, train, table, monkeypatch):
     table = table.assign(mark=np.random.default_rng(0).permutation(len(table)) + 0.5)
     table = pd.concat([table, table[:900]]).assign(shop=np.arange(3900) % 299)
-    samples, fit_features = [], split_stages.features
+    samples, fit_features = [], feature_stages.features
 
     def noting_the_sample(context):
         splits = np.concatenate(
@@ -48,7 +48,7 @@ def test_an_inner_fold_s_sample_holds_its_own_training_rows_and_no_other(changes
     def in_folds_only(context):
         return (noting_the_sample if "folds" in context.folder.path.split("/") else fit_features)(context)
 
-    monkeypatch.setattr(split_stages, "features", in_folds_only)
+    monkeypatch.setattr(feature_stages, "features", in_folds_only)
     train(table, *settings({"split.inner_folds": 3, **changes}))
     assert len(samples) == 3
     for found, trained_on in samples:

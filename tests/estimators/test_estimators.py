@@ -15,6 +15,7 @@ QUICK = {"train.learners": ["additive"], "train.additive.sweeps": 3, "split.inne
 ESTIMATORS = [
     estimators.RareClassifier(settings=QUICK),
     estimators.BalancedForestClassifier(10),
+    estimators.FeatureBuilder(),
     *(getattr(estimators, f"{name}Classifier")() for name in ("NaiveBayes", "TAN", "KDB", "AODE", "A2DE")),
     estimators.EvolutionaryFeatureSelector(2, generations=3),
     estimators.EvolutionaryUnderSampler(evaluations=300),

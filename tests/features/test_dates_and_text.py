@@ -61,4 +61,4 @@ def test_free_text_gives_its_telling_words(table, attempt):
 
 def test_thousands_of_categories_are_cut_down_and_said_to_be(table, attempt):
     outcome, _ = attempt(table.assign(shop=[f"s{i % 1500}" for i in range(len(table))]))
-    assert 'Kept the 255 commonest categories of "shop"' in outcome.out
+    assert 'Of the many categories of "shop", only the commonest' in outcome.out

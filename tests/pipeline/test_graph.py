@@ -26,14 +26,14 @@ from rarebird.pipeline.runner import Runner
 from tests.support import free_port, make_table, with_days
 
 QUICK = {"data.label": "label", "select.generations": 2, "select.evaluations": 50, "train.learners": "nb"}
-PLAIN = {"split.inner_folds": 1, "select.method": "defw", "rebalance.method": "ros"}
+PLAIN = {"split.inner_folds": 1, "features.method": "none", "select.method": "defw", "rebalance.method": "ros"}
 # Between them, these take every branch that reads a setting.
 RUNS = [
     PLAIN | {"promote.method": "better", "gate.few_positives": 1000},
     PLAIN | {"promote.method": "better", "select.method": "chc", "select.fitness": "1nn", "select.blocks": 2},
     PLAIN | {"split.inner_folds": 2, "split.folds": 2, "rebalance.method": "eus", "rebalance.eus.evaluations": 60},
     PLAIN | {"split.time": "day", "data.window": 90, "decide.goal": "alerts", "decide.alerts": 5},
-    PLAIN | {"split.inner_folds": 2, "split.time": "none"},
+    PLAIN | {"split.inner_folds": 2, "split.time": "none", "split.group": "none", "features.method": "auto"},
     {"budget": 1, "train.learners": "auto", "train.extra_trees.trees": 2},
     {"train.learners": "boost", "train.boost.rounds": 2},
 ]
@@ -45,7 +45,7 @@ MORE_RECIPES = [
     *(PLAIN | {"decide.goal": goal, f"decide.{key}": 0.9} for goal, key in GOALS.items()),
 ]
 OTHER_VALUES = [0.25, 0.3, 3, 200, True, False, "colour", "utf-16", "|", "2025-02-01"]
-OTHER_VALUES += [{"types": "warn"}, {"a": "date"}, {"a": "time"}, {"a": "excel"}, {"a": [0, 1]}]
+OTHER_VALUES += [{"types": "warn"}, {"a": "date"}, {"a": "time"}, {"a": "excel"}, {"a": [0, 1]}, "mine:Class"]
 
 
 def settings_in(schema, prefix=""):
@@ -100,6 +100,7 @@ class Watch:
 @pytest.fixture(scope="module")
 def watch(tmp_path_factory):
     folder, table = tmp_path_factory.mktemp("watched"), with_days(make_table(1500), "2025-01-01", 100)
+    table["shop"] = [f"S{row % 150 * 2 + (label == 'yes' and row % 4 > 0)}" for row, label in enumerate(table["label"])]
     pd.concat([table, table[:600]]).to_csv(folder / "data.csv", index=False)
     table[:500].to_excel(folder / "test.xlsx", index=False)
     tracked = {
@@ -131,22 +132,31 @@ def with_another_value(recipe, key):
     return None
 
 
-def is_touched(step, key, before, after, watch):
-    stage, method_key = step.stage, key.rpartition(".")[0]
-    if key.count(".") == 2 and stage.name != "resolve":  # A method is handed its own settings whole.
-        reads = method_key == {
-            "train": f"train.{step.learner}",
-            "rebalance": f"rebalance.{after.rebalance.method}",
-        }.get(stage.name)
-    else:
-        reads = key in watch.settings[stage.name] and key not in stage.fold_changes
-    if reads or step not in stage.steps(before) or step.upstream(before) != step.upstream(after):
-        return True
-    if stage.reruns and key not in stage.fold_changes:
-        in_fold = (recipe.changed(stage.fold_changes) for recipe in (before, after))
-        if is_touched(Step(STAGES[stage.reruns]), key, *in_fold, watch):
+def touched_by(key, before, after, watch):
+    """Returns what says whether a step must be redone."""
+
+    def is_touched(step):
+        stage, method_key = step.stage, key.rpartition(".")[0]
+        if key.count(".") == 2 and stage.name != "resolve":  # A method is handed its own settings whole.
+            own = {"train": f"train.{step.learner}", "rebalance": f"rebalance.{after.rebalance.method}"}
+            reads = method_key == own.get(stage.name)
+        else:
+            reads = key in watch.settings[stage.name] and key not in stage.fold_changes
+        if reads or step not in stage.steps(before) or step.upstream(before) != step.upstream(after):
             return True
-    return any(is_touched(earlier, key, before, after, watch) for earlier in step.upstream(after))
+        if stage.reruns and key not in stage.fold_changes:
+            in_fold = (recipe.changed(stage.fold_changes) for recipe in (before, after))
+            if touched_by(key, *in_fold, watch)(Step(STAGES[stage.reruns])):
+                return True
+        return any(map(remembered, step.upstream(after)))
+
+    def remembered(step):
+        if step.name not in known:
+            known[step.name] = is_touched(step)
+        return known[step.name]
+
+    known = {}
+    return remembered
 
 
 @pytest.fixture(scope="module")
@@ -163,7 +173,7 @@ def test_changing_a_setting_redoes_exactly_the_stages_that_read_it(key, recipes,
         steps = steps_up_to("gate" if before.open_settings else "promote", after)
         old, new = (Signatures(recipe, defaultdict(str)) for recipe in (before, after))
         redone = [step.name for step in steps if step not in step.stage.steps(before) or old.of(step) != new.of(step)]
-        assert redone == [step.name for step in steps if is_touched(step, key, before, after, watch)]
+        assert redone == [step.name for step in filter(touched_by(key, before, after, watch), steps)]
 
 
 def test_each_stage_uses_all_the_results_that_it_needs(watch):

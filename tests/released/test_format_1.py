@@ -28,7 +28,7 @@ from tests.support import read_json
 WRITTEN_IN = "/claims"
 DECIDE = ("cost", "miss_cost=amount", "false_alarm_cost=10", "--segment", "channel")
 OF_THE_MOMENT = ("seconds", "megabytes", "trained", "versions")
-AT_RANDOM = ("--set", "split.time=none")
+AS_RELEASED = ("--set", "split.time=none", "--set", "features.method=none")  # The changelog's upgrade steps.
 
 
 @pytest.fixture(autouse=True)
@@ -79,7 +79,7 @@ def test_a_resolved_recipe_keeps_every_setting():
 
 def test_a_recipe_trains_a_model_that_scores_as_it_did(rarebird):
     assert (
-        rarebird("run", "--recipe", "claims.yaml", "--set", "train.learners=aode", *AT_RANDOM, "--out", "again").code
+        rarebird("run", "--recipe", "claims.yaml", "--set", "train.learners=aode", *AS_RELEASED, "--out", "again").code
         == 0
     )
     assert_scores_as_released(
@@ -134,7 +134,7 @@ def test_a_registry_keeps_its_history_and_its_champion_can_be_challenged(rarebir
 
     assert (
         rarebird(
-            "run", "--recipe", "claims.yaml", "--set", "promote.method=better", *AT_RANDOM, "--out", "runs/third"
+            "run", "--recipe", "claims.yaml", "--set", "promote.method=better", *AS_RELEASED, "--out", "runs/third"
         ).code
         == 0
     )
@@ -174,7 +174,7 @@ def test_a_result_is_read_whole(file, kind):
 
 def test_a_comparison_comes_out_as_it_did(rarebird):
     grid = ("--grid", "train.learners=[nb,forest]", "--folds", 2)
-    assert rarebird("compare", "--recipe", "claims.yaml", "claims.csv", *grid, *AT_RANDOM, "--out", "again").code == 0
+    assert rarebird("compare", "--recipe", "claims.yaml", "claims.csv", *grid, *AS_RELEASED, "--out", "again").code == 0
     released, again = (
         {candidate["name"]: candidate["mean"] for candidate in read_json(f"{folder}/comparison.json")["candidates"]}
         for folder in ("comparison", "again")

@@ -19,9 +19,10 @@ from rarebird.io.parsing.notices import Notices
 from rarebird.model.export_inputs import onnx_inputs
 from rarebird.model.folder import Model
 from rarebird.model.one_row import RowScorer
+from rarebird.model.reading import blanked
 from rarebird.model.registry import find_model
 from rarebird.model.rereading import map_frame
-from rarebird.model.scoring import blanked, find_columns, no_results, result_columns, scoring_notes
+from rarebird.model.scoring import find_columns, no_results, result_columns, scoring_notes
 
 
 def _results(model: Model, n_reasons: int, table: pa.Table, n_cores: int | None = None) -> pa.Table:
@@ -31,7 +32,7 @@ def _results(model: Model, n_reasons: int, table: pa.Table, n_cores: int | None 
     def of_batch(encoding: Encoding, batch: pa.Table) -> tuple[pa.Table, Notices, Ints]:
         codes, notices = encoding.encode(batch)
         results = pa.table(result_columns(model, codes, model.probabilities(codes), n_reasons))
-        return results, notices, np.count_nonzero(codes == MISSING, axis=0)
+        return results, notices, np.count_nonzero(encoding.only_known(codes) == MISSING, axis=0)
 
     with ThreadEngine(n_cores) as engine:
         results, notices, n_missing = zip(*map_frame(of_batch, model.encoding, table, engine), strict=True)
@@ -97,7 +98,7 @@ class Scorer:
         features, _ = self._find_columns(data, [], 0)
         table = blanked(self.model, as_table(data, features).rename_columns(self.columns))
         with ThreadEngine() as engine:
-            batches = map_frame(onnx_inputs, self.model.encoding, table, engine)
+            batches = map_frame(partial(onnx_inputs, self.model.vocabularies), self.model.encoding, table, engine)
         return {name: np.vstack([batch[name] for batch in batches]) for name in self.columns}
 
     def probabilities(self, data: Any) -> np.ndarray:

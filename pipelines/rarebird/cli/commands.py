@@ -10,13 +10,14 @@ from typing import Annotated
 import typer
 
 from rarebird import __version__
-from rarebird.cli import measuring, production, projects, tables, training
+from rarebird.cli import features, measuring, production, projects, tables, training
 from rarebird.errors import REFUSAL_FILE, InputError, RarebirdError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     training.run,
     tables.score,
+    features.features,
     tables.inspect,
     training.decide,
     training.compare,

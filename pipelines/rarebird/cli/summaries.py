@@ -13,6 +13,9 @@ from rarebird.errors import listing
 from rarebird.evaluation.comparison import Comparison
 from rarebird.evaluation.metrics import BinaryScores
 from rarebird.evaluation.results import Metrics, Selection
+from rarebird.features.encoding import Encoding
+from rarebird.io.parsing.notices import in_words
+from rarebird.model.feature_table import Written
 from rarebird.model.folder import Model
 from rarebird.model.promotion import Promotion
 from rarebird.model.registry import Event
@@ -94,7 +97,12 @@ def print_run(run: Run, remarks: Sequence[str] = ()) -> None:
         return
     metrics = (run.folder / "metrics.json").read_json(Metrics)
     _echo("", *wording.splitting(metrics))
-    _echo("", *metrics.choices, f"{wording.task(metrics)} with {wording.model_name(metrics)}. {kept}")
+    _echo(
+        "",
+        *metrics.choices,
+        f"{wording.task(metrics)} with {wording.model_name(metrics)}. {kept}",
+        *wording.built(features),
+    )
     _echo(
         "", wording.standing(metrics), wording.verdict(metrics), wording.evidence(metrics), *wording.cautions(metrics)
     )
@@ -108,6 +116,15 @@ def print_run(run: Run, remarks: Sequence[str] = ()) -> None:
         _echo(f"Models: {outcome.models}", wording.promotion(outcome))
     else:
         _echo(f"The champion is unchanged. To challenge it: rarebird stage promote {run.folder}")
+
+
+def print_features(
+    written: Written, encoding: Encoding, out: str, notes: Sequence[str], selection: Selection | None = None
+) -> None:
+    _echo(f"Wrote {len(encoding.features):,} features of {written.n_rows:,} rows into {out}.")
+    remarks = dict.fromkeys([*notes, *in_words(written.notices)])
+    if lines := [*(wording.built(selection) if selection else ()), *(f"Note: {note}" for note in remarks)]:
+        _echo(*lines)
 
 
 def print_history(history: Sequence[Event]) -> None:

@@ -13,9 +13,17 @@ class Registry(dict[str, str]):
         return pkgutil.resolve_name(f"rarebird.{self[name]}")
 
 
+# Each is fitted to every column that it wants.
 TRANSFORMERS = Registry(
-    dates="features.dates:DateParts",
-    text="features.text:TextWords",
+    dates="features.families.dates:DateParts",
+    text="features.families.words:TextWords",
+)
+# Each is fitted only where the search, or the recipe, asks for it.
+BUILT_TRANSFORMERS = Registry(
+    key_table="features.families.key_tables:KeyTable",
+    against_mean="features.families.key_tables:AgainstMean",
+    text_score="features.families.text_score:TextScore",
+    expression="features.families.expression:Expression",
 )
 SELECTORS = Registry(
     defw="selection.evolution:defw",

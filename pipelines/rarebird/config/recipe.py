@@ -33,6 +33,7 @@ class Recipe(Section):
     data: DataSettings = DataSettings()
     gate: GateSettings = GateSettings()
     split: SplitSettings = SplitSettings()
+    features: training.FeatureSettings = training.FeatureSettings()
     select: training.SelectSettings = training.SelectSettings()
     encode: training.EncodeSettings = training.EncodeSettings()
     rebalance: training.RebalanceSettings = training.RebalanceSettings()
@@ -59,7 +60,10 @@ class Recipe(Section):
         for key, value in changes.items():
             # Spark's own keys and columns' names may hold dots too.
             *sections, last = key.split(
-                ".", 2 if key.startswith(("spark.conf.", "gate.", "data.types.", "data.formats.")) else -1
+                ".",
+                2
+                if key.startswith(("spark.conf.", "gate.", "data.types.", "data.formats.", "features.expressions."))
+                else -1,
             )
             section = settings
             for name in sections:

@@ -3,9 +3,10 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from rarebird.config import section
+from rarebird.config.expressions import checked_expression
 from rarebird.config.methods import AUTO, LEARNERS, NONE, SAMPLERS, SELECTORS
 from rarebird.config.section import Budget, Count, Names, PopulationSize, Positive, Section, Share, one_of, setting
 
@@ -35,6 +36,19 @@ Cost = Annotated[float | str | None, BeforeValidator(_number_or_column)]
 SelectorName = Annotated[str, one_of([AUTO, *SELECTORS, NONE])]
 SamplerName = Annotated[str, one_of([AUTO, *SAMPLERS, NONE])]
 LearnerNames = Annotated[tuple[Annotated[str, one_of([AUTO, *LEARNERS, NONE])], ...], BeforeValidator(section.as_list)]
+
+Arithmetic = Annotated[str, AfterValidator(checked_expression)]
+ClassNames = Annotated[tuple[Annotated[str, Field(pattern=r"^[\w.]+:\w+$")], ...], BeforeValidator(section.as_list)]
+
+
+class FeatureSettings(Section):
+    """Which features are built from the columns."""
+
+    method: Literal["auto", "none"] = setting(AUTO, "auto builds those that help on held-out rows.")
+    search: Literal["evolution", "greedy", "random"] = setting("evolution", "How combinations of columns are found.")
+    evaluations: Budget = setting(600, "Combinations to try in each of at most four rounds.")
+    expressions: dict[str, Arithmetic] = setting({}, "Features of your own by name, such as margin: price - cost.")
+    transformers: ClassNames = setting((), "Transformers of your own, each as module:Class.")
 
 
 class SelectSettings(Section):

@@ -1,5 +1,6 @@
 """rarebird's methods as scikit-learn and imbalanced-learn estimators."""
 
+from rarebird.estimators.builder import FeatureBuilder
 from rarebird.estimators.classifiers import (
     A2DEClassifier,
     AODEClassifier,
@@ -18,6 +19,7 @@ __all__ = [
     "BalancedForestClassifier",
     "EvolutionaryFeatureSelector",
     "EvolutionaryUnderSampler",
+    "FeatureBuilder",
     "KDBClassifier",
     "NaiveBayesClassifier",
     "PrototypeReducer",

@@ -19,6 +19,15 @@ from rarebird.engine.threads import usable_cores
 from rarebird.errors import InputError
 from rarebird.kernels.binning import transposed
 
+# The caller holds out test rows, and a fold of a search must not fail for being small or for an empty column.
+AS_AN_ESTIMATOR = {
+    "split.test": 0,
+    "data.test": None,
+    "promote.method": "none",
+    "report.baseline": False,
+    "gate": {"min_rows": 1, "min_class_rows": 2, "actions": {"missing": "warn"}},
+}
+
 
 @dataclass(eq=False, repr=False)
 class Seeded:
@@ -81,3 +90,11 @@ def read_labels(y: Any, X: pa.Table) -> tuple[np.ndarray, Codes]:
     if not 2 <= classes.size <= MOST_TRAINED_CLASSES:
         raise InputError(f"y has {classes.size} class(es), and needs from 2 to {MOST_TRAINED_CLASSES}.")
     return classes, labels.astype(np.uint8)
+
+
+def with_label(table: pa.Table, labels: pa.Array) -> tuple[pa.Table, str]:
+    """Also returns its name, which no feature has."""
+    name, taken = "y", {name.casefold() for name in table.column_names}
+    while name in taken:
+        name += "_"
+    return table.append_column(name, labels), name

@@ -13,17 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from rarebird import api
 from rarebird.arrays import Floats
 from rarebird.errors import InputError, listing
-from rarebird.estimators.base import Seeded, read_features, read_labels
+from rarebird.estimators.base import AS_AN_ESTIMATOR, Seeded, read_features, read_labels, with_label
 from rarebird.recipe import DEFAULT_RECIPE, load_recipe
-
-# The caller holds out test rows, and a fold of a search must not fail for being small or for an empty column.
-_AS_AN_ESTIMATOR = {
-    "split.test": 0,
-    "data.test": None,
-    "promote.method": "none",
-    "report.baseline": False,
-    "gate": {"min_rows": 1, "min_class_rows": 2, "actions": {"missing": "warn"}},
-}
 
 
 @dataclass(eq=False, repr=False)
@@ -39,7 +30,7 @@ class RareClassifier(Seeded, ClassifierMixin, BaseEstimator):
     settings: Mapping[str, object] | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
-        changes = {**_AS_AN_ESTIMATOR, **({"decide.goal": self.goal} if self.goal else {}), **(self.settings or {})}
+        changes = {**AS_AN_ESTIMATOR, **({"decide.goal": self.goal} if self.goal else {}), **(self.settings or {})}
         recipe, table = self._recipe(changes, load_recipe(self.recipe)), read_features(self, X, reset=True)
         self.classes_, labels = read_labels(y, table)
         if (positive := recipe.data.positive) is not None:
@@ -48,8 +39,7 @@ class RareClassifier(Seeded, ClassifierMixin, BaseEstimator):
                 remedy = f"It must be one of two classes, and y has {listing(names)}."
                 raise InputError(f'data.positive is "{positive}". {remedy}')
             recipe = recipe.changed({"data.positive": names.index(positive)})
-        label = max(table.column_names, key=len) + " label"
-        table = table.append_column(label, pa.array(labels))
+        table, label = with_label(table, pa.array(labels))
         with tempfile.TemporaryDirectory() as folder:
             result = api.run(table, label, recipe=recipe, out=folder, cores=self._n_cores())
             self.model_, self.metrics_ = result.model, result.metrics

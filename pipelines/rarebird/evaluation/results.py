@@ -1,5 +1,9 @@
 """What a run publishes about its features and its model. `docs/commands.md` explains each field."""
 
+import operator
+
+from pydantic import Field
+
 from rarebird.data.profile import LabelValue
 from rarebird.data.schema import SplitBy
 from rarebird.evaluation.assessment import GoalOutcome
@@ -10,6 +14,14 @@ from rarebird.evaluation.verdict import Verdict
 from rarebird.io import Omittable, Record
 
 
+class BuiltFamily(Record):
+    """The features of one family that were built and kept."""
+
+    family: str
+    gain: float  # The share of the search's held-out log-loss that they took away, after the families before.
+    features: list[str]
+
+
 class Selection(Record):
     """`features.json`"""
 
@@ -18,6 +30,8 @@ class Selection(Record):
     left_out: dict[str, str]
     leaks: list[str]
     convergence: Convergence | None
+    built: list[BuiltFamily] = Field(default_factory=list, exclude_if=operator.not_)
+    n_tried: int = Field(0, exclude_if=operator.not_)  # Candidates.
 
 
 class ClassBalance(Record):

@@ -15,7 +15,9 @@ _MOST_VALUES = N_CODES - 1
 _LARGEST = np.finfo(np.float64).max
 
 
-def _floats(values: pa.Array) -> Floats:
+def _floats(values: pa.Array | Floats) -> Floats:
+    if isinstance(values, np.ndarray):
+        values = pa.array(values)
     values = in_one_piece(values)
     return as_floats(values.cast(pa.int64()) if pa.types.is_timestamp(values.type) else values)
 
@@ -28,7 +30,7 @@ class Bins:
     edges: Floats
 
     @classmethod
-    def fit(cls, name: str, column: pa.Array, weights: Floats, rare_rows: Ints) -> Self:
+    def fit(cls, name: str, column: pa.Array | Floats, weights: Floats, rare_rows: Ints) -> Self:
         numbers = np.clip(_floats(column), -_LARGEST, _LARGEST) + 0.0
         distinct, places = tell_apart(numbers)
         order = np.argsort(distinct)[: np.count_nonzero(~np.isnan(distinct))]
@@ -49,6 +51,6 @@ class Bins:
     def n_codes(self) -> int:
         return self.edges.size + 2
 
-    def encode(self, values: pa.Array) -> tuple[Codes, int]:
+    def encode(self, values: pa.Array | Floats) -> tuple[Codes, int]:
         """Also counts the infinite values."""
         return bin_numbers(_floats(values), self.edges)

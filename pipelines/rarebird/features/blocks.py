@@ -25,17 +25,21 @@ def _encode_part(encoding: Encoding, record: np.dtype[np.void], n_blocks: int, p
     is_trained_on, n_done = rows["split"] == Split.TRAIN, 0
     records = np.empty(np.count_nonzero(is_trained_on), record)
     records["key"], records["label"] = rows["key"][is_trained_on], rows["label"][is_trained_on]
-    for _, codes in encode_rows(encoding, part.part, is_trained_on):
+    views = encoding.folds.in_part(part)[:, 0] if encoding.folds else None
+    for _, codes in encode_rows(encoding, part.part, is_trained_on, views):
         records["codes"][n_done : n_done + len(codes)] = codes
         n_done += len(codes)
     return records, partition_of(records["key"], n_blocks)
 
 
-def encode_rows(encoding: Encoding, part: Part, is_wanted: Bools) -> Iterator[tuple[Ints, Codes]]:
-    """Yield the wanted rows' numbers with their codes, a bounded number at a time."""
+def encode_rows(
+    encoding: Encoding, part: Part, is_wanted: Bools, views: Codes | None = None
+) -> Iterator[tuple[Ints, Codes]]:
+    """Yield the wanted rows' numbers with their codes, a bounded number at a time. views: of all the part's rows."""
     if is_wanted.any():
         for rows, table in part.read(encoding.columns):
-            yield rows.start + np.flatnonzero(is_wanted[rows]), encoding.encode(table, is_wanted[rows])[0]
+            wanted = rows.start + np.flatnonzero(is_wanted[rows])
+            yield wanted, encoding.encode(table.filter(is_wanted[rows]), None if views is None else views[wanted])[0]
 
 
 def write_blocks(

@@ -8,6 +8,7 @@ from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints
 from rarebird.data.inference import words_of
 from rarebird.features.sample import Sample
 from rarebird.io.parsing.clocks import SECONDS_A_DAY
+from rarebird.kernels.binning import transposed
 
 _N_PERIODS, _N_LEVELS = 4, 32
 _MOST_NEW, _MOST_CORRELATION = 0.5, 0.95
@@ -60,15 +61,16 @@ def find_fleeting(sample: Sample, times: Floats, time_columns: Collection[str]) 
     ranks, encoding = np.searchsorted(np.sort(times), times) / times.size, sample.encoding
     periods = (ranks * _N_PERIODS).astype(np.int64)
     is_rare, fleeting = sample.labels != np.bincount(sample.labels).argmax(), {}
+    by_feature = transposed(encoding.only_known(sample.codes))
     moves_on = [
         _moves_on(codes, is_nominal, periods, ranks)
-        for codes, is_nominal in zip(sample.by_feature, sample.is_nominal, strict=True)
+        for codes, is_nominal in zip(by_feature, sample.is_nominal, strict=True)
     ]
     calendars = {
         *time_columns,
         *(name for name, moves in zip(encoding.names, moves_on, strict=True) if moves and encoding.is_from_date(name)),
     }
-    for i, (feature, codes) in enumerate(zip(encoding.features, sample.by_feature, strict=True)):
+    for i, (feature, codes) in enumerate(zip(encoding.features, by_feature, strict=True)):
         step = 1 if sample.is_nominal[i] else -(-feature.n_codes // _N_LEVELS)
         in_all, at_last = _foresight(-(-codes.astype(np.int64) // step), periods, is_rare)
         is_calendar = encoding.sources[i][0] in calendars and not _recurs(feature.name, np.ptp(times))

@@ -15,6 +15,7 @@ from rarebird.io.parsing.cells import entries_of, in_one_piece
 from rarebird.io.parsing.spellings import Spellings, without_case
 
 _MOST_CATEGORIES, _MOST_SPELLINGS = N_CODES - 1, 4 * N_CODES
+_FEWEST_ROWS = 10
 
 
 def usual_spellings(category: str) -> set[str]:
@@ -40,32 +41,54 @@ class _Lookup:
 
 
 @dataclass(frozen=True)
+class CategoryPolicy:
+    """What becomes of a column with too many categories, and of those that are new."""
+
+    # With each class's rows in the table, the commonest are kept whatever their labels. Otherwise those of the rare
+    # class are preferred, so that on the training rows any other seems never to be rare. That misleads about later
+    # rows, and about target rates.
+    class_rows: tuple[int, ...] | None = None
+    has_other: bool = False  # See `Categories`.
+
+
+@dataclass(frozen=True)
 class Categories:
-    """Code i is categories[i - 1], commonest first. Any other value is taken as missing."""
+    """Code i is categories[i - 1], commonest first."""
 
     name: str
     categories: tuple[str, ...]
     spellings: tuple[str, ...] = ()  # Other ways in which training wrote them. An export cannot tidy text itself.
+    has_other: bool = False  # Whether any other value gets one more code. If not, it is taken as missing.
 
     @classmethod
-    def fit(cls, name: str, values: pa.Array, weights: Floats) -> Self:
+    def fit(cls, name: str, values: pa.Array, weights: Floats, has_other: bool = False) -> Self:
         texts, places = entries_of(in_one_piece(values))
         meant, mass = without_case(Spellings.of(texts).texts).to_pylist(), dict[str, float]()
         for category, weight in zip(meant, np.bincount(places, weights, len(meant)).tolist(), strict=True):
             if category is not None and weight:
                 mass[category] = mass.get(category, 0) + weight
+        if has_other and len(mass) >= _MOST_CATEGORIES:
+            # One that is kept for a row or two would tell those rows' labels, since the sample favours the rare class.
+            n_rows = Counter[str]()
+            for category, n in zip(meant, np.bincount(places, minlength=len(meant)).tolist(), strict=True):
+                n_rows[category] += n
+            mass = {category: mass[category] for category in mass if n_rows[category] >= _FEWEST_ROWS}
         # Python's sort is stable: ties keep the sample's order, which is that of the keys.
         kept = {
             category: usual_spellings(category)
-            for category in sorted(mass, key=lambda category: -mass[category])[:_MOST_CATEGORIES]
+            for category in sorted(mass, key=lambda category: -mass[category])[: _MOST_CATEGORIES - has_other]
         }
         written = zip(texts.to_pylist(), meant, strict=False)
         others = [text for text, category in written if category in kept and text not in kept[category]]
-        return cls(name, tuple(kept), tuple(sorted(others[:_MOST_SPELLINGS])))
+        return cls(name, tuple(kept), tuple(sorted(others[:_MOST_SPELLINGS])), has_other)
 
     @property
     def n_codes(self) -> int:
-        return len(self.categories) + 1
+        return len(self.categories) + 1 + self.has_other
+
+    @property
+    def other_code(self) -> int:
+        return len(self.categories) + 1 if self.has_other else MISSING
 
     @property
     def differ_only_in_case(self) -> bool:
@@ -78,7 +101,7 @@ class Categories:
     @cached_property
     def _by_text(self) -> tuple[_Lookup, _Lookup]:
         """By the text itself, and by its lower case where that is unambiguous."""
-        codes = range(1, self.n_codes)
+        codes = range(1, len(self.categories) + 1)
         folded = pc.utf8_lower(self._known.written).to_pylist()
         exact = dict(zip(self.categories, codes, strict=True))
         return _Lookup(exact, pa.string()), _Lookup(_only_once(zip(folded, codes, strict=False)), pa.string())
@@ -112,11 +135,13 @@ class Categories:
         return pc.coalesce(of_plain(numbers), *map(of_styled, np.where(arrived.is_padded, np.nan, arrived.styled)))
 
     def encode(self, values: pa.Array) -> tuple[Codes, int]:
-        """Also counts the values that have no code."""
+        """Also counts the values that are none of its categories."""
         texts, places = entries_of(in_one_piece(values))
         arrived, (exact, folded) = Spellings.of(texts), self._by_text
         found = pc.coalesce(exact(arrived.texts), folded(pc.utf8_lower(arrived.texts)))
         if self._numbers and found.null_count > 1:
             found = pc.coalesce(found, self._find_numbers(arrived))
         codes = found.fill_null(MISSING).to_numpy()[places]
-        return codes, int(np.count_nonzero(codes == MISSING)) - values.null_count
+        is_other = (codes == MISSING) & np.asarray(values.is_valid())
+        codes[is_other] = self.other_code
+        return codes, int(np.count_nonzero(is_other))

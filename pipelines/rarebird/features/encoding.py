@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rarebird.arrays import N_CODES, Bools, Codes, Floats, Ints
+from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints
 from rarebird.features.binning import Bins
-from rarebird.features.categories import Categories
-from rarebird.features.dates import DateParts
+from rarebird.features.categories import Categories, CategoryPolicy
+from rarebird.features.families.dates import DateParts
+from rarebird.features.folds import RowFolds
 from rarebird.features.transformer import DerivedFeatures, with_derived
-from rarebird.io.parsing.cells import Cells
+from rarebird.features.values import Values
 from rarebird.io.parsing.column_types import Category, ColumnType, Datetime, Number
 from rarebird.io.parsing.notices import Notice, Notices
 from rarebird.kernels.binning import bin_rows, transposed
@@ -25,6 +26,12 @@ def plain_type(feature: Bins | Categories) -> ColumnType:
     return Number() if isinstance(feature, Bins) else Category()
 
 
+def _notice_of(feature: Bins | Categories) -> Notice:
+    if isinstance(feature, Bins):
+        return Notice.INFINITE
+    return Notice.OTHER if feature.has_other else Notice.UNKNOWN
+
+
 @dataclass(frozen=True)
 class Encoding:
     """The columns' types, the transformers, and the features in order, each with its bins or categories."""
@@ -32,6 +39,7 @@ class Encoding:
     features: list[Bins | Categories]
     derived: list[DerivedFeatures]
     types: dict[str, ColumnType]
+    folds: RowFolds | None = None  # During training, if any feature is cross-fitted.
 
     @classmethod
     def fit(
@@ -40,13 +48,10 @@ class Encoding:
         labels: Codes,
         derived: Sequence[DerivedFeatures] = (),
         types: Mapping[str, ColumnType] | None = None,
-        blind: bool = False,
+        policy: CategoryPolicy | None = None,
     ) -> Self:
-        """A feature of text is nominal, and any other numeric. With no types, later tables are like the sample.
-
-        blind: of too many categories keep the commonest, whatever their labels. Otherwise those of the rare class are
-        preferred, so that on the training rows any other seems never to be rare; on later rows that misleads.
-        """
+        """A feature of text is nominal, and any other numeric. With no types, later tables are like the sample."""
+        policy = policy or CategoryPolicy()
         sizes = np.bincount(labels)
         weights, rare_rows = 1 / sizes[labels], np.flatnonzero(labels == sizes.argmin())  # Classes weigh the same.
         features: list[Bins | Categories] = []
@@ -54,8 +59,9 @@ class Encoding:
             if column.type != pa.string():
                 features.append(Bins.fit(name, column, weights, rare_rows))
             else:
-                is_blind = blind and len(column.unique()) >= N_CODES
-                features.append(Categories.fit(name, column, 1.0 * (labels == sizes.argmax()) if is_blind else weights))
+                is_blind = policy.class_rows is not None and len(column.unique()) >= N_CODES - policy.has_other
+                mass = weights * np.array(policy.class_rows)[labels] if is_blind else weights
+                features.append(Categories.fit(name, column, mass, policy.has_other))
         return cls(features, list(derived), dict(types or {each.name: plain_type(each) for each in features}))
 
     @cached_property
@@ -68,11 +74,11 @@ class Encoding:
         inputs = {name: tuple(group.columns) for group in self.derived for name in group.names}
         return [inputs.get(name, (name,)) for name in self.names]
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(chain.from_iterable(self.sources)))
 
-    @property
+    @cached_property
     def is_nominal(self) -> Bools:
         return np.array([isinstance(feature, Categories) for feature in self.features])
 
@@ -80,12 +86,26 @@ class Encoding:
     def n_codes(self) -> Ints:
         return np.array([feature.n_codes for feature in self.features])
 
+    @cached_property
+    def _other_codes(self) -> Codes:
+        return np.array([getattr(feature, "other_code", MISSING) for feature in self.features], np.uint8)
+
+    def only_known(self, codes: Codes) -> Codes:
+        """With any category that has no code of its own as missing, for telling how rows differ from training's."""
+        return codes * (codes != self._other_codes) if self._other_codes.any() else codes
+
     def subset(self, names: Sequence[str]) -> Encoding:
         derived = [group.keeping(names) for group in self.derived]
         kept = Encoding(
             [self._by_name[name] for name in names], [group for group in derived if group.names], self.types
         )
+        if any(group.is_cross_fitted for group in kept.derived):
+            kept = replace(kept, folds=self.folds)
         return replace(kept, types={name: self.types[name] for name in kept.columns})
+
+    def for_scoring(self) -> Self:
+        """Without what only training rows need."""
+        return replace(self, derived=[group.for_scoring() for group in self.derived], folds=None)
 
     def is_from_date(self, feature: str) -> bool:
         return any(isinstance(group.fitted, DateParts) and feature in group.names for group in self.derived)
@@ -97,23 +117,28 @@ class Encoding:
         dates = {name: kind for name, kind in self.types.items() if name in orders and isinstance(kind, Datetime)}
         return replace(self, types=self.types | {name: replace(dates[name], day_first=orders[name]) for name in dates})
 
-    def as_features(self, values: pa.Table) -> pa.Table:
+    def as_features(self, values: Values) -> pa.Table:
         return with_derived(values, self.derived, self.names)
 
-    def encode(self, table: pa.Table, rows: Bools | None = None) -> tuple[Codes, Notices]:
-        """From cells as they are stored to (n_rows, n_features) codes."""
-        table = table.select(self.columns)
-        table = table if rows is None else table.filter(rows)
-        values, notices = {}, Notices()
-        for name in table.column_names:
-            cells, column_type = Cells.in_table(table, name), self.types[name]
-            values[name] = column_type.read(cells)
-            for notice, n_cells in column_type.notices(cells).items():
+    def read(self, table: pa.Table, views: Codes | None = None) -> Values:
+        """From cells as they are stored. views: of training rows."""
+        return Values.of(table.select(self.columns), self.types, views)
+
+    def notices(self, values: Values) -> Notices:
+        """Of the cells that are read, but not as training's were."""
+        notices = Notices()
+        for name, column in values.columns.items():
+            cells = column.cells
+            for notice, n_cells in self.types[name].notices(cells).items():
                 notices[notice, name] += n_cells
             if cells.are_stored_numbers and (shared := self._shared_numbers.get(name)):
                 notices[Notice.AMBIGUOUS, name] += cells.count(np.isin(cells.numbers, shared))
-        codes, of_features = self.encode_features(self.as_features(pa.table(values)))
-        return codes, notices + of_features
+        return notices
+
+    def encode(self, table: pa.Table, views: Codes | None = None) -> tuple[Codes, Notices]:
+        """From cells as they are stored to (n_rows, n_features) codes."""
+        codes, of_features = self.encode_features(self.as_features(values := self.read(table, views)))
+        return codes, self.notices(values) + of_features
 
     def encode_features(self, table: pa.Table) -> tuple[Codes, Notices]:
         """For a table whose columns are the features' values, in order."""
@@ -121,7 +146,7 @@ class Encoding:
         for i, feature in enumerate(self.features):
             by_feature[i], n_odd = feature.encode(table.column(i))
             if n_odd:
-                notices[Notice.INFINITE if isinstance(feature, Bins) else Notice.UNKNOWN, feature.name] = n_odd
+                notices[_notice_of(feature), feature.name] = n_odd
         return transposed(by_feature), notices
 
     @cached_property

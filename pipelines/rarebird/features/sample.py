@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from rarebird.arrays import Bools, Codes, Floats32, Ints, Words
+from rarebird.features.categories import CategoryPolicy
 from rarebird.features.encoding import Encoding
 from rarebird.features.transformer import DerivedFeatures
 from rarebird.io.parsing.cells import Cells
@@ -51,10 +52,10 @@ class Sample(CodedRows):
         ranks: Words,
         derived: Sequence[DerivedFeatures] = (),
         types: Mapping[str, ColumnType] | None = None,
-        blind: bool = False,
+        policy: CategoryPolicy | None = None,
     ) -> Self:
         """Fit bins and categories to a table of features."""
-        encoding = Encoding.fit(table, labels, derived, types, blind)
+        encoding = Encoding.fit(table, labels, derived, types, policy)
         return cls(encoding.encode_features(table)[0], labels, encoding.is_nominal, ranks, encoding, lambda: table)
 
     @cached_property

@@ -48,6 +48,12 @@ class Graph:
         starts = np.arange(len(table)) * table.shape[1]
         return self("Gather", table.reshape(-1, *table.shape[2:]), self("Add", places, starts))
 
+    def map(self, given: Value, keys: np.ndarray, values: np.ndarray, default: int) -> str:
+        """From text, doubles or int64 to int64."""
+        if not keys.size:
+            return self("Expand", default, self("Shape", given))
+        return self("LabelEncoder", given, keys_tensor=keys, values_tensor=values, default_tensor=np.array([default]))
+
     def as_doubles(self, values: Value) -> str:
         return self("Cast", values, to=DOUBLE)
 

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -45,8 +45,8 @@ def _read_part(file: Location) -> pa.Table:
         return pq.ParquetFile(handle).read()
 
 
-def _holds_scores(file: Location, extension: str) -> bool:
-    """Whether its last columns are rarebird's results. They are not once the user has added one."""
+def _ends_with(file: Location, extension: str, columns: re.Pattern[str]) -> bool:
+    """Whether its last columns are those that rarebird writes. They are not once the user has added one."""
     with file.open() as handle, contextlib.suppress(pa.ArrowInvalid, UnicodeError):
         if extension == ".csv":
             # Few other programs quote every name. Only the header is parsed, whatever follows.
@@ -54,7 +54,7 @@ def _holds_scores(file: Location, extension: str) -> bool:
             names = arrow_csv.read_csv(pa.py_buffer(header)).column_names if header.startswith(b'"') else []
         else:
             names = pq.read_schema(handle).names
-        return bool(_RESULTS.search("\n".join(names)))
+        return bool(columns.search("\n".join(names)))
     return False
 
 
@@ -68,29 +68,41 @@ def _common_schema(parts: list[Location]) -> pa.Schema:
     return pa.schema(field.with_type(pa.string()) if len(types[i]) > 1 else field for i, field in enumerate(schemas[0]))
 
 
+def _extension(place: Location) -> str:
+    return os.path.splitext(place.name)[1].lower()
+
+
+def check_place_of_output(path: str, inputs: list[Location]) -> Location:
+    """What can be checked before the columns are known."""
+    place = Location.of(path)
+    extension = _extension(place)
+    if extension not in ("", ".csv", ".parquet"):
+        raise InputError(f"--out is {path}. End it in .csv or .parquet, or in no extension for a folder.")
+    real = os.path.realpath(place.path)
+    if any(f"{os.path.realpath(file.path)}/".startswith(f"{real}/") for file in inputs):
+        raise InputError(f"--out is {path}, which would overwrite the input. Choose another place.")
+    holds_other = any(not _PART.fullmatch(file.name) for file in place.children())
+    if place.exists() and (holds_other or place.is_folder() == bool(extension)):
+        raise InputError(f"--out is {path}, which already holds something else. Choose another place.")
+    check_outside_working_files(place)
+    return place
+
+
 @dataclass(frozen=True)
 class Output:
-    """Where scores go, and in which format."""
+    """Where scores or features go, and in which format."""
 
     place: Location
     extension: str
 
     @classmethod
-    def at(cls, path: str, inputs: list[Location]) -> Self:
-        """Refuse a place where writing would destroy anything but earlier results."""
-        place = Location.of(path)
-        extension = os.path.splitext(place.name)[1].lower()
-        if extension not in ("", ".csv", ".parquet"):
-            raise InputError(f"--out is {path}. End it in .csv or .parquet, or in no extension for a folder.")
-        real = os.path.realpath(place.path)
-        if any(f"{os.path.realpath(file.path)}/".startswith(f"{real}/") for file in inputs):
-            raise InputError(f"--out is {path}, which would overwrite the input. Choose another place.")
-        holds_other = any(not _PART.fullmatch(file.name) for file in place.children())
-        if place.exists() and (holds_other or place.is_folder() == bool(extension)):
-            raise InputError(f"--out is {path}, which already holds something else. Choose another place.")
-        if extension and place.exists() and place.size() and not _holds_scores(place, extension):
-            raise foreign_file(place, "file of scores")
-        check_outside_working_files(place)
+    def at(cls, path: str, inputs: list[Location], features: Sequence[str] = ()) -> Self:
+        """Refuse a place where writing would destroy anything but earlier scores, or these same features."""
+        place = check_place_of_output(path, inputs)
+        extension = _extension(place)
+        columns = re.compile(re.escape("\n".join(features)) + r"\Z") if features else _RESULTS
+        if extension and place.exists() and place.size() and not _ends_with(place, extension, columns):
+            raise foreign_file(place, "file of these features" if features else "file of scores")
         return cls(place, extension)
 
     @staticmethod

@@ -1,8 +1,8 @@
 """The whole model as a graph: an input for each column, and the outputs of `rarebird score`."""
 
 import re
-from collections.abc import Iterator
-from functools import partial, reduce
+from collections.abc import Iterator, Mapping
+from functools import cache, partial, reduce
 
 import numpy as np
 import onnx
@@ -16,11 +16,13 @@ from rarebird.errors import InputError, listing
 from rarebird.evaluation.decision import Threshold
 from rarebird.features.binning import Bins
 from rarebird.features.categories import Categories, usual_spellings
+from rarebird.features.values import MILLISECONDS_A_DAY, GraphValues
 from rarebird.io.onnx_graph import DOUBLE, INT64, STRING, Graph
-from rarebird.io.parsing.cells import blank_missing, missing_numbers
-from rarebird.io.parsing.column_types import Boolean, Datetime
-from rarebird.io.parsing.spellings import MISSING_SPELLINGS, NUMBER
+from rarebird.io.parsing.cells import Cells, blank_missing, missing_numbers
+from rarebird.io.parsing.column_types import Boolean, Category, Datetime
+from rarebird.io.parsing.spellings import MISSING_SPELLINGS, NUMBER, PLACEHOLDERS
 from rarebird.io.parsing.truths import TRUTHS
+from rarebird.kernels.hashing import hash_numbers
 from rarebird.model.export_dates import read_dates
 from rarebird.model.export_inputs import takes_text
 from rarebird.model.folder import Model
@@ -28,6 +30,8 @@ from rarebird.model.scoring import probability_columns
 
 _OPSETS = {"": 21, "ai.onnx.ml": 5}
 _LONGEST_CODE = 16  # Of digits. A longer one is a word, and keeps its zeros.
+_FEW_IDS = 10_000  # More are known only as training wrote them.
+_UNKNOWN_HASH = 0x5851F42D4C957F2D  # Any number will do that is not 0, the hash of a missing value.
 _MOST_BYTES = 2_000_000_000  # Protocol Buffers' limit.
 
 
@@ -55,11 +59,17 @@ def _spellings(category: str) -> Iterator[str]:
 def _categorise(feature: Categories, model: Model, g: Graph) -> str:
     """Each spelling gets the code that rarebird's own parser gives it."""
     encoding = model.encoding.subset([feature.name])
-    usual = (text for category in (*feature.categories, *MISSING_SPELLINGS) for text in _spellings(category))
+    usual = (
+        text for category in (*feature.categories, *MISSING_SPELLINGS, *model.missing) for text in _spellings(category)
+    )
     spellings = sorted({*usual, *feature.spellings})
     codes = encoding.encode(pa.table({feature.name: blank_missing(pa.array(spellings), model.missing)}))[0]
     return g(
-        "LabelEncoder", feature.name, keys_strings=spellings, values_int64s=codes[:, 0].tolist(), default_int64=MISSING
+        "LabelEncoder",
+        feature.name,
+        keys_strings=spellings,
+        values_int64s=codes[:, 0].tolist(),
+        default_int64=feature.other_code,
     )
 
 
@@ -83,10 +93,35 @@ def _values(name: str, model: Model, g: Graph) -> str:
     return g("Where", reduce(partial(g, "Or"), marks), np.nan, name) if marks else name
 
 
+def _hashes(model: Model, columns: Mapping[str, str], g: Graph, name: str) -> str:
+    """A graph cannot hash, so it looks up each value that the model's tables know."""
+    vocabulary, column_type = model.vocabularies[name], model.encoding.types[name]
+    if not isinstance(column_type, Category):
+        known = vocabulary.values(pa.float64()).to_numpy()
+        known = np.unique(known[~np.isnan(known)] + 0.0)
+        hashes = g.map(g("Add", columns[name], 0.0), known, hash_numbers(known).view(np.int64), _UNKNOWN_HASH)
+        return g("Where", g("IsNaN", columns[name]), 0, hashes)
+    written = vocabulary.values(pa.string()).to_pylist()
+    varied = [*(written if len(written) <= _FEW_IDS else ()), *MISSING_SPELLINGS, *PLACEHOLDERS, *model.missing]
+    spellings = sorted({*written, *(text for each in varied for text in _spellings(each))})
+    known_hashes = Cells.of(blank_missing(pa.array(spellings), model.missing)).hashes()
+    return g.map(name, np.array(spellings, object), known_hashes.view(np.int64), _UNKNOWN_HASH)
+
+
+def _graph_values(model: Model, g: Graph) -> GraphValues:
+    types = model.encoding.types
+    columns = {name: _values(name, model, g) for name in model.encoding.columns}
+
+    def numbers(name: str) -> str:
+        return g("Div", columns[name], MILLISECONDS_A_DAY) if isinstance(types[name], Datetime) else columns[name]
+
+    return GraphValues(columns, numbers, cache(partial(_hashes, model, columns, g)))
+
+
 def _codes(model: Model, g: Graph) -> str:
     encoding = model.encoding
     numeric = {each.name: each for each in encoding.features if isinstance(each, Bins)}
-    columns, derived = {name: _values(name, model, g) for name in encoding.columns}, dict[str, str]()
+    columns, derived = _graph_values(model, g), dict[str, str]()
     for group in encoding.derived:
         if not hasattr(group.fitted, "to_onnx") or not numeric.keys() >= set(group.names):
             remedy = f"List {listing(group.columns)} in data.ignore, and train again."
@@ -94,7 +129,7 @@ def _codes(model: Model, g: Graph) -> str:
         derived |= zip(
             group.names, group.fitted.to_onnx(g, columns, [numeric[name] for name in group.names]), strict=True
         )
-    values = columns | derived
+    values = {**columns, **derived}
     parts = [_bin(list(numeric.values()), [values[name] for name in numeric], g)] if numeric else []
     parts += [_categorise(each, model, g) for each in encoding.features if isinstance(each, Categories)]
     order = np.argsort(np.argsort(encoding.is_nominal, kind="stable"))

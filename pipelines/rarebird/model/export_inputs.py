@@ -1,10 +1,15 @@
 """The inputs of an exported graph, from cells in any spelling."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rarebird.features.categories import Categories
 from rarebird.features.encoding import Encoding
+from rarebird.features.values import ColumnValues
+from rarebird.features.vocabulary import Vocabulary
 from rarebird.io.parsing.cells import Cells, decoded
 from rarebird.io.parsing.column_types import Boolean, Category, ColumnType, Datetime, Text
 
@@ -16,13 +21,25 @@ def takes_text(column_type: ColumnType) -> bool:
     return isinstance(column_type, Category | Datetime | Text) or column_type == Boolean(as_numbers=False)
 
 
-def onnx_inputs(encoding: Encoding, table: pa.Table) -> dict[str, np.ndarray]:
+def _known_spellings(vocabulary: Vocabulary, column: ColumnValues) -> pa.Array:
+    """Each cell as training wrote it, or null."""
+    written = vocabulary.values(pa.string())
+    return written.take(pc.index_in(column.hashes, pa.array(Cells.of(written).hashes())))
+
+
+def onnx_inputs(vocabularies: Mapping[str, Vocabulary], encoding: Encoding, table: pa.Table) -> dict[str, np.ndarray]:
     inputs, nominal = {}, {each.name: each for each in encoding.features if isinstance(each, Categories)}
-    for name in encoding.columns:
-        values = decoded(encoding.types[name].read(Cells.in_table(table, name)))
-        if feature := nominal.get(name):
-            codes, is_missing = feature.encode(values)[0], np.asarray(values.is_null())
-            values = pa.array(np.array([_UNKNOWN, *feature.categories], object)[codes], pa.string(), is_missing)
+    for name, column in encoding.read(table).columns.items():
+        values = decoded(column.values)
+        if isinstance(column.type, Category) and (name in nominal or name in vocabularies):
+            known = []
+            if feature := nominal.get(name):
+                spelt = np.array([None, *feature.categories, None], object)[feature.encode(values)[0]]
+                known.append(pa.array(spelt, pa.string()))
+            if name in vocabularies:
+                known.append(_known_spellings(vocabularies[name], column))
+            is_blank = pa.array(column.hashes == 0)
+            values = pc.if_else(values.is_null(), values, pc.coalesce(*known, pc.if_else(is_blank, values, _UNKNOWN)))
         if takes_text(encoding.types[name]):
             values = values.cast(pa.string()).fill_null("")
         inputs[name] = values.to_numpy(zero_copy_only=False)[:, None]

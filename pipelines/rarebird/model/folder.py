@@ -10,12 +10,15 @@ from pydantic import JsonValue, ValidationError
 
 from rarebird.arrays import MISSING, Codes, Floats, Ints
 from rarebird.config.methods import LEARNERS
+from rarebird.config.recipe import Recipe
 from rarebird.data.classes import Classes
 from rarebird.data.splitting.seen_rows import SeenRows
+from rarebird.data.table import Table
 from rarebird.errors import InputError
 from rarebird.evaluation.blend import Blend
 from rarebird.evaluation.decision import Decision, Threshold
 from rarebird.features.encoding import Encoding
+from rarebird.features.vocabulary import Vocabulary
 from rarebird.io import Location, Record, Versioned, adapter
 from rarebird.io.parsing.column_types import UTC, Category, ColumnType, Datetime, Number, Text
 from rarebird.learners.base import Learner
@@ -32,16 +35,28 @@ class _Manifest(Versioned):
 
 
 @dataclass(frozen=True)
-class Description:
-    """`model.json`: all of a model but its arrays."""
+class Inputs:
+    """How a table becomes features."""
 
     classes: Classes
-    blend: Blend
-    decision: Decision
     missing: tuple[str, ...]  # The recipe's own spellings of a missing value.
     decimal: str  # The training files' decimal mark.
     n_unnamed_columns: int | None  # The training table's width, if it had no header.
     encoding: Encoding
+
+    @classmethod
+    def of(cls, classes: Classes, encoding: Encoding, data: Table, recipe: Recipe) -> Inputs:
+        width = len(data.names) if data.goes_by_position else None
+        return Inputs(classes, recipe.data.missing, data.decimal, width, encoding.for_scoring())
+
+
+@dataclass(frozen=True)
+class Description(Inputs):
+    """`model.json`: all of a model but its learners' arrays."""
+
+    blend: Blend
+    decision: Decision
+    vocabularies: dict[str, Vocabulary]  # By column.
 
 
 class Provenance(Record):
@@ -96,13 +111,21 @@ class Model(Description):
     @classmethod
     def load(cls, folder: Location) -> Self:
         if _check_files(folder).format == FORMAT:
-            described = (folder / _DESCRIPTION).read_json(Description)
+            described = _read_description(folder)
         else:
             saved = (folder / _DESCRIPTION).read_json(dict)
             saved["encoding"] = encoding_of_format_1(saved["features"])
-            described = adapter(Description).validate_python(saved)
+            described = adapter(Description).validate_python(saved | {"vocabularies": {}})
         learners = {name: LEARNERS.load(name).load(folder / name) for name in described.blend.slopes}
         return cls(**vars(described), learners=learners, reference=Reference((folder / _REFERENCE).read_array()))
+
+
+def _read_description(folder: Location) -> Description:
+    try:
+        return (folder / _DESCRIPTION).read_json(Description)
+    except ValidationError as error:
+        cause = error.errors()[0].get("ctx", {}).get("error")  # As when a transformer of the user's is not installed.
+        raise cause if isinstance(cause, InputError) else _damaged(folder / _DESCRIPTION) from None
 
 
 def type_of_format_1(kind: str, day_first: bool | None) -> ColumnType:

@@ -1,7 +1,7 @@
 """Score one row quickly. Arrow's fixed cost for each column would take many times as long as the model does."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -11,15 +11,19 @@ import pyarrow as pa
 
 from rarebird.arrays import Codes
 from rarebird.errors import InputError, listing, warn
+from rarebird.features.encoding import Encoding
+from rarebird.features.values import ColumnValues, Values
 from rarebird.io.names import respell
 from rarebird.io.parsing.cells import missing_numbers
 from rarebird.io.parsing.column_types import reads_any_number
 from rarebird.io.parsing.notices import in_words
 from rarebird.model.explanations import reasons
 from rarebird.model.folder import Model
-from rarebird.model.scoring import blanked, find_columns, probability_columns
+from rarebird.model.reading import blanked
+from rarebird.model.scoring import find_columns, probability_columns
 
-_REMEMBERED_CELLS = 100_000
+_REMEMBERED_CELLS = 20_000
+_NUMBERS = (float, int, np.float64)
 _SEVERAL = (list, tuple, set, dict, np.ndarray)
 
 
@@ -31,59 +35,94 @@ def _as_column(value: object) -> pa.Array:
         return pa.array([str(value)])
 
 
+class _Remembered[Result]:
+    """A function of a column's name and one cell."""
+
+    def __init__(self, read: Callable[[str, Any], Result]) -> None:
+        self._read, self._recall = read, lru_cache(_REMEMBERED_CELLS, typed=True)(read)
+
+    def __call__(self, name: str, value: Any) -> Result:
+        if isinstance(value, _SEVERAL):
+            raise InputError(f"{listing([name])} holds several values. A dict is one row; give more as a frame.")
+        if isinstance(value, datetime) and value.tzinfo:
+            return self._read(name, value)  # Times in different zones can be equal, yet differ in their local hour.
+        return self._recall(name, value)
+
+
 class RowScorer:
-    """Plain numbers are binned together. Any other cell is read as in a table, and its codes are remembered."""
+    """Plain numbers are binned together. Any other cell is read as in a table, and its codes are remembered.
+
+    Features of several columns are worked out anew for each row, from the remembered cells.
+    """
 
     def __init__(self, model: Model) -> None:
         self._model, encoding = model, model.encoding
-        self._columns, self._places = set(encoding.columns), defaultdict[tuple[str, ...], list[int]](list)
+        self._columns, self._places = set(encoding.columns), defaultdict[str | None, list[int]](list)
         for place, source in enumerate(encoding.sources):
-            self._places[source].append(place)
-        names = {source: [encoding.names[place] for place in places] for source, places in self._places.items()}
-        self._encodings = {source: encoding.subset(names[source]) for source in names}
+            self._places[source[0] if len(source) == 1 else None].append(place)
+        self._encodings = {name: self._subset(places) for name, places in self._places.items()}
+        self._joint = self._encodings.get(None)
         derived = {name for group in encoding.derived for name in group.names}
         is_plain = ~encoding.is_nominal & [
             name not in derived and reads_any_number(encoding.types[name]) for name in encoding.names
         ]
         self._plain_places = np.flatnonzero(is_plain)
-        self._plain = encoding.subset([encoding.names[place] for place in self._plain_places])
-        self._not_plain = list(dict.fromkeys(encoding.sources[place] for place in np.flatnonzero(~is_plain)))
+        self._plain = self._subset(self._plain_places)
+        self._not_plain = [name for name, places in self._places.items() if name and not is_plain[places].all()]
         self._missing = missing_numbers(model.missing)
         self._shown, self._values = probability_columns(model.classes), model.classes.values().to_pylist()
-        self._read: Callable[..., tuple[list[int], list[str]]]
-        self._read = lru_cache(_REMEMBERED_CELLS, typed=True)(self._read_cells)
+        self._cell, self._codes = _Remembered(self._read_cell), _Remembered(self._encode_cell)
 
-    def _read_cells(self, source: tuple[str, ...], *values: object) -> tuple[list[int], list[str]]:
-        """The codes of the features that come from these columns, and any notes."""
-        cells = pa.table(list(map(_as_column, values)), list(source))
-        codes, notices = self._encodings[source].encode(blanked(self._model, cells))
-        return codes[0].tolist(), in_words(notices)
+    def _subset(self, places: Iterable[int]) -> Encoding:
+        return self._model.encoding.subset([self._model.encoding.names[place] for place in places])
+
+    def _read_cell(self, name: str, value: object) -> tuple[ColumnValues, list[str]]:
+        """Also returns any notes."""
+        column_type = self._model.encoding.types[name]
+        if type(value) in _NUMBERS and reads_any_number(column_type) and not self._missing:
+            return ColumnValues(pa.array(np.array([value], np.float64))), []
+        cell = blanked(self._model, pa.table([_as_column(value)], [name]))
+        values = Values.of(cell, {name: column_type})
+        return values.columns[name], in_words(self._model.encoding.notices(values))
+
+    def _encode_cell(self, name: str, value: object) -> tuple[list[int], list[str]]:
+        """The codes of the features that come from this column alone, and any notes."""
+        (column, notes), encoding = self._cell(name, value), self._encodings[name]
+        codes, notices = encoding.encode_features(encoding.as_features(Values({name: column})))
+        return codes[0].tolist(), notes + in_words(notices)
+
+    def _encode_joint(self, encoding: Encoding, row: Mapping[str, Any]) -> tuple[Codes, list[str]]:
+        cells = {name: self._cell(name, row[name]) for name in encoding.columns}
+        values = Values({name: column for name, (column, _) in cells.items()})
+        notes = [note for name, (_, notes) in cells.items() if name not in self._places for note in notes]
+        if encoding.is_nominal.any():
+            return encoding.encode_features(encoding.as_features(values))[0], notes
+        features: dict[str, Any] = {}
+        for group in encoding.derived:
+            features.update(zip(group.names, group.fitted.transform(values, group.names), strict=True))
+        return encoding.encode_array(np.array([features[name] for name in encoding.names], np.float64).T), notes
 
     def _encode(self, row: Mapping[str, Any]) -> Codes:
         numbers, to_read = [row[name] for name in self._plain.names], self._not_plain.copy()
         for i, value in enumerate(numbers):
-            if type(value) not in (float, int, np.float64):
+            if type(value) not in _NUMBERS:
                 numbers[i] = np.nan
-                to_read.append((self._plain.names[i],))
+                to_read.append(self._plain.names[i])
         plain = np.array([numbers], np.float64)
         for mark in self._missing:
             plain[plain == mark] = np.nan
-        codes = np.empty((1, len(self._model.encoding.features)), np.uint8)
+        codes, notes = np.empty((1, len(self._model.encoding.features)), np.uint8), list[str]()
         codes[0, self._plain_places] = self._plain.encode_array(plain)[0]
-        for source in to_read:
-            values, read = [row[name] for name in source], self._read
-            for value in values:
-                if isinstance(value, _SEVERAL):
-                    raise InputError(
-                        f"{listing(source)} holds several values. A dict is one row; give more as a frame."
-                    )
-                if isinstance(value, datetime) and value.tzinfo:
-                    read = self._read_cells  # Times in different zones can be equal, yet differ in their local hour.
-            of_source, notes = read(source, *values)
-            for place, code in zip(self._places[source], of_source, strict=True):
+        for name in to_read:
+            of_column, of_cell = self._codes(name, row[name])
+            notes += of_cell
+            for place, code in zip(self._places[name], of_column, strict=True):
                 codes[0, place] = code
-            for note in notes:
-                warn(note)
+        if self._joint:
+            codes[:, self._places[None]], of_cells = self._encode_joint(self._joint, row)
+            notes += of_cells
+        for note in notes:
+            warn(note)
         return codes
 
     def __call__(self, row: Mapping[str, Any], keep: Sequence[str] = (), n_reasons: int = 0) -> dict[str, Any]:

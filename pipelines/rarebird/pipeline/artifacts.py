@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field
 
+from rarebird.arrays import Codes
 from rarebird.data.blocks import Blocks, SmallBlocks
-from rarebird.data.schema import Schema, SplitRule
+from rarebird.data.schema import Schema
 from rarebird.data.splitting.splits import SplitTable
 from rarebird.data.table import Tables
 from rarebird.data.training_sample import TrainingSample
@@ -18,10 +19,16 @@ from rarebird.evaluation.blend import Blend
 from rarebird.evaluation.results import ClassBalance, Metrics, Selection
 from rarebird.evaluation.row_details import Details
 from rarebird.features.blocks import as_training_set
+from rarebird.features.building import Builder
+from rarebird.features.categories import CategoryPolicy
 from rarebird.features.encoding import Encoding
 from rarebird.features.sample import Sample
+from rarebird.features.search.rounds import Found
 from rarebird.features.transformer import DerivedFeatures, with_derived
+from rarebird.features.values import Values
+from rarebird.features.vocabulary import Vocabulary
 from rarebird.io import Location, Record
+from rarebird.io.packed import Packed
 from rarebird.io.parsing.column_types import ColumnType
 from rarebird.learners.base import StoredLearner
 from rarebird.pipeline.graph import Stage
@@ -47,7 +54,9 @@ class Features(Record):
 
     encoding: Encoding
     codes_file: Location
-    left_out: dict[str, str] = Field(default_factory=dict)  # Those that do not carry over to later rows, and why.
+    policy: CategoryPolicy
+    left_out: dict[str, str] = Field(default_factory=dict)  # By public name, why.
+    views: Packed | None = None  # Of the sample's rows, if any feature is cross-fitted.
 
     @classmethod
     def fit(
@@ -56,15 +65,36 @@ class Features(Record):
         derived: Sequence[DerivedFeatures],
         names: Sequence[str],
         types: Mapping[str, ColumnType],
-        rule: SplitRule,
+        policy: CategoryPolicy,
         folder: Location,
     ) -> Self:
         """Fit bins or categories to the named features."""
         rows = drawn.rows()
-        values = with_derived(drawn.read(list(types)), derived, names)
-        sample = Sample.of(values, rows["label"].copy(), rows["rank"], derived, types, blind=rule.time is not None)
+        values = with_derived(Values.of(drawn.read(list(types))), derived, names)
+        sample = Sample.of(values, rows["label"].copy(), rows["rank"], derived, types, policy)
         (file := folder / "codes.npy").write_array(sample.codes)
-        return cls(encoding=sample.encoding, codes_file=file)
+        return cls(encoding=sample.encoding, codes_file=file, policy=policy)
+
+    @property
+    def lasting(self) -> list[str]:
+        """The names of those that are not left out."""
+        named = zip(self.encoding.names, self.encoding.public_names, strict=True)
+        return [name for name, public in named if public not in self.left_out]
+
+    def named(self, public_names: Sequence[str]) -> list[str]:
+        name_of = dict(zip(self.encoding.public_names, self.encoding.names, strict=True))
+        return [name_of.get(name, name) for name in public_names]  # A run of format 1 has the names themselves.
+
+    def adding(self, built: Sequence[DerivedFeatures], builder: Builder, labels: Codes, folder: Location) -> Self:
+        """Fit bins to more features."""
+        values, plain = builder.sample.values, self.encoding
+        added = with_derived(values, built, [name for group in built for name in group.names])
+        fitted = Encoding.fit(added, labels)
+        encoding = Encoding(plain.features + fitted.features, [*plain.derived, *built], plain.types, builder.folds)
+        (file := folder / "codes.npy").write_array(
+            np.hstack([self.codes_file.read_array(), fitted.encode_features(added)[0]])
+        )
+        return self.model_copy(update={"encoding": encoding, "codes_file": file, "views": values.views})
 
     def sample(self, drawn: TrainingSample, names: Sequence[str]) -> Sample:
         """With only these features."""
@@ -73,7 +103,14 @@ class Features(Record):
         codes = self.codes_file.read_array().take([place_of[name] for name in names], axis=1)
         labels, ranks = rows["label"].copy(), rows["rank"].copy()
         read = partial(drawn.read, encoding.columns)
-        return Sample(codes, labels, encoding.is_nominal, ranks, encoding, lambda: encoding.as_features(read()))
+        return Sample(
+            codes,
+            labels,
+            encoding.is_nominal,
+            ranks,
+            encoding,
+            lambda: encoding.as_features(Values.of(read(), views=self.views)),
+        )
 
 
 class Encoded(Record):
@@ -82,6 +119,7 @@ class Encoded(Record):
     encoding: Encoding
     blocks: Blocks
     positions_file: Location
+    views: Packed | None = None  # As in `Features`.
 
     def training_set(self) -> TrainingSet:
         return as_training_set(self.blocks, self.encoding, self.positions_file.read_array())
@@ -112,7 +150,7 @@ class Fit(Record):
 
     split: SplitTable
     sample: TrainingSample
-    encoding: Encoding
+    encoded: Encoded
     learners: dict[str, StoredLearner]
 
 
@@ -127,6 +165,8 @@ class Artifacts:
     split: SplitTable
     repeats: Repeats
     sample: TrainingSample
+    plain: Features
+    found: Found
     features: Features
     selection: Selection
     encoded: Encoded
@@ -136,6 +176,7 @@ class Artifacts:
     held_out: Location  # `Predictions` of every learner's raw scores.
     calibration: Calibration
     refit: Fit | None
+    vocabularies: dict[str, Vocabulary]
     predictions: dict[str, Location]  # By split.
     fold_predictions: Sequence[dict[str, Location]] = ()
     metrics: Metrics

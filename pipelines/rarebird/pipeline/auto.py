@@ -21,6 +21,7 @@ _COMMON_PER_RARE, _FEWEST_COMMON_ROWS, _HURRIED_COMMON_ROWS = 20, 100_000, 20_00
 _AMPLE_ROWS = 500_000
 _USUAL_KEPT = 120
 _START_SECONDS = 4.0
+_SEARCH_ROW = 2e5  # Nanoseconds for each row of the sample, where the search finds something.
 _REFIT = 1.25  # Learning again from all rows, against once from those that are not tested.
 Choice = tuple[dict[str, object], str]  # Changes to the recipe, and the reason.
 
@@ -44,6 +45,7 @@ class Plan:
     inner_folds: int
     n_common: int  # The most rows to learn from, of any class but the rare one.
     learners: tuple[str, ...]
+    searches: bool = True  # For features.
 
     def seconds(self, shape: Shape, train: TrainSettings, n_slots: int) -> float:
         """An estimate from the work per cell and per tree, as measured on one core of a server of 2025."""
@@ -62,15 +64,18 @@ class Plan:
         shared = 40 * shape.n_rows * shape.n_features + n_scored * sum(scoring.get(name, 0) for name in self.learners)
         n_rounds = 1 + (0.75 * math.ceil(self.inner_folds / n_slots) if self.inner_folds > 1 else 0)
         n_rounds += _REFIT * shape.is_by_time
+        search = min(shape.n_rows, 5 * min(shape.n_rare, 20_000) + 20_000) * _SEARCH_ROW * self.searches
+        shared += search
         return _START_SECONDS + (1.5 if "boost" in self.learners else 0) + (n_rounds * one_fit + shared / n_slots) / 1e9
 
 
-def plans_for(shape: Shape) -> Iterator[Plan]:
+def plans_for(shape: Shape, searches: bool = True) -> Iterator[Plan]:
     """The best plan, then ever quicker ones."""
     n_common = max(_FEWEST_COMMON_ROWS, min(_COMMON_PER_RARE * shape.n_rare, _AMPLE_ROWS), 4 * shape.n_rare)
-    plan = Plan(_INNER_FOLDS if 2 <= shape.n_rare < _FEW_RARE_ROWS else 1, n_common, AUTO_LEARNERS)
+    plan = Plan(_INNER_FOLDS if 2 <= shape.n_rare < _FEW_RARE_ROWS else 1, n_common, AUTO_LEARNERS, searches)
     yield plan
     yield (plan := replace(plan, n_common=max(_HURRIED_COMMON_ROWS, 4 * shape.n_rare)))
+    yield (plan := replace(plan, searches=False))
     yield (plan := replace(plan, learners=("additive", "extra_trees")))
     yield replace(plan, inner_folds=1)
 
@@ -84,7 +89,7 @@ def _shape(table: Table, schema: Schema, recipe: Recipe) -> Shape:
 
 
 def _plan(shape: Shape, recipe: Recipe, engine: Engine) -> tuple[Plan, list[str]]:
-    plans = list(plans_for(shape))
+    plans = list(plans_for(shape, recipe.features.method == AUTO))
     if not recipe.budget:
         return plans[0], []
     seconds = [plan.seconds(shape, recipe.train, engine.n_slots) for plan in plans]
@@ -147,7 +152,10 @@ def choose(table: Table, schema: Schema, recipe: Recipe, engine: Engine) -> Choi
         "train.learners": _learning(plan, recipe),
         "split.inner_folds": _validation(shape, plan, recipe),
     }
-    changes = {}
+    changes: dict[str, object] = {}
+    if recipe.features.method == AUTO and not plan.searches:
+        changes["features.method"] = NONE
+        reasons.append("Did not search for features, since the budget leaves no time for it.")
     for key in recipe.open_settings:
         changes.update(offered[key][0])
         reasons.append(offered[key][1])

@@ -59,9 +59,11 @@ _STAGES = (
           settings="gate.min_rows gate.min_class_rows gate.few_positives gate.max_malformed gate.max_unlabelled "
                    "gate.max_missing gate.types gate.ranges gate.suites gate.actions", may_publish="data_docs"),
     Stage("gate:preflight", task="gate", needs="tables schema", gives="details",
-          settings="decide.goal decide.miss_cost decide.false_alarm_cost report.segments mlflow.experiment"),
+          settings="decide.goal decide.miss_cost decide.false_alarm_cost report.segments mlflow.experiment "
+                   "features.expressions features.transformers"),
     Stage("gate:resolve", task="gate", needs="tables schema", gives="choices",
-          settings="budget split.test split.inner_folds select.method select.keep select.threshold select.fitness "
+          settings="budget split.test split.inner_folds features.method "
+                   "select.method select.keep select.threshold select.fitness "
                    "rebalance.method rebalance.ratio train.learners train.boost.mode train.boost.rounds "
                    "train.additive.sweeps train.extra_trees.trees train.extra_trees.rows_per_tree",
           is_wanted=lambda recipe: recipe.open_settings),
@@ -73,8 +75,12 @@ _STAGES = (
           publishes="stages/split/validation.json"),
     Stage("split:sample", task="split", needs="tables schema split", gives="sample"),
     Stage("split:suite", task="split", needs="tables schema split sample", publishes="suite.json"),
-    Stage("split:features", task="split", needs="tables schema sample", gives="features"),
-    Stage("select:select", task="select", needs="tables schema split sample features", gives="selection",
+    Stage("features:features", task="split", needs="tables schema split sample", gives="plain",
+          settings="features.method features.expressions features.transformers"),
+    Stage("features:search", task="split", needs="tables schema split sample plain", gives="found",
+          settings="features.search features.evaluations"),
+    Stage("features:build", task="split", needs="tables schema split sample plain found", gives="features"),
+    Stage("select:select", task="select", needs="tables schema split sample found features", gives="selection",
           settings="select encode", publishes="features.json", is_trivial=lambda recipe: recipe.select.method == NONE),
     Stage("encode:encode", task="encode", needs="tables split sample features selection", gives="encoded"),
     Stage("encode:rebalance", task="rebalance", needs="encoded", gives="rebalancing",
@@ -83,7 +89,7 @@ _STAGES = (
     Stage("train:train", task="train", needs="encoded rebalancing", gives="learners", settings="train.{learner}"),
     Stage("train:baseline", task="train", needs="encoded", gives="baseline",
           is_wanted=lambda recipe: recipe.report.baseline),
-    Stage("train:folds", task="train", needs="tables schema split sample", gives="held_out",
+    Stage("train:folds", task="train", needs="tables schema split sample found", gives="held_out",
           is_wanted=lambda recipe: recipe.split.is_out_of_fold,
           reruns="validate", fold_changes={"split.inner_folds": 1}),
     Stage("train:crossvalidate", task="crossvalidate", needs="tables schema", gives="fold_predictions",
@@ -95,10 +101,11 @@ _STAGES = (
           settings="train.learners train.combine"),
     Stage("predict:predict", task="evaluate", needs="tables split encoded learners baseline calibration",
           gives="predictions"),
-    Stage("refit:refit", task="evaluate", needs="tables schema selection encoded calibration", gives="refit"),
+    Stage("refit:refit", task="evaluate", needs="tables schema plain found selection calibration", gives="refit"),
+    Stage("refit:vocabularies", task="evaluate", needs="tables split encoded refit", gives="vocabularies"),
     Stage("evaluate:evaluate", task="evaluate", gives="metrics", settings="name decide", inputs="history",
           needs="tables schema checks details split repeats sample selection encoded rebalancing learners "
-                "calibration predictions refit fold_predictions",
+                "calibration predictions refit vocabularies fold_predictions",
           publishes="model metrics.json report.html", outdates="track promote"),
     Stage("track:track", task="track", needs="metrics", settings="mlflow", publishes="mlflow.json",
           is_wanted=lambda recipe: recipe.mlflow.experiment),

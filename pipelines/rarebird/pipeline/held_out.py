@@ -57,7 +57,7 @@ def score_split(context: Context, table: Table, split: Split, blends: Mapping[st
     if blends:
         learners = {name: learners[name] for blend in blends.values() for name in blend.slopes}
     predict, strides = partial(_predict, learners, blends), strides_of(context.split, split)
-    task = partial(_score_part, context.encoded.encoding, predict, split, strides)
+    task = partial(_score_part, context.encoded.encoding.for_scoring(), predict, split, strides)
     batches = list(chain.from_iterable(context.engine.map(task, list(enumerate(context.split.parts(table))))))
     no_codes = np.empty((0, len(context.encoded.encoding.features)), np.uint8)  # A fold of a tiny table may be empty.
     return Predictions.joined(batches or [Predictions(np.empty(0, PREDICTED_ROW), predict(no_codes))])

@@ -127,6 +127,7 @@ def _results(run: Run) -> dict[str, object]:
         "calibrate": {"blends": {MODEL: predicted["blend"]}, "weights": predicted["shares"], "validation": validation},
         "predict": _splits_in(stages / "predict") | {"validation": validation},
         "refit": None,
+        "vocabularies": {},
         "evaluate": (run.folder / "metrics.json").read_json(dict),
         "track": None,
         "promote": None,

@@ -14,6 +14,7 @@ from pydantic import Field, ValidationError
 
 from rarebird import __version__
 from rarebird.config.addresses import needs_spark
+from rarebird.config.methods import NONE
 from rarebird.config.recipe import Recipe
 from rarebird.config.section import as_list
 from rarebird.errors import InputError
@@ -121,7 +122,9 @@ def read_recipe(folder: Location) -> Recipe:
     file = folder / RECIPE_FILE
     if not (is_run(folder) and file.exists()):
         raise InputError(f"{folder} is not a run folder. `rarebird run` or a DAG makes one.")
-    return parse_recipe(file.read_bytes(), Path(file.path))
+    recipe = parse_recipe(file.read_bytes(), Path(file.path))
+    # A run's recipe has every section, but for one that was trained in format 1, when no feature was built.
+    return recipe if "features" in recipe.model_fields_set else recipe.changed({"features.method": NONE})
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,10 @@ from rarebird.pipeline.run_folder import (
 Watcher = Callable[[Step, bool], AbstractContextManager[object]]
 
 
+def unwatched(step: Step, is_done: bool) -> AbstractContextManager[object]:
+    return contextlib.nullcontext()
+
+
 def _lock(folder: Location, name: str) -> filelock.BaseFileLock:
     return filelock.FileLock(folder.local_stand_in / ".locks" / name)
 
@@ -106,7 +110,7 @@ def _change_of_goal(folder: Location, metrics: Metrics) -> list[str]:
 class Runner:
     """Brings a run's steps up to date."""
 
-    def __init__(self, run: Run, engine: Engine, watch: Watcher = lambda *_: contextlib.nullcontext()) -> None:
+    def __init__(self, run: Run, engine: Engine, watch: Watcher = unwatched) -> None:
         self.run, self._engine, self._watch = run, engine, watch
         self._results: dict[str, Any] = {}
         self.remarks: list[str] = []  # On what became of the folder's earlier files.
@@ -146,7 +150,7 @@ class Runner:
 
     def history(self) -> History:
         markers = defaultdict(list)
-        for step in steps_up_to("refit", self.run.recipe):
+        for step in steps_up_to("vocabularies", self.run.recipe):
             if marker := self.run.marker(step):
                 markers[step.stage.name].append(marker)
         return History(self.run.choices, markers)

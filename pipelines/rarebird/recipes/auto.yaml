@@ -1,6 +1,8 @@
 # Chooses the rest from the table's size, width and imbalance, and says why.
 split:
   inner_folds: auto
+features:
+  method: auto
 select:
   method: auto
 rebalance:

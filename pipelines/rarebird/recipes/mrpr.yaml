@@ -1,6 +1,8 @@
 # MRPR as published: SSMA-SFLSDE in each block, the fusion reducer, and 1-NN for plain accuracy.
 split:
   inner_folds: 1
+features:
+  method: none
 select:
   method: none
 rebalance:

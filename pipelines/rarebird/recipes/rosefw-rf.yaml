@@ -1,6 +1,8 @@
 # Evolutionary feature weighting, random oversampling and a random forest.
 split:
   inner_folds: 1
+features:
+  method: none
 select:
   method: defw
   keep: 90

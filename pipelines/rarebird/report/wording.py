@@ -7,7 +7,7 @@ from rarebird.data.schema import SplitBy
 from rarebird.errors import listing
 from rarebird.evaluation.comparison import Comparison
 from rarebird.evaluation.metrics import BinaryScores, MulticlassScores, Scores
-from rarebird.evaluation.results import Metrics
+from rarebird.evaluation.results import Metrics, Selection
 from rarebird.model.promotion import Promotion
 from rarebird.monitoring.ledger import Batch
 
@@ -180,3 +180,17 @@ def batch_summary(batch: Batch) -> str:
     if real := batch.quality:
         words.append(f"On {real.rows:,} labelled rows, precision is {real.precision:.3f} and recall {real.tpr:.3f}.")
     return " ".join(words)
+
+
+def built(features: Selection) -> list[str]:
+    """What the search for features came to. Nothing if there was none."""
+    if not features.built:
+        return (
+            [f"Built no feature: none of {features.n_tried:,} candidates helped on held-out rows."]
+            if features.n_tried
+            else []
+        )
+    gains = "; ".join(f"{len(each.features)} of {each.family}, {each.gain:.1%}" for each in features.built)
+    return [
+        f"Built features from {features.n_tried:,} candidates. By family, with the held-out log-loss saved: {gains}."
+    ]

@@ -10,6 +10,7 @@ class Notice(StrEnum):
     """Each is the start of a sentence."""
 
     UNKNOWN = "Took unknown categories as missing"
+    OTHER = 'Took unknown categories as "other", which is not missing'
     NOT_BOOLEAN = "Took what is neither true nor false as missing"
     INFINITE = "Took infinite values as extremes"
     BOUND = "Took bounds such as <0.2 as the nearest number within them"

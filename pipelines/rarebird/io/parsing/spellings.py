@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rarebird.arrays import Bools, Floats, Ints, Words
+from rarebird.arrays import Bools, Codes, Floats, Ints, Words
 from rarebird.io.parsing.clocks import parse_durations, parse_times
 from rarebird.io.parsing.dates import Dates, parse_dates
 from rarebird.io.parsing.number_styles import BOUND, ZERO_AMOUNT, parse_styled
@@ -39,11 +39,16 @@ _FEW_SPELLINGS = 64
 NO_TEXT = pa.scalar(None, pa.string())
 
 
-def hash_strings(strings: pa.Array) -> Words:
+def string_buffers(strings: pa.Array) -> tuple[Codes, Ints]:
+    """Their bytes, and where each starts and stops. A null is empty."""
     filled = strings.fill_null("").cast(pa.large_string())
     _, offsets, text = filled.buffers()
     ends = np.frombuffer(offsets, np.int64)[filled.offset : filled.offset + len(filled) + 1]
-    return hash_texts(np.frombuffer(text or b"", np.uint8), ends)
+    return np.frombuffer(text or b"", np.uint8), ends
+
+
+def hash_strings(strings: pa.Array) -> Words:
+    return hash_texts(*string_buffers(strings))
 
 
 def as_floats(column: pa.Array) -> Floats:

@@ -19,16 +19,16 @@ from rarebird.resampling.base import Destination, Rebalanced
 
 def encode(context: Context) -> Encoded:
     """Encode the kept features of the training rows, and shuffle the rows into blocks."""
-    offered = context.features.encoding
-    name_of = dict(zip(offered.public_names, offered.names, strict=True))
-    kept = [name_of.get(name, name) for name in context.selection.kept]  # A run of format 1 has the names themselves.
+    kept = context.features.named(context.selection.kept)
     sample, folder = context.features.sample(context.sample, kept), context.folder
     encoding, table, block_rows = sample.encoding, context.tables["data"], context.recipe.encode.block_rows
     blocks = write_blocks(encoding, table, context.split, block_rows, folder / "blocks", context.engine)
     (folder / "positions.npy").write_array(sample.positions)
     if cased := [each.name for each in encoding.features if isinstance(each, Categories) and each.differ_only_in_case]:
         context.notes = [f"Kept apart short codes in {listing(cased)} that differ only in letter case."]
-    return Encoded(encoding=encoding, blocks=blocks, positions_file=folder / "positions.npy")
+    return Encoded(
+        encoding=encoding, blocks=blocks, positions_file=folder / "positions.npy", views=context.features.views
+    )
 
 
 def _tally(blocks: Blocks, block: int) -> Ints:

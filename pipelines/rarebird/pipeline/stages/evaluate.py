@@ -7,6 +7,7 @@ from importlib import metadata
 import numpy as np
 
 from rarebird import __version__
+from rarebird.arrays import Codes, Floats
 from rarebird.config.methods import NONE
 from rarebird.config.section import as_list
 from rarebird.evaluation.assessment import Assessment
@@ -14,8 +15,9 @@ from rarebird.evaluation.decision import is_met
 from rarebird.evaluation.metrics import Scores
 from rarebird.evaluation.predictions import MODEL
 from rarebird.evaluation.results import Metrics, Splitting
+from rarebird.features.values import Values
 from rarebird.model.explanations import importance
-from rarebird.model.folder import Model, Provenance
+from rarebird.model.folder import Inputs, Model, Provenance
 from rarebird.model.reference import Reference, UsualRows
 from rarebird.model.registry import BACKTEST
 from rarebird.pipeline.artifacts import Fit
@@ -26,25 +28,32 @@ _MOST_ENTITIES = 3
 _LIBRARIES = ("numpy", "scipy", "numba", "pyarrow", "xgboost-cpu", "xgboost", "pyspark")
 
 
-def _assemble(context: Context, fit: Fit, result: Assessment) -> tuple[Model, Provenance, dict[str, float]]:
-    """Also returns each column's importance."""
+def _reference(fit: Fit, codes: Codes, weights: Floats) -> Reference:
+    """By time, a cross-fitted feature knows more in each period. Later rows will be most like those of the last."""
+    reference, encoding, views = Reference.of(codes, weights), fit.encoded.encoding, fit.encoded.views
+    if views is not None and encoding.folds and encoding.folds.time:
+        names = {name for group in encoding.derived if group.is_cross_fitted for name in group.names}
+        features, rows = [name in names for name in encoding.names], views == views.max()
+        reference.shares[features] = Reference.of(codes[rows], weights[rows]).shares[features]
+    return reference
+
+
+def _assemble(context: Context, fit: Fit, result: Assessment) -> tuple[Model, Provenance, Codes]:
+    """Also returns the sample's codes."""
     data, blend = context.tables["data"], context.calibration.blends[MODEL]
-    encoding = fit.encoding
-    rows, features = fit.sample.rows(), encoding.as_features(fit.sample.read(encoding.columns))
-    codes = encoding.encode_features(features)[0]
+    encoding, rows = fit.encoded.encoding, fit.sample.rows()
+    values = Values.of(fit.sample.read(encoding.columns), views=fit.encoded.views)
+    codes = encoding.encode_features(encoding.as_features(values))[0]
     # Under these weights the sample stands for the population. The validation rows give the class rates.
     class_rates = result.predictions["validation"].counts.sum(axis=0) / np.bincount(rows["label"], rows["weight"])
     weights = rows["weight"] * class_rates[rows["label"]]
     model = Model(
-        classes=context.schema.classes,
-        encoding=encoding,
-        missing=context.recipe.data.missing,
-        decimal=data.decimal,
-        n_unnamed_columns=len(data.names) if data.goes_by_position else None,
+        **vars(Inputs.of(context.schema.classes, encoding, data, context.recipe)),
+        vocabularies=context.vocabularies,
         learners={name: fit.learners[name].load() for name in blend.slopes},
         blend=blend,
         decision=result.decision,
-        reference=Reference.of(codes, weights),
+        reference=_reference(fit, encoding.only_known(codes), weights),
     )
     libraries = {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
     provenance = Provenance(
@@ -55,7 +64,7 @@ def _assemble(context: Context, fit: Fit, result: Assessment) -> tuple[Model, Pr
         seen=fit.split.seen,
         usual=UsualRows.of(rows["rank"], weights, result.predictions[result.split], result.split in context.split.rows),
     )
-    return model, provenance, importance(model, codes, rows["label"])
+    return model, provenance, codes
 
 
 def _splitting(context: Context) -> Splitting:
@@ -78,10 +87,9 @@ def _on_new_entities(context: Context, result: Assessment) -> dict[str, Scores]:
 def evaluate(context: Context) -> Metrics:
     started, recipe, history, goal = time.perf_counter(), context.recipe, context.history, context.recipe.decide
     result = Assessment(context.predictions, goal, context.details, context.tables, context.schema.rule, context.engine)
-    tested = Fit(
-        split=context.split, sample=context.sample, encoding=context.encoded.encoding, learners=context.learners
-    )
-    model, provenance, by_column = _assemble(context, context.refit or tested, result)
+    tested = Fit(split=context.split, sample=context.sample, encoded=context.encoded, learners=context.learners)
+    shipped = context.refit or tested
+    model, provenance, codes = _assemble(context, shipped, result)
     if context.refit and recipe.promote.method != NONE:
         backtest, its_provenance, _ = _assemble(context, tested, result)
         backtest.save(context.folder / BACKTEST, its_provenance)
@@ -110,7 +118,7 @@ def evaluate(context: Context) -> Metrics:
         baseline=result.baseline(),
         other_goals=result.other_goals(),
         segments=result.segments(),
-        importance=by_column,
+        importance=importance(model, codes, shipped.sample.rows()["label"]),
         learners={name: result.scores("validation", name) for name in context.learners},
         folds=[fold.scores("test") for fold in folds],
         rows=context.split.rows,

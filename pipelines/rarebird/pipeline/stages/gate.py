@@ -12,6 +12,7 @@ from rarebird.data.table import Table
 from rarebird.errors import InputError, listing
 from rarebird.evaluation.row_details import Details, find_details
 from rarebird.extras import require_extra
+from rarebird.features.users import check_users_features
 from rarebird.io.parsing.column_types import Category, Datetime, Number, Seconds, Text
 from rarebird.io.parsing.notices import Notice, Notices, in_words
 from rarebird.pipeline.artifacts import Choices
@@ -37,7 +38,7 @@ def _treatment(column: Column, data: Table, is_declared: bool) -> str | None:
         case Seconds(name):
             return f"Took {{}} as {'times of day' if name == 'time' else 'durations'}, in seconds."
         case Category() if column.n_distinct >= N_CODES:
-            return f"Kept the {N_CODES - 1} commonest categories of {{}}; the rest count as missing."
+            return "Of the many categories of {}, only the commonest have a code of their own."
         case Category() if profile.n_words < profile.n_numbers and not is_declared:
             return "Took the numbers in {} as categories; rarebird inspect says why, and data.types overrules it."
     return None
@@ -89,6 +90,7 @@ def preflight(context: Context) -> Details:
         raise InputError(f"The goal {recipe.decide.goal} is for two classes, and the label has {n_classes}. {remedy}")
     if recipe.mlflow.experiment:
         require_extra("mlflow", "mlflow")
+    check_users_features(recipe.features, context.schema.columns)
     return find_details(recipe, context.schema, context.tables)
 
 

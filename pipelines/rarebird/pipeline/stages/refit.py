@@ -3,6 +3,7 @@
 from rarebird.data.splitting.splits import Splitter
 from rarebird.data.training_sample import draw_sample
 from rarebird.evaluation.predictions import MODEL
+from rarebird.features.vocabulary import Vocabulary, collect_vocabularies
 from rarebird.pipeline.artifacts import Features, Fit
 from rarebird.pipeline.context import Context, fold_results
 from rarebird.pipeline.graph import STAGES, Step
@@ -14,15 +15,22 @@ def refit(context: Context) -> Fit | None:
     if not schema.rule.time or (recipe.split.is_out_of_fold and (recipe.data.test or not recipe.split.test)):
         return None
     split = Splitter({"data": table}, schema, recipe, context.engine).all_for_training(folder / "split")
-    sample, chosen = draw_sample(table, split, schema.features, folder, context.engine), context.encoded.encoding
-    features = Features.fit(sample, chosen.derived, chosen.names, chosen.types, schema.rule, folder)
+    sample, plain = draw_sample(table, split, schema.features, folder, context.engine), context.plain.encoding
+    features = Features.fit(sample, plain.derived, plain.names, plain.types, context.plain.policy, folder)
     given = {
         "ingest": {"data": table},
         "split": split,
         "sample": sample,
         "features": features,
+        "search": context.found,
         "select": context.selection,
     }
     result_of, names = fold_results(context, given, folder), context.calibration.blends[MODEL].slopes
     learners = {name: result_of(Step(STAGES["train"], name))[name] for name in names}
-    return Fit(split=split, sample=sample, encoding=result_of(Step(STAGES["encode"])).encoding, learners=learners)
+    return Fit(split=split, sample=sample, encoded=result_of(Step(STAGES["encode"])), learners=learners)
+
+
+def vocabularies(context: Context) -> dict[str, Vocabulary]:
+    """Collect the values that the model's tables know. They hold only hashes, which an export cannot work out."""
+    split, encoded = (context.refit.split, context.refit.encoded) if context.refit else (context.split, context.encoded)
+    return collect_vocabularies(encoded.encoding.for_scoring(), split.parts(context.tables["data"]), context.engine)

@@ -3,7 +3,7 @@
 from rarebird.config.methods import NONE, SELECTORS
 from rarebird.config.training import SelectSettings
 from rarebird.errors import InputError
-from rarebird.evaluation.results import Selection
+from rarebird.evaluation.results import BuiltFamily, Selection
 from rarebird.features.blocks import as_training_set, write_blocks
 from rarebird.features.sample import Sample
 from rarebird.pipeline.context import Context
@@ -35,14 +35,22 @@ def _choose(weights: dict[str, float], always_keep: list[str], keep: int, settin
     return [name for name in weights if name in kept]
 
 
-def select(context: Context) -> Selection:
-    schema, settings, encoding = context.schema, context.recipe.select, context.features.encoding
-    lasting = [
-        name
-        for name, public in zip(encoding.names, encoding.public_names, strict=True)
-        if public not in context.features.left_out
+def _built(context: Context, kept: list[str]) -> list[BuiltFamily]:
+    found = context.found
+    groups = context.features.encoding.derived[len(context.features.encoding.derived) - len(found.candidates) :]
+    names = {family: list[str]() for family in found.gains}
+    for candidate, group in zip(found.candidates, groups, strict=True):
+        names[candidate.family] += [name for name in group.names if name in kept]
+    return [
+        BuiltFamily(family=family, gain=found.gains[family], features=names[family])
+        for family in names
+        if names[family]
     ]
-    sample = context.features.sample(context.sample, lasting)
+
+
+def select(context: Context) -> Selection:
+    schema, settings = context.schema, context.recipe.select
+    sample = context.features.sample(context.sample, context.features.lasting)
     encoding, names = sample.encoding, sample.encoding.public_names
     kept, weights, convergence = names, {}, None
     if settings.method != NONE:
@@ -55,6 +63,14 @@ def select(context: Context) -> Selection:
         column.name: column.left_out for column in schema.columns if column.left_out
     } | context.features.left_out
     leaks = find_leaks(sample)
-    selection = Selection(kept=kept, weights=weights, left_out=left_out, leaks=leaks, convergence=convergence)
+    selection = Selection(
+        kept=kept,
+        weights=weights,
+        left_out=left_out,
+        leaks=leaks,
+        convergence=convergence,
+        built=_built(context, kept),
+        n_tried=context.found.n_tried,
+    )
     (context.outbox / "features.json").write_json(selection)
     return selection

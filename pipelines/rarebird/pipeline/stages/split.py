@@ -1,14 +1,10 @@
-"""Split the rows, and learn from a sample of the training rows what the features are."""
+"""Split the rows, and draw a sample of the training rows."""
 
 import numpy as np
 
 from rarebird.data.splitting.splits import SplitTable, Splitter
-from rarebird.data.table import read_at
 from rarebird.data.training_sample import TrainingSample, draw_sample
-from rarebird.errors import listing
-from rarebird.features.carry_over import find_fleeting
-from rarebird.features.transformer import fit_transformers
-from rarebird.pipeline.artifacts import Features, Repeats
+from rarebird.pipeline.artifacts import Repeats
 from rarebird.pipeline.context import Context
 from rarebird.validation.duplicates import count_repeats, repeat_checks
 from rarebird.validation.expectations import enforce
@@ -50,36 +46,3 @@ def suite(context: Context) -> None:
     n_train, n_rows = np.array(context.split.rows["train"]), context.tables["data"].profile.n_rows
     expectations = learn_suite(context.schema.features, context.sample, n_train, n_rows)
     (context.outbox / "suite.json").write_json({"name": "learnt", "expectations": expectations, "meta": {}})
-
-
-def features(context: Context) -> Features:
-    """Fit the transformers to the sample, and then bins or categories to every feature. By time, find which last."""
-    columns, rows = context.schema.features, context.sample.rows()
-    table, labels = context.sample.read([column.name for column in columns]), rows["label"].copy()
-    plain = [column.name for column in columns if column.is_plain]
-    derived = fit_transformers(columns, table, labels, plain)
-    names = plain + [name for group in derived for name in group.names]
-    fitted = Features.fit(
-        context.sample,
-        derived,
-        names,
-        {column.name: column.type for column in columns},
-        context.schema.rule,
-        context.folder,
-    )
-    if not (time := context.schema.rule.time):
-        return fitted
-    times, encoding = read_at(time.in_rows, rows, context.tables["data"], context.engine), fitted.encoding
-    fleeting, always = (
-        find_fleeting(fitted.sample(context.sample, names), times, time.names),
-        set(context.schema.named["data.always_keep"]),
-    )
-    features = zip(names, encoding.public_names, encoding.sources, strict=True)
-    left_out = {
-        public: fleeting[name] for name, public, source in features if name in fleeting and not always & set(source)
-    }
-    if len(left_out) == len(names):
-        return fitted
-    for why in dict.fromkeys(left_out.values()):
-        context.notes.append(f"Left out {listing(name for name in left_out if left_out[name] == why)}: {why}.")
-    return fitted.model_copy(update={"left_out": left_out})

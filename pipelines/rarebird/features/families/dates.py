@@ -1,6 +1,6 @@
 """Features from a column of dates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 from rarebird.arrays import Codes
 from rarebird.data.columns import Column
 from rarebird.features.binning import Bins
+from rarebird.features.values import MILLISECONDS_A_DAY, GraphValues, Values
 from rarebird.io.onnx_graph import INT64, Graph
 from rarebird.io.parsing.column_types import Datetime
 
 _PARTS = {"month": pc.month, "day": pc.day, "weekday": pc.day_of_week, "hour": pc.hour}
-_HOUR, _DAY = 3_600_000.0, 86_400_000.0
+_HOUR, _DAY = MILLISECONDS_A_DAY / 24, MILLISECONDS_A_DAY
 _CYCLE_DAYS = 146_097  # In 400 years, after which the calendar repeats.
 
 
@@ -38,11 +39,11 @@ class DateParts:
     def feature_names(self) -> list[str]:
         return [self.column, *(f"{self.column}: {part}" for part in _PARTS)]
 
-    def transform(self, table: pa.Table, names: Sequence[str]) -> list[pa.Array]:
+    def transform(self, values: Values, names: Sequence[str]) -> list[pa.Array]:
         parts = dict(zip(self.feature_names, [partial(pc.cast, target_type=pa.int64()), *_PARTS.values()], strict=True))
-        return [parts[name](table[self.column]) for name in names]
+        return [parts[name](values[self.column]) for name in names]
 
-    def to_onnx(self, g: Graph, values: Mapping[str, str], features: Sequence[Bins]) -> list[str]:
+    def to_onnx(self, g: Graph, values: GraphValues, features: Sequence[Bins]) -> list[str]:
         milliseconds = values[self.column]
         is_missing = g("IsNaN", milliseconds)
         known = g("Where", is_missing, 0.0, milliseconds)

@@ -1,0 +1,66 @@
+"""The command that writes features."""
+
+from typing import Annotated
+
+from rarebird.cli.options import Changes, Cores, Data, EngineOption, Label, Master, Positive, argument, option
+from rarebird.errors import InputError
+
+_OWN_LABELS = (
+    "A row that the model learnt from has its own label in its target rates and text scores. "
+    "For such rows, give a recipe in place of the model."
+)
+
+
+def features(
+    source: Annotated[
+        str, argument("MODEL|RECIPE", "A run folder, a model or a registry; or a recipe's name or file.")
+    ],
+    data: Data,
+    out: Annotated[str, option("FILE", "A .csv or .parquet file, or a folder for Parquet parts.")],
+    keep: Annotated[list[str] | None, option("COLUMN", "Copy a column to the output.")] = None,
+    label: Label = None,
+    positive: Positive = None,
+    changes: Changes = None,
+    engine_name: EngineOption = None,
+    master: Master = None,
+    cores: Cores = None,
+) -> None:
+    """Write each row's features, in the input's order.
+
+    A recipe is fitted to its data.path, or else to DATA. No row's features then depend on its own label.
+    """
+    from rarebird.cli.options import passing_engine, reading
+    from rarebird.cli.progress import Steps
+    from rarebird.cli.summaries import print_features
+    from rarebird.io import Location
+    from rarebird.io.output import check_place_of_output
+    from rarebird.model.feature_table import write_features
+    from rarebird.model.folder import Inputs, Model
+    from rarebird.model.reading import files_to_read
+    from rarebird.model.registry import find_model
+    from rarebird.pipeline.feature_fitting import FittedFeatures
+    from rarebird.recipe import load_recipe, parse_changes
+
+    if Location.of(source).is_folder():
+        if label or positive:
+            raise InputError("--label and --positive go with a recipe. A model has its own.")
+        model = Model.load(find_model(source))
+        inputs = Inputs(model.classes, model.missing, model.decimal, model.n_unnamed_columns, model.encoding)
+        with reading(data, changes, engine_name, master, cores) as (recipe, engine), Steps(engine).show("features"):
+            written = write_features(inputs, data, out, keep or [], recipe.data, engine)
+        knows_labels = any(group.is_cross_fitted for group in model.encoding.derived)
+        print_features(written, model.encoding, out, [_OWN_LABELS] if knows_labels else [])
+        return
+
+    given = {key: value for key, value in {"data.label": label, "data.positive": positive}.items() if value}
+    recipe = load_recipe(source).changed(parse_changes(changes or [])).changed(given, "rarebird features")
+    of_data = recipe.changed({"data.path": data}, "rarebird features")
+    recipe = recipe if recipe.data.path else of_data
+    place = check_place_of_output(out, files_to_read(data, keep or []))
+    with passing_engine(recipe, engine_name, master, cores) as engine, place.temporary() as folder:
+        fitted = FittedFeatures.fit(recipe, folder, engine, Steps(engine).watch)
+        if recipe.data.path == of_data.data.path:
+            written = fitted.write(data, out, keep or [], engine)
+        else:
+            written = write_features(fitted.inputs, data, out, keep or [], recipe.data, engine)
+    print_features(written, fitted.encoding, out, fitted.notes, fitted.selection)

@@ -1,0 +1,1 @@
+"""The transformers, a module for each family of features."""

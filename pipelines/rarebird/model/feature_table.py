@@ -1,0 +1,77 @@
+"""Write a table's features, for other models to learn from: one row out for each row in, in the same order."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rarebird.arrays import Codes
+from rarebird.config.data import ReadingOptions
+from rarebird.engine import Engine
+from rarebird.features.encoding import Encoding
+from rarebird.io import Location
+from rarebird.io.output import Output
+from rarebird.io.parsing.cells import decoded
+from rarebird.io.parsing.notices import Notices
+from rarebird.io.source import SourcePart
+from rarebird.model.folder import Inputs
+from rarebird.model.reading import columns_to_keep, files_to_read, open_like_training, read_part, with_orders_of
+
+
+@dataclass(frozen=True)
+class Written:
+    """What writing some features came to."""
+
+    n_rows: int = 0
+    notices: Notices = field(default_factory=Notices)
+
+    def __add__(self, other: Written) -> Written:
+        return Written(self.n_rows + other.n_rows, self.notices + other.notices)
+
+
+def write_batch(
+    encoding: Encoding, kept: dict[str, pa.Array], table: pa.Table, views: Codes | None, parts: Location, name: str
+) -> Written:
+    """A kept column that is also a feature appears once, as the feature."""
+    values = encoding.read(table, views)
+    features = dict(zip(encoding.public_names, map(decoded, encoding.as_features(values).columns), strict=True))
+    for feature, column in features.items():
+        if column.type == pa.float64():
+            features[feature] = pc.if_else(pc.is_nan(column), None, column)
+    Output.write_part(parts, name, pa.table({key: kept[key] for key in kept if key not in features} | features))
+    return Written(table.num_rows, encoding.notices(values))
+
+
+def no_features(encoding: Encoding, keep: Sequence[str]) -> pa.Table:
+    kinds = [pa.string() if is_nominal else pa.float64() for is_nominal in encoding.is_nominal]
+    features = dict(zip(encoding.public_names, kinds, strict=True))
+    return pa.schema({name: pa.string() for name in keep if name not in features} | features).empty_table()
+
+
+def _write_part(
+    model: Inputs, keep: Sequence[str], orders: dict[str, bool], parts: Location, numbered: tuple[int, SourcePart]
+) -> Written:
+    (number, source), encoding, written = numbered, model.encoding.with_day_first(orders), Written()
+    for i, (kept, table) in enumerate(read_part(model, source, keep, [])):
+        written += write_batch(encoding, kept, table, None, parts, f"{number:06}-{i:06}")
+    return written
+
+
+def write_features(
+    model: Inputs, path: str, out: str, keep: Sequence[str], options: ReadingOptions, engine: Engine
+) -> Written:
+    """For rows that the features were not fitted to."""
+    output = Output.at(out, files_to_read(path, keep), model.encoding.public_names)
+    with output.place.temporary() as scratch:
+        source = open_like_training(model, path, options, scratch, engine)
+        keep, numbered = columns_to_keep(model, source.names, keep, path), list(enumerate(source.parts))
+        with output.collect(no_features(model.encoding, keep)) as parts:
+
+            def write(orders: dict[str, bool]) -> Written:
+                task = partial(_write_part, model, keep, orders, parts)
+                return engine.reduce(task, numbered, operator.add) if numbered else Written()
+
+            return with_orders_of(write, model.encoding, source, options.day_first)

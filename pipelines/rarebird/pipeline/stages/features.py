@@ -1,0 +1,102 @@
+"""Decide from the training sample what the features are, and build those that need all training rows."""
+
+from functools import partial
+
+import numpy as np
+
+from rarebird.config.methods import NONE
+from rarebird.data.table import read_at
+from rarebird.engine import ThreadEngine
+from rarebird.errors import listing
+from rarebird.features.building import Builder, Outcomes, read_training_rows
+from rarebird.features.carry_over import find_fleeting
+from rarebird.features.categories import CategoryPolicy
+from rarebird.features.folds import RowFolds
+from rarebird.features.search.current_model import N_SPLITS
+from rarebird.features.search.rounds import Found
+from rarebird.features.search.start import start_search
+from rarebird.features.tabulation import LabelledRows, TableTabulator, Tabulate
+from rarebird.features.transformer import fit_transformers
+from rarebird.features.users import fit_users_features
+from rarebird.features.values import Values
+from rarebird.pipeline.artifacts import Features
+from rarebird.pipeline.context import Context
+
+HARMFUL = "held-out rows score better without it"
+
+
+def _always_kept(context: Context, features: Features) -> set[str]:
+    always, encoding = set(context.schema.named["data.always_keep"]), features.encoding
+    return {name for name, source in zip(encoding.names, encoding.sources, strict=True) if always & set(source)}
+
+
+def _leaving_out(context: Context, features: Features, reasons: dict[str, str]) -> Features:
+    """reasons: by feature. None is left out if all would be."""
+    encoding, always = features.encoding, _always_kept(context, features)
+    named = zip(encoding.names, encoding.public_names, strict=True)
+    left_out = {public: reasons[name] for name, public in named if name in reasons and name not in always}
+    if len(left_out | features.left_out) == len(encoding.names):
+        return features
+    for why in dict.fromkeys(left_out.values()):
+        context.notes.append(f"Left out {listing(name for name in left_out if left_out[name] == why)}: {why}.")
+    return features.model_copy(update={"left_out": features.left_out | left_out})
+
+
+def features(context: Context) -> Features:
+    """Fit the transformers to the sample, and then bins or categories to every feature. By time, find which last."""
+    columns, rows, rule = context.schema.features, context.sample.rows(), context.schema.rule
+    table, labels = context.sample.read([column.name for column in columns]), rows["label"].copy()
+    names = [column.name for column in columns if column.is_plain]
+    derived, is_searched = fit_transformers(columns, table, labels, names), context.recipe.features.method != NONE
+    if is_searched:
+        derived = [group.without_doubtful() for group in derived]
+    names += [name for group in derived for name in group.names]
+    own = fit_users_features(context.recipe.features, context.schema.columns, table, labels, names)
+    names += [name for group in own for name in group.names]
+    types = {column.name: column.type for column in columns}
+    class_rows = tuple(context.split.rows["train"]) if is_searched or rule.time else None
+    policy = CategoryPolicy(class_rows, has_other=is_searched)
+    fitted = Features.fit(context.sample, derived + own, names, types, policy, context.folder)
+    if not rule.time:
+        return fitted
+    times = read_at(rule.time.in_rows, rows, context.tables["data"], context.engine)
+    return _leaving_out(context, fitted, find_fleeting(fitted.sample(context.sample, names), times, rule.time.names))
+
+
+def _builder(context: Context) -> tuple[Builder, Tabulate]:
+    """Also returns what adds up tables over all training rows."""
+    table, rows, types = context.tables["data"], context.sample.rows(), context.plain.encoding.types
+    parts, class_rows = context.split.parts(table), context.split.rows["train"]
+    folds = RowFolds.fit(context.schema.rule, context.recipe.split.gap, rows, table, context.engine)
+    views, own_folds = folds.of_sample(rows, parts, context.engine).T.copy()
+    outcomes = Outcomes.of(context.schema.classes, class_rows)
+    values = Values.of(context.sample.read(list(types)), views=views)
+    read = partial(read_training_rows, types, folds, outcomes)
+    tabulate = TableTabulator(parts, read, sum(class_rows), folds.visible, context.folder / "shuffle", context.engine)
+    return Builder(LabelledRows(values, outcomes.of_class[rows["label"]], own_folds), folds, outcomes), tabulate
+
+
+def search(context: Context) -> Found:
+    """Find the features worth building, and the columns that do harm."""
+    recipe, plain = context.recipe, context.plain
+    if recipe.features.method == NONE:
+        return Found()
+    builder, tabulate = _builder(context)
+    is_large = sum(context.split.rows["train"]) > 2 * builder.sample.values.n_rows
+    sample = plain.sample(context.sample, plain.lasting)
+    # The sample is here, and a round of the search is far shorter than a job on a cluster.
+    with ThreadEngine(min(N_SPLITS, context.engine.n_slots)) as threads:
+        whole_table = tabulate if is_large else None
+        started = start_search(builder, sample, context.schema.features, whole_table, recipe, threads)
+        return started.run(_always_kept(context, plain)) if started else Found()
+
+
+def build(context: Context) -> Features:
+    """Fit what the search chose to all training rows, and add its features to the plain ones."""
+    found, fitted = context.found, context.plain
+    if found.candidates:
+        builder, tabulate = _builder(context)
+        taken = {*fitted.encoding.names, *fitted.encoding.types}
+        built = builder.build(found.candidates, taken, tabulate)
+        fitted = fitted.adding(built, builder, np.array(context.sample.rows()["label"]), context.folder)
+    return _leaving_out(context, fitted, dict.fromkeys(found.harmful, HARMFUL))
