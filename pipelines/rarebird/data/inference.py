@@ -12,7 +12,6 @@ from rarebird.io.parsing.date_numbers import DIGITS, EXCEL, UNIX, format_of_numb
 from rarebird.io.parsing.spellings import FEW_VALUES, spell_one_number_twice
 from rarebird.io.parsing.truths import are_truths
 
-SAYS_SO = "says so"
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "nbr"}
 _DATE_WORDS = {"date", "datetime", "day", "dt", "dob", "when", "created", "updated", "datum", "fecha"}
 _TIME_WORDS = {"time", "timestamp", "ts", "epoch", "unix"}
@@ -217,7 +216,7 @@ class Evidence:
     def decide(self, declared: Declared | None = None) -> tuple[ColumnType, str]:
         profile = self.profile
         if declared:
-            return self._as_declared(declared), f"{declared.by} {SAYS_SO}"
+            return self._as_declared(declared), f"{declared.by} says so"
         if of_time := self._of_time():
             return of_time
         if self._spells_truths:

@@ -9,7 +9,6 @@ import numpy as np
 from rarebird import __version__
 from rarebird.arrays import Codes, Floats
 from rarebird.config.methods import NONE
-from rarebird.config.section import as_list
 from rarebird.evaluation.assessment import Assessment
 from rarebird.evaluation.decision import is_met
 from rarebird.evaluation.metrics import Scores
@@ -70,8 +69,8 @@ def _assemble(context: Context, fit: Fit, result: Assessment) -> tuple[Model, Pr
 def _splitting(context: Context) -> Splitting:
     rule, refit = context.schema.rule, context.refit
     return Splitting(
-        by="time" if rule.time else "groups" if rule.group else "rows",
-        columns=rule.time.names if rule.time else as_list(rule.group),
+        by=rule.by,
+        columns=rule.names,
         reason=rule.reason,
         periods=context.split.periods | ({"refit": refit.split.periods["train"]} if refit else {}),
         refit_rows=refit.split.rows["train"] if refit else None,
