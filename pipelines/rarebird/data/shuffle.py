@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rarebird.arrays import Ints
 from rarebird.engine import Engine
 from rarebird.io import Location, read_into
+from rarebird.kernels.partitioning import scatter_records
 
 Records = NDArray[Any]
 type Consumer[Result] = Callable[[int, Records], Result]
@@ -31,10 +32,16 @@ class Shuffle[Item]:
     def _spill(self, folder: Location, numbered: tuple[int, Sequence[Item]]) -> Ints:
         """Write the records in the order of their partitions; return where each partition's start and end."""
         number, items = numbered
-        records, partitions = map(np.concatenate, zip(*map(self.produce, items), strict=True))
-        order = np.argsort(partitions.astype(np.min_scalar_type(self.n_partitions)), kind="stable")
-        (folder / str(number)).write_bytes(records.take(order).view(np.uint8).data)
-        return np.cumsum(np.append(0, np.bincount(partitions, minlength=self.n_partitions)))
+        produced = list(map(self.produce, items))
+        sizes = sum(np.bincount(partitions, minlength=self.n_partitions) for _, partitions in produced)
+        bounds = np.cumsum(np.append(0, sizes))
+        word = np.dtype(np.uint8 if self.record.itemsize % 8 else np.uint64)
+        ordered, cursors = np.empty((bounds[-1], self.record.itemsize // word.itemsize), word), bounds[:-1].copy()
+        for records, partitions in produced:
+            words = np.ascontiguousarray(records).view(word).reshape(-1, ordered.shape[1])
+            scatter_records(words, partitions.astype(np.int64, copy=False), cursors, ordered)
+        (folder / str(number)).write_bytes(ordered.ravel().view(np.uint8).data)
+        return bounds
 
     def run[Result](
         self, items: Sequence[Item], consume: Consumer[Result], beside: Location, engine: Engine

@@ -117,7 +117,7 @@ class Builder:
             case Family.TEXT:
                 return "text_score", TextScore.of(columns[0], self.sample, self.folds.visible, self.outcomes.names)
             case Family.RATES:
-                overall = totals[self._tally(Candidate(Family.RATES, ()))].by_view.sum(axis=1)
+                overall = totals[self._tally(Candidate(Family.RATES, ()))].by_view.sum(axis=0)
                 return "key_table", target_rates(columns, totals[self._tally(candidate)], overall, self.outcomes.names)
             case Family.MEANS:
                 return "against_mean", AgainstMean.of(tally := self._tally(candidate), totals[tally])

@@ -73,7 +73,7 @@ class Totals(NamedTuple):
     """A tally's result."""
 
     keys: Words  # Ascending.
-    by_view: Floats32  # (n_views, n_keys, n_totals)
+    by_view: Floats32  # (n_keys, n_views, n_totals)
 
 
 Tabulate = Callable[[Sequence[Tally]], list[Totals]]
@@ -89,7 +89,10 @@ def _produce[Item](
 ) -> tuple[Records, Ints]:
     """By the keys' leading bits, so that the partitions' keys ascend."""
     records = _records(tallies, read(item))
-    return records, ((records["address"] >> 32) * np.uint64(n_partitions) >> 32).view(np.int64)
+    partitions = records["address"] >> 32
+    partitions *= np.uint64(n_partitions)
+    partitions >>= 32
+    return records, partitions.view(np.int64)
 
 
 def _total(tallies: Sequence[Tally], visible: Bools, most_keys: float, _: int, records: Records) -> list[Totals]:
@@ -112,14 +115,14 @@ def _total(tallies: Sequence[Tally], visible: Bools, most_keys: float, _: int, r
         kept = np.flatnonzero(worths > too_little)
     kept = kept[np.argsort(keys[kept])]
     kept = kept[np.argsort(numbers[kept], kind="stable")]
-    ranks, by_view = np.full(keys.size, -1, np.int32), np.empty((len(visible), kept.size, worth.shape[1]), np.float32)
+    ranks, by_view = np.full(keys.size, -1, np.int32), np.empty((kept.size, len(visible), worth.shape[1]), np.float32)
     ranks[kept] = np.arange(kept.size)
     total_by_view(ranks[places], folds, totals, amounts, visible, by_view)
     if too_little:
-        by_view[(by_view * worth[numbers[kept]]).sum(axis=2) <= too_little] = 0
+        by_view[(by_view * worth[numbers[kept], None]).sum(axis=2) <= too_little] = 0
     bounds = np.searchsorted(numbers[kept], np.arange(1, len(tallies) + 2))
     return [
-        Totals(keys[kept[start:stop]] & KEY_BITS, by_view[:, start:stop, : len(tally.worth)])
+        Totals(keys[kept[start:stop]] & KEY_BITS, by_view[start:stop, :, : len(tally.worth)])
         for tally, start, stop in zip(tallies, bounds, bounds[1:], strict=False)
     ]
 
@@ -151,6 +154,6 @@ class TableTabulator[Item]:
             self.parts, total, self.scratch, self.engine
         )
         return [
-            Totals(np.concatenate([each.keys for each in some]), np.hstack([each.by_view for each in some]))
+            Totals(np.concatenate([each.keys for each in some]), np.concatenate([each.by_view for each in some]))
             for some in zip(*by_partition, strict=True)
         ]

@@ -54,6 +54,11 @@ def transformer_class(method: str) -> Any:
     return found
 
 
+def _as_feature(values: pa.Array | Floats) -> pa.Array:
+    array = pa.array(values) if isinstance(values, np.ndarray) else values
+    return array if array.type in (pa.string(), pa.float32(), pa.float64()) else array.cast(pa.float64(), safe=False)
+
+
 class DerivedFeatures(Record):
     """A fitted transformer, the columns that it reads, and those of its features that are in use."""
 
@@ -72,15 +77,8 @@ class DerivedFeatures(Record):
         return hasattr(self.fitted, "for_scoring")
 
     def compute(self, values: Values) -> dict[str, pa.Array]:
-        arrays = [
-            pa.array(each) if isinstance(each, np.ndarray) else each
-            for each in self.fitted.transform(values, self.names)
-        ]
-        arrays = [
-            array if array.type in (pa.string(), pa.float64()) else array.cast(pa.float64(), safe=False)
-            for array in arrays
-        ]
-        return dict(zip(self.names, arrays, strict=True))
+        """As floats or text."""
+        return dict(zip(self.names, map(_as_feature, self.fitted.transform(values, self.names)), strict=True))
 
     def keeping(self, names: Container[str]) -> Self:
         return self.model_copy(update={"names": [name for name in self.names if name in names]})

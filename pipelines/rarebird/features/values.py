@@ -12,9 +12,12 @@ from rarebird.arrays import Codes, Floats, Words
 from rarebird.io.parsing.cells import Cells, decimal_mark_of, decoded, in_one_piece
 from rarebird.io.parsing.column_types import Category, ColumnType
 from rarebird.io.parsing.spellings import as_floats
+from rarebird.kernels.hashing import hash_numbers
 
 MILLISECONDS_A_DAY = 86_400_000.0
-KEY_BITS = np.uint64(2**64 - 2**16)  # The other 16 are free to say what is being added up.
+KEY_BITS = np.uint64(
+    2**64 - 2**16
+)  # Sums and multiples leave the last 16 at 0 too, free to say what is being added up.
 _KEY_FACTOR = 0x9E3779B97F4A7C15
 
 
@@ -49,7 +52,9 @@ class ColumnValues:
 
     @cached_property
     def hashes(self) -> Words:
-        return (self.cells if isinstance(self.type, Category) else Cells.of(self.values)).hashes()
+        """0 for a missing value."""
+        cells = self.cells if isinstance(self.type, Category) else Cells.of(self.values)
+        return cells.hashes() & KEY_BITS if cells.spellings else hash_numbers(cells.numbers, KEY_BITS)
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,7 @@ class Values:
         keys = self.columns[names[0]].hashes
         for position, name in enumerate(names[1:], 1):
             keys = keys + self.columns[name].hashes * key_factor(position)
-        return keys & KEY_BITS
+        return keys
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from rarebird.kernels.jit import inline_kernel, kernel, lowest_one
 
 SKETCH_BITS = 11  # 2,048 registers: a standard error of 2.3 %.
 SKETCH_SIZE = 1 << SKETCH_BITS
+_ALL_BITS = np.uint64(2**64 - 1)
 
 
 @inline_kernel
@@ -29,12 +30,16 @@ def rehash(hashes: Words, salt: np.uint64) -> Words:
 
 
 @kernel
-def hash_numbers(numbers: Floats) -> Words:
-    """NaN gives 0, the hash of a missing cell."""
-    hashes = np.empty(numbers.size, np.uint64)
+def _hash_numbers(numbers: Floats, kept_bits: np.uint64, hashes: Words) -> None:
     for i in range(numbers.size):
         bits = np.float64(numbers[i] + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
-        hashes[i] = np.uint64(0) if np.isnan(numbers[i]) else mix(bits)
+        hashes[i] = np.uint64(0) if np.isnan(numbers[i]) else mix(bits) & kept_bits
+
+
+def hash_numbers(numbers: Floats, kept_bits: np.uint64 = _ALL_BITS) -> Words:
+    """NaN gives 0, the hash of a missing cell."""
+    # NumPy asks the system for large pages, and Numba does not.
+    _hash_numbers(numbers, kept_bits, hashes := np.empty(numbers.size, np.uint64))
     return hashes
 
 

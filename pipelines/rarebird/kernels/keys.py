@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rarebird.arrays import Bools, Codes, Floats, Floats32, Ints, Ints32, Words
+from rarebird.arrays import Bools, Codes, Floats32, Ints, Ints32, Words
 from rarebird.kernels.jit import inline_kernel, kernel, lowest_one, prefetch, signed
 
 Tags = NDArray[np.uint16]
@@ -76,19 +76,19 @@ def merge_amounts(keys: Words, tags: Tags, amounts: Words) -> Words:
 def total_by_view(places: Ints32, folds: Codes, totals: Codes, amounts: Words, visible: Bools, out: Floats32) -> None:
     """Add each amount to its key's total in every view that takes in its fold. A place below 0 is left out.
 
-    visible: (n_views, n_folds). out: (n_views, n_keys, n_totals). The sums are exact until they are stored.
+    visible: (n_views, n_folds). out: (n_keys, n_views, n_totals). The sums are exact until they are stored.
     """
-    by_fold = np.zeros((out.shape[1], out.shape[2], visible.shape[1]), np.int64)
+    by_fold = np.zeros((len(out), out.shape[2], visible.shape[1]), np.int64)
     for i in range(places.size):
         if places[i] >= 0:
             by_fold[places[i], totals[i], folds[i]] += signed(amounts[i])
-    for place in range(out.shape[1]):
+    for place in range(len(out)):
         for total in range(out.shape[2]):
             for view in range(visible.shape[0]):
                 seen = 0
                 for fold in range(visible.shape[1]):
                     seen += by_fold[place, total, fold] * visible[view, fold]
-                out[view, place, total] = seen
+                out[place, view, total] = seen
 
 
 @kernel
@@ -105,10 +105,14 @@ def _find_keys(known: Words, starts: Ints32, shift: np.uint64, keys: Words, plac
 
 
 @kernel
-def look_up(table: NDArray[np.floating], views: Codes, places: Ints, out: Floats) -> None:
-    """table: (n_views, n_places)."""
+def look_up(table: NDArray[np.floating], places: Ints, views: Codes, out: NDArray[np.floating]) -> None:
+    """table: (n_places, n_views, n_features). out: (n_features, n_rows). A view past the last is the last."""
+    flat, (_, n_views, n_features) = table.reshape(len(table), -1), table.shape
     for i in range(places.size):
-        out[i] = table[views[i], np.uint64(places[i])]
+        prefetch(flat, places[np.uint64(min(i + _AHEAD, places.size - 1))], 0)
+        place, first = np.uint64(places[i]), min(views[i], n_views - 1) * n_features
+        for feature in range(n_features):
+            out[feature, i] = flat[place, np.uint64(first + feature)]
 
 
 class KeyIndex:

@@ -16,13 +16,12 @@ from rarebird.errors import InputError, listing
 from rarebird.evaluation.decision import Threshold
 from rarebird.features.binning import Bins
 from rarebird.features.categories import Categories, usual_spellings
-from rarebird.features.values import MILLISECONDS_A_DAY, GraphValues
+from rarebird.features.values import MILLISECONDS_A_DAY, ColumnValues, GraphValues
 from rarebird.io.onnx_graph import DOUBLE, INT64, STRING, Graph
-from rarebird.io.parsing.cells import Cells, blank_missing, missing_numbers
+from rarebird.io.parsing.cells import blank_missing, missing_numbers
 from rarebird.io.parsing.column_types import Boolean, Category, Datetime
 from rarebird.io.parsing.spellings import MISSING_SPELLINGS, NUMBER, PLACEHOLDERS
 from rarebird.io.parsing.truths import TRUTHS
-from rarebird.kernels.hashing import hash_numbers
 from rarebird.model.export_dates import read_dates
 from rarebird.model.export_inputs import takes_text
 from rarebird.model.folder import Model
@@ -31,7 +30,7 @@ from rarebird.model.scoring import probability_columns
 _OPSETS = {"": 21, "ai.onnx.ml": 5}
 _LONGEST_CODE = 16  # Of digits. A longer one is a word, and keeps its zeros.
 _FEW_IDS = 10_000  # More are known only as training wrote them.
-_UNKNOWN_HASH = 0x5851F42D4C957F2D  # Any number will do that is not 0, the hash of a missing value.
+_UNKNOWN_HASH = 0x5851F42D4C957F2D  # No hash has its last bits set.
 _MOST_BYTES = 2_000_000_000  # Protocol Buffers' limit.
 
 
@@ -99,12 +98,14 @@ def _hashes(model: Model, columns: Mapping[str, str], g: Graph, name: str) -> st
     if not isinstance(column_type, Category):
         known = vocabulary.values(pa.float64()).to_numpy()
         known = np.unique(known[~np.isnan(known)] + 0.0)
-        hashes = g.map(g("Add", columns[name], 0.0), known, hash_numbers(known).view(np.int64), _UNKNOWN_HASH)
+        hashes = g.map(
+            g("Add", columns[name], 0.0), known, ColumnValues(pa.array(known)).hashes.view(np.int64), _UNKNOWN_HASH
+        )
         return g("Where", g("IsNaN", columns[name]), 0, hashes)
     written = vocabulary.values(pa.string()).to_pylist()
     varied = [*(written if len(written) <= _FEW_IDS else ()), *MISSING_SPELLINGS, *PLACEHOLDERS, *model.missing]
     spellings = sorted({*written, *(text for each in varied for text in _spellings(each))})
-    known_hashes = Cells.of(blank_missing(pa.array(spellings), model.missing)).hashes()
+    known_hashes = ColumnValues(blank_missing(pa.array(spellings), model.missing)).hashes
     return g.map(name, np.array(spellings, object), known_hashes.view(np.int64), _UNKNOWN_HASH)
 
 

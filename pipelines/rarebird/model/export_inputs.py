@@ -10,7 +10,7 @@ from rarebird.features.categories import Categories
 from rarebird.features.encoding import Encoding
 from rarebird.features.values import ColumnValues
 from rarebird.features.vocabulary import Vocabulary
-from rarebird.io.parsing.cells import Cells, decoded
+from rarebird.io.parsing.cells import decoded
 from rarebird.io.parsing.column_types import Boolean, Category, ColumnType, Datetime, Text
 
 _UNKNOWN = "\N{REPLACEMENT CHARACTER}"  # Not empty, since a missing cell may stand for a category.
@@ -24,7 +24,7 @@ def takes_text(column_type: ColumnType) -> bool:
 def _known_spellings(vocabulary: Vocabulary, column: ColumnValues) -> pa.Array:
     """Each cell as training wrote it, or null."""
     written = vocabulary.values(pa.string())
-    return written.take(pc.index_in(column.hashes, pa.array(Cells.of(written).hashes())))
+    return written.take(pc.index_in(column.hashes, pa.array(ColumnValues(written).hashes)))
 
 
 def onnx_inputs(vocabularies: Mapping[str, Vocabulary], encoding: Encoding, table: pa.Table) -> dict[str, np.ndarray]:

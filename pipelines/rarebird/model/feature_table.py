@@ -39,8 +39,8 @@ def write_batch(
     values = encoding.read(table, views)
     features = dict(zip(encoding.public_names, map(decoded, encoding.as_features(values).columns), strict=True))
     for feature, column in features.items():
-        if column.type == pa.float64():
-            features[feature] = pc.if_else(pc.is_nan(column), None, column)
+        if pa.types.is_floating(column.type):
+            features[feature] = pc.if_else(pc.is_nan(column), None, column).cast(pa.float64())
     Output.write_part(parts, name, pa.table({key: kept[key] for key in kept if key not in features} | features))
     return Written(table.num_rows, encoding.notices(values))
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from rarebird.arrays import Floats, Floats32
 from rarebird.features.binning import Bins
+from rarebird.features.folds import ALL_FOLDS
 from rarebird.features.tabulation import Tally, Totals
-from rarebird.features.values import KEY_BITS, GraphValues, Values, key_factor
+from rarebird.features.values import GraphValues, Values, key_factor
 from rarebird.io.onnx_graph import Graph
 from rarebird.io.packed import Packed
 from rarebird.kernels.keys import KeyIndex, look_up
@@ -29,7 +30,7 @@ class KeyTable:
     columns: list[str]
     feature_names: list[str]
     keys: Packed  # Ascending.
-    table: Packed  # (n_features, n_views, n_keys + 1). The last is for an unseen key.
+    table: Packed  # (n_keys + 1, n_views, n_features). The last row is for an unseen key.
 
     @cached_property
     def index(self) -> KeyIndex:
@@ -40,19 +41,20 @@ class KeyTable:
 
     def transform(self, values: Values, names: Sequence[str]) -> list[Floats]:
         places = self.index.find(values.keys(self.columns))
-        last = self.table.shape[1] - 1
-        views = np.full(places.size, last, np.uint8) if values.views is None else np.minimum(values.views, last)
-        features = np.empty((len(names), places.size))
-        for name, feature in zip(names, features, strict=True):
-            look_up(self.table[self.feature_names.index(name)], views, places, feature)
-        return list(features)
+        views = np.full(places.size, ALL_FOLDS, np.uint8) if values.views is None else values.views
+        look_up(self.table, places, views, features := np.empty((self.table.shape[2], places.size), self.table.dtype))
+        return [features[self.feature_names.index(name)] for name in names]
 
     def to_onnx(self, g: Graph, values: GraphValues, features: Sequence[Bins]) -> list[str]:
         terms = [g("Mul", values.hashes(name), key_factor(i).view(np.int64)) for i, name in enumerate(self.columns)]
-        keys = g("BitwiseAnd", reduce(partial(g, "Add"), terms), KEY_BITS.view(np.int64))
+        keys = reduce(partial(g, "Add"), terms)
         places = g.map(keys, self.keys.view(np.int64), np.arange(self.keys.size), -1)
-        tables = [self.table[self.feature_names.index(each.name), -1] for each in features]
+        tables = [self.table[:, -1, self.feature_names.index(each.name)] for each in features]
         return [g.as_doubles(g("Gather", table, places)) for table in tables]
+
+
+def _with_unseen(totals: Totals) -> Floats32:
+    return np.pad(totals.by_view, ((0, 1), (0, 0), (0, 0)))
 
 
 def _prior_rows(n_rows: Floats, n_hits: Floats, rate: float) -> float:
@@ -68,16 +70,17 @@ def target_rates(columns: Sequence[str], totals: Totals, overall: Floats32, outc
     overall: (n_views, n_outcomes + 1), the rows of each. Every view is scaled to the count and the rates of all rows,
     so that a feature means the same in each. An unseen key has no rows, and the overall rates.
     """
-    by_view = np.pad(totals.by_view, ((0, 0), (0, 1), (0, 0)))
-    n_rows, n_overall = by_view @ np.ones(by_view.shape[2], np.float32), overall.sum(axis=1, keepdims=True)
-    table = [n_rows * (n_overall[-1] / np.maximum(1, n_overall))]
+    by_view = _with_unseen(totals)
+    n_rows, n_overall = reduce(np.add, np.moveaxis(by_view, 2, 0)), overall.sum(axis=1)
+    table = np.empty_like(by_view)
+    table[:, :, 0] = n_rows * (n_overall[-1] / np.maximum(1, n_overall))
     for outcome in range(1, len(outcomes) + 1):
-        rates, n_hits = (overall[:, [outcome]] + 0.5) / (n_overall + 1), by_view[:, :, outcome]
-        prior = _prior_rows(n_rows[-1, :-1].astype(float), n_hits[-1, :-1].astype(float), float(rates[-1, 0]))
-        table.append(np.minimum(1, rates[-1] * ((n_hits / rates + prior) / (n_rows + prior))))
+        rates, n_hits = (overall[:, outcome] + 0.5) / (n_overall + 1), by_view[:, :, outcome]
+        prior = _prior_rows(n_rows[:-1, -1].astype(float), n_hits[:-1, -1].astype(float), float(rates[-1]))
+        table[:, :, outcome] = np.minimum(1, rates[-1] * ((n_hits / rates + prior) / (n_rows + prior)))
     key = _together(columns)
     names = [f"rows with this {key}", *(f"rate of {outcome} for this {key}" for outcome in outcomes)]
-    return KeyTable(list(columns), names, totals.keys, np.array(table, np.float32))
+    return KeyTable(list(columns), names, totals.keys, table)
 
 
 @dataclass(frozen=True)
@@ -90,10 +93,10 @@ class AgainstMean(KeyTable):
     @classmethod
     def of(cls, tally: Tally, totals: Totals) -> Self:
         assert tally.number
-        means = tally.means(np.pad(totals.by_view, ((0, 0), (0, 1), (0, 0))))
+        means = tally.means(_with_unseen(totals))
         is_ratio = tally.low > 0
         name = f"{tally.number} {'over' if is_ratio else 'less'} its mean for this {_together(tally.columns)}"
-        return cls(list(tally.columns), [name], totals.keys, means[None], tally.number, is_ratio)
+        return cls(list(tally.columns), [name], totals.keys, means[:, :, None], tally.number, is_ratio)
 
     def transform(self, values: Values, names: Sequence[str]) -> list[Floats]:
         numbers = values.numbers(self.number)

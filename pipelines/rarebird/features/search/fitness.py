@@ -45,6 +45,7 @@ class Residuals:
 
     def binned(self, numbers: Floats) -> Levels:
         """The bins are as fine where the rare rows lie as where the common ones do."""
+        numbers = numbers.astype(np.float64, copy=False)
         some = np.sort(numbers[self._edge_rows])
         some = some[np.isfinite(some)]
         edges = np.unique(some[np.arange(1, _N_BINS) * some.size // _N_BINS]) if some.size else some
