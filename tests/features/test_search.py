@@ -1,6 +1,7 @@
 """The search builds what helps and nothing else, and every way of scoring replays it."""
 
 import warnings
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,7 +19,9 @@ from rarebird.estimators import FeatureBuilder
 from rarebird.features.building import Family
 from rarebird.io import Location
 from rarebird.model.export import as_onnx
-from rarebird.pipeline.runner import Runner, claim_run
+from rarebird.monitoring.ledger import Ledger
+from rarebird.pipeline.graph import TASKS
+from rarebird.pipeline.runner import Runner, claim_run, open_run
 from rarebird.recipe import load_recipe
 from tests.support import make_table, model_bytes, read_json, settings
 
@@ -38,7 +41,7 @@ def orders(n_rows, seed):
     words = np.array(["".join(fixed.choice(list("abcdeéfghik"), 6)) for _ in range(3000)])
     is_odd = rng.random(n_rows) < 0.3
     notes = [" ".join(rng.choice(words, 5)) + ("zzq" if odd else "abc") + f" No. {rng.integers(99)}" for odd in is_odd]
-    table = pd.DataFrame({"shop": [f"S{n}" for n in shop], "product": [f"p{n}" for n in product], "note": notes})
+    table = pd.DataFrame({"shop": [f"Sh{n}" for n in shop], "product": [f"p{n}" for n in product], "note": notes})
     table["branch"] = fixed.permutation(90_000)[branch := rng.integers(500, size=n_rows)]
     table["amount"], table["cost"], table["price"] = usual * np.exp(markup / 8), cost, cost * np.exp(margin / 20)
     table["ordered"], table["shipped"] = ordered, ordered + pd.to_timedelta(n_days, "D")
@@ -116,8 +119,9 @@ def test_spark_gives_the_same_model_from_the_rows_in_another_order(fitted, spark
         (tmp_path / "parts").mkdir(exist_ok=True)
         fitted.table[::-1][i::3].to_parquet(tmp_path / "parts" / f"{i}.parquet", index=False)
     recipe = load_recipe("auto").changed(UNTIMED | {"data.path": str(tmp_path / "parts"), "data.label": "label"})
-    with claim_run(Location.of(tmp_path / "run"), recipe) as run:
-        Runner(run, spark).run_up_to("promote")
+    with claim_run(folder := Location.of(tmp_path / "run"), recipe):
+        for task in TASKS:  # As in a DAG, each finds the earlier results only in files.
+            Runner(open_run(folder), spark).run_up_to(task)
     assert model_bytes(tmp_path / "run") == model_bytes(fitted.run.folder)
 
 
@@ -182,11 +186,30 @@ def test_each_of_several_classes_gets_its_rate(tmp_path):
     assert run.metrics["test"]["roc_auc"] > 0.75
 
 
-def test_by_time_a_rate_knows_only_labels_that_were_in(rarebird, save):
+def shops_over_time():
     rng = np.random.default_rng(0)
     shop, days = rng.integers(400, size=9000), np.sort(rng.integers(600, size=9000))
     table = pd.DataFrame({"date": pd.Timestamp("2022-01-01") + pd.to_timedelta(days, "D"), "shop": shop * 7919 % 1009})
     table["label"] = rng.random(9000) < np.where(shop % 5, 0.03, 0.5)
+    return table, days
+
+
+def test_by_time_the_refit_counts_every_row_and_later_rows_do_not_drift(rarebird, save):
+    table, days = shops_over_time()
+    changes = settings(QUICK | {"split.inner_folds": 2, "promote.method": "better"})
+    assert rarebird("run", save(table[days < 540]), "--label", "label", "--out", "runs/first", *changes).code == 0
+    assert rarebird("decide", "runs/first", "f_beta").code == 0
+    later = save(table[days >= 540])
+    assert rarebird("features", "runs/first", later, "--out", "f.csv").code == 0
+    n_rows = table["shop"][days >= 540].map(table["shop"][days < 540].value_counts())
+    assert pd.read_csv("f.csv")["rows with this shop"].tolist() == n_rows.tolist()
+    Path("scoring.yaml").write_text(f"score: {{path: {later}, settle: 0}}")
+    assert rarebird("score-new", "scoring.yaml", "runs").code == 0
+    assert [batch.drifted for batch in Ledger(Location.of("runs/scoring")).batches()] == [[]]
+
+
+def test_by_time_a_rate_knows_only_labels_that_were_in(rarebird, save):
+    table, days = shops_over_time()
     outcome = rarebird("features", "auto", save(table), "--label", "label", "--out", "f.csv", "--set", "split.gap=150")
     assert outcome.code == 0, outcome.err
     counts = pd.read_csv("f.csv")["rows with this shop"].to_numpy()

@@ -61,7 +61,7 @@ class FeatureBuilder(Seeded, TransformerMixin, BaseEstimator):
             recipe = self._recipe({**AS_AN_ESTIMATOR, "select.method": "none", **(self.settings or {}), **given})
             fitted = FittedFeatures.fit(recipe, Location.of(folder) / "run", engine)
             self.inputs_, self.is_categorical_ = fitted.inputs, fitted.encoding.is_nominal
-            self.gains_ = {each.family: each.gain for each in fitted.selection.built}
+            self.gains_ = {each.family: each.gain for each in fitted.selection.built or ()}
             yield fitted, engine
 
     def fit(self, X: Any, y: Any) -> Self:

@@ -1,9 +1,5 @@
 """What a run publishes about its features and its model. `docs/commands.md` explains each field."""
 
-import operator
-
-from pydantic import Field
-
 from rarebird.data.profile import LabelValue
 from rarebird.data.schema import SplitBy
 from rarebird.evaluation.assessment import GoalOutcome
@@ -30,8 +26,8 @@ class Selection(Record):
     left_out: dict[str, str]
     leaks: list[str]
     convergence: Convergence | None
-    built: list[BuiltFamily] = Field(default_factory=list, exclude_if=operator.not_)
-    n_tried: int = Field(0, exclude_if=operator.not_)  # Candidates.
+    built: Omittable[list[BuiltFamily]] = None  # Both are absent from the runs of 0.1.0.
+    n_tried: Omittable[int] = None  # Candidates.
 
 
 class ClassBalance(Record):

@@ -103,10 +103,8 @@ def _total(tallies: Sequence[Tally], visible: Bools, most_keys: float, _: int, r
     worth = np.zeros((len(tallies) + 1, max(len(tally.worth) for tally in tallies)))
     for of_tally, tally in zip(worth[1:], tallies, strict=True):
         of_tally[: len(tally.worth)] = tally.worth
-    amounts, (folds, totals) = (
-        records["amount"].copy(),
-        np.divmod(records["address"].astype(np.uint8), 1 << _FOLD_SHIFT),
-    )
+    amounts = records["amount"].copy()
+    folds, totals = np.divmod(records["address"].astype(np.uint8), 1 << _FOLD_SHIFT)
     keys, places = number_keys(records["address"] >> _TALLY_SHIFT << _TALLY_SHIFT)
     numbers, kept, too_little = (keys >> _TALLY_SHIFT).astype(np.uint8), np.arange(keys.size), 0.0
     if keys.size > most_keys:

@@ -19,7 +19,7 @@ from rarebird.evaluation.blend import Blend
 from rarebird.evaluation.results import ClassBalance, Metrics, Selection
 from rarebird.evaluation.row_details import Details
 from rarebird.features.blocks import as_training_set
-from rarebird.features.building import Builder
+from rarebird.features.building import Builder, Family
 from rarebird.features.categories import CategoryPolicy
 from rarebird.features.encoding import Encoding
 from rarebird.features.sample import Sample
@@ -56,6 +56,7 @@ class Features(Record):
     codes_file: Location
     policy: CategoryPolicy
     left_out: dict[str, str] = Field(default_factory=dict)  # By public name, why.
+    families: dict[Family, list[str]] = Field(default_factory=dict)  # The names of the built features.
     views: Packed | None = None  # Of the sample's rows, if any feature is cross-fitted.
 
     @classmethod

@@ -12,7 +12,9 @@ from rarebird.features.building import Builder
 from rarebird.features.folds import N_FOLDS
 from rarebird.features.sample import Sample
 from rarebird.features.search.current_model import CodedFeature, CurrentModel, Trial
+from rarebird.features.search.pools import Pools
 from rarebird.features.search.rounds import Search
+from rarebird.features.search.shortlist import Shortlister
 from rarebird.features.tabulation import Tabulate
 
 _MOST_FEATURES, _MOST_COLUMNS = 64, 128
@@ -53,5 +55,6 @@ def start_search(
     # A column whose own features do not last, such as a date, may still be part of one that does.
     names = list(dict.fromkeys([*(name for i in ranking for name in encoding.sources[i]), *by_name]))[:_MOST_COLUMNS]
     builder = replace(builder, sample=builder.sample.taking(names, order))
-    ranked = [by_name[name] for name in names]
-    return Search(builder, CurrentModel(trial, features), ranked, whole_table, recipe.features, recipe.seed)
+    model = CurrentModel(trial, features)
+    pools = Pools([by_name[name] for name in names], builder.sample.values, model.importances)
+    return Search(Shortlister(builder, pools, whole_table, recipe.features, recipe.seed, engine), model)

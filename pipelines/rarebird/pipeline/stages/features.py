@@ -1,14 +1,13 @@
 """Decide from the training sample what the features are, and build those that need all training rows."""
 
+from collections import defaultdict
 from functools import partial
-
-import numpy as np
 
 from rarebird.config.methods import NONE
 from rarebird.data.table import read_at
 from rarebird.engine import ThreadEngine
 from rarebird.errors import listing
-from rarebird.features.building import Builder, Outcomes, read_training_rows
+from rarebird.features.building import Builder, Family, Outcomes, read_training_rows
 from rarebird.features.carry_over import find_fleeting
 from rarebird.features.categories import CategoryPolicy
 from rarebird.features.folds import RowFolds
@@ -98,5 +97,11 @@ def build(context: Context) -> Features:
         builder, tabulate = _builder(context)
         taken = {*fitted.encoding.names, *fitted.encoding.types}
         built = builder.build(found.candidates, taken, tabulate)
-        fitted = fitted.adding(built, builder, np.array(context.sample.rows()["label"]), context.folder)
+        families = defaultdict[Family, list[str]](list)
+        for candidate, group in zip(found.candidates, built, strict=True):
+            families[candidate.family] += group.names
+        # A table that `rarebird features` wrote may have them all as columns already.
+        if built := [group for group in built if group.names]:
+            fitted = fitted.adding(built, builder, context.sample.rows()["label"].copy(), context.folder)
+            fitted = fitted.model_copy(update={"families": dict(families)})
     return _leaving_out(context, fitted, dict.fromkeys(found.harmful, HARMFUL))

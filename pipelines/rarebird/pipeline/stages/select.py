@@ -36,16 +36,11 @@ def _choose(weights: dict[str, float], always_keep: list[str], keep: int, settin
 
 
 def _built(context: Context, kept: list[str]) -> list[BuiltFamily]:
-    found = context.found
-    groups = context.features.encoding.derived[len(context.features.encoding.derived) - len(found.candidates) :]
-    names = {family: list[str]() for family in found.gains}
-    for candidate, group in zip(found.candidates, groups, strict=True):
-        names[candidate.family] += [name for name in group.names if name in kept]
-    return [
-        BuiltFamily(family=family, gain=found.gains[family], features=names[family])
-        for family in names
-        if names[family]
-    ]
+    families = []
+    for family, names in context.features.families.items():
+        if features := [name for name in names if name in kept]:
+            families.append(BuiltFamily(family=family, gain=context.found.gains[family], features=features))
+    return families
 
 
 def select(context: Context) -> Selection:
