@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from benchmarks.planted import planted_table
 from rarebird.io.location import Location
 from tests.servers import DATABASE_PASSWORD, S3_KEY, S3_SECRET
 from tests.support import ROOT, learner_bytes, model_bytes, read_json
@@ -169,11 +170,10 @@ assert window_of(recipe, by_hand) == {"data.until": now.isoformat()}
 
 
 @pytest.mark.slow
-def test_the_auto_dag_spreads_the_learners_that_it_chose_and_trains_the_command_line_s_model(
-    airflow, table, save, rarebird
-):
-    form = {"data": str(save(table)), "label": "label"}
+def test_the_auto_dag_spreads_the_learners_that_it_chose_and_trains_the_command_line_s_model(airflow, save, rarebird):
+    form = {"data": str(save(planted_table(8000, 9, is_pure=False, seed=0)[0])), "label": "label"}
     done = airflow("dags", "test", "auto", "--conf", json.dumps(form), RAREBIRD_DAGS=str(ROOT / "dags"))
     assert (done.returncode, submits(done.stdout)) == (0, 8), done.stdout
     assert rarebird("run", form["data"], "--label", "label", "--out", "run").code == 0
+    assert read_json("run/features.json")["built"]
     assert model_bytes(airflow.runs("auto")[0]) == model_bytes("run")
