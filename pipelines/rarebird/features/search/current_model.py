@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import expit, logit
 
-from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints
+from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints, Words
 from rarebird.engine import Engine
 from rarebird.features.folds import N_FOLDS
 
@@ -42,6 +42,7 @@ class Trial:
 
     hits: Floats  # (n_outcomes, n_rows): 1 for a row's own, else 0.
     bounds: Ints  # Where each fold starts and stops.
+    keys: Words  # Equal for copies of a row.
     is_forward: bool
     engine: Engine
 
@@ -53,6 +54,10 @@ class Trial:
     @property
     def judged(self) -> slice:
         return slice(self.splits[1].start if self.is_forward else 0, None)
+
+    @cached_property
+    def _judged_copies(self) -> Ints:
+        return np.unique(self.keys[self.judged], return_inverse=True)[1]
 
     def learnt_from(self, split: int) -> Bools:
         is_used, held_out = np.ones(self.bounds[-1], bool), self.splits[split]
@@ -66,9 +71,10 @@ class Trial:
         return all(split.start < split.stop for split in self.splits) and all(is_varied)
 
     def losses(self, margins: Floats) -> Floats:
-        """The log-loss of each judged row. Within a split by time, the level of its scores does not count."""
+        """The log-loss of each judged row, with its copies: they are one piece of evidence, however heavy."""
         margins = self.levelled(margins)
-        return (np.logaddexp(0, margins) - self.hits * margins).sum(axis=0)[self.judged]
+        by_row = (np.logaddexp(0, margins) - self.hits * margins).sum(axis=0)[self.judged]
+        return np.bincount(self._judged_copies, by_row).astype(np.float64)
 
     def levelled(self, margins: Floats) -> Floats:
         """Shifted in each fold to its own class rates, which drift with time whatever the features are."""

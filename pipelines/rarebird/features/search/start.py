@@ -43,7 +43,8 @@ def start_search(
     assert views is not None
     order, encoding = np.argsort(views, kind="stable"), plain.encoding
     hits = (outcomes[order] == np.arange(1, len(builder.outcomes.names) + 1)[:, None]).astype(np.float64)
-    trial = Trial(hits, np.searchsorted(views[order], np.arange(N_FOLDS + 1)), bool(builder.folds.time), engine)
+    bounds = np.searchsorted(views[order], np.arange(N_FOLDS + 1))
+    trial = Trial(hits, bounds, plain.ranks[order], bool(builder.folds.time), engine)
     if outcomes.size - np.bincount(outcomes).max() < _FEWEST_RARE_ROWS or not trial.is_possible:
         return None
     ranking = _most_telling_first(plain)
