@@ -184,13 +184,10 @@ def batch_summary(batch: Batch) -> str:
 
 def built(features: Selection) -> list[str]:
     """What the search for features came to. Nothing if there was none."""
+    if not features.n_tried:
+        return []
     if not features.built:
-        return (
-            [f"Built no feature: none of {features.n_tried:,} candidates helped on held-out rows."]
-            if features.n_tried
-            else []
-        )
-    gains = "; ".join(f"{len(each.features)} of {each.family}, {each.gain:.1%}" for each in features.built)
-    return [
-        f"Built features from {features.n_tried:,} candidates. By family, with the held-out log-loss saved: {gains}."
-    ]
+        return [f"Built no feature, since none of {features.n_tried:,} candidate(s) helped on held-out rows."]
+    n_built = sum(len(each.features) for each in features.built)
+    gains = "; ".join(f"{each.gain:.1%} from {each.family}" for each in features.built)
+    return [f"Built {n_built:,} feature(s) of {features.n_tried:,} candidate(s). Held-out log-loss fell by {gains}."]
