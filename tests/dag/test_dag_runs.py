@@ -171,7 +171,7 @@ assert window_of(recipe, by_hand) == {"data.until": now.isoformat()}
 
 @pytest.mark.slow
 def test_the_auto_dag_spreads_the_learners_that_it_chose_and_trains_the_command_line_s_model(airflow, save, rarebird):
-    form = {"data": str(save(planted_table(8000, 9, is_pure=False, seed=0)[0])), "label": "label"}
+    form = {"data": str(save(planted_table(20_000, 14, is_pure=False, seed=100)[0])), "label": "label"}
     done = airflow("dags", "test", "auto", "--conf", json.dumps(form), RAREBIRD_DAGS=str(ROOT / "dags"))
     assert (done.returncode, submits(done.stdout)) == (0, 8), done.stdout
     assert rarebird("run", form["data"], "--label", "label", "--out", "run").code == 0

@@ -205,7 +205,9 @@ def test_by_time_the_refit_counts_every_row_and_later_rows_do_not_drift(rarebird
     assert pd.read_csv("f.csv")["rows with this shop"].tolist() == n_rows.tolist()
     Path("scoring.yaml").write_text(f"score: {{path: {later}, settle: 0}}")
     assert rarebird("score-new", "scoring.yaml", "runs").code == 0
-    assert [batch.drifted for batch in Ledger(Location.of("runs/scoring")).batches()] == [[]]
+    assert [(each.drifted, each.score_drifted) for each in Ledger(Location.of("runs/scoring")).batches()] == [
+        ([], False)
+    ]
 
 
 def test_by_time_a_rate_knows_only_labels_that_were_in(rarebird, save):

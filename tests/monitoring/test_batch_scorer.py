@@ -121,3 +121,15 @@ def test_rows_like_the_training_population_do_not_drift(prepare, changes, train,
     Path("r.yaml").write_text("score: {path: new, settle: 0}")
     assert rarebird("score-new", "r.yaml", ".").code == 0
     assert not batches()["a.csv"].has_drift
+
+
+def test_a_refit_model_s_few_distinct_scores_are_no_drift(rarebird):
+    with_days(make_table(6000), "2025-01-01", 30).to_csv("data.csv", index=False)
+    make_table(1500, seed=1).to_csv("new.csv", index=False)
+    changes = {"split.time": "day", "train.learners": "nb", "rebalance.method": "none", "promote.method": "better"}
+    changes |= {"data.window": 20, "split.inner_folds": 1, "features.method": "none"}
+    assert rarebird("run", "data.csv", "--label", "label", "--out", "runs/a", *settings(changes)).code == 0
+    Path("scoring.yaml").write_text("score: {path: new.csv, settle: 0}")
+    assert rarebird("score-new", "scoring.yaml", "runs").code == 0
+    [batch] = Ledger(Location.of("runs/scoring")).batches()
+    assert (batch.score_psi < 0.1, batch.score_drifted, batch.drifted) == (True, False, [])

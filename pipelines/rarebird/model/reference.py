@@ -1,5 +1,6 @@
 """What the rows were like when a model was trained, for telling how a row or a batch differs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,10 +9,11 @@ from scipy.special import expit
 
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints, Words
 from rarebird.evaluation.predictions import MODEL, Predictions
-from rarebird.io import Record
+from rarebird.io import Omittable, Record
 from rarebird.kernels.binning import bin_numbers, count_codes, transposed
 
 _SCORE_EDGES = expit(np.linspace(-14, 6, N_CODES - 2))
+_RESCORED_ROWS = 10_000
 
 
 def score_codes(probabilities: Floats) -> Codes:
@@ -55,6 +57,9 @@ class UsualRows(Record):
     n_rows: float
     n_scores: float
     scores: Floats | None
+    # A refit model has no test rows. Its scores are usual if they are like the backtest's, which suits a learner that
+    # fits its own rows closely, or like these of its own rows, which suits one whose scores take only a few values.
+    refit_scores: Omittable[Floats] = None
 
     @classmethod
     def of(cls, ranks: Words, weights: Floats, predictions: Predictions, are_the_model_s: bool) -> Self:
@@ -63,3 +68,9 @@ class UsualRows(Record):
         scores = Reference.of(score_codes(predictions.by_name[MODEL])[:, None], rows["weight"]).shares[0]
         n_rows, n_scores = _n_independent(ranks, weights), _n_independent(rows["key"], rows["weight"])
         return cls(n_rows=n_rows, n_scores=n_scores, scores=scores if are_the_model_s else None)
+
+    def after_refit(self, score: Callable[[Codes], Floats], codes: Codes, weights: Floats) -> Self:
+        """score: gives the refit model's probabilities. codes, weights: of its sample."""
+        rows = slice(None, None, len(codes) // _RESCORED_ROWS + 1)
+        shares = Reference.of(score_codes(score(codes[rows]))[:, None], weights[rows]).shares[0]
+        return self.model_copy(update={"refit_scores": shares})

@@ -126,7 +126,9 @@ class BatchScorer:
         batch.alerts = batch.rows - scored.n_predicted[0]
         usual = Provenance.load(champion).usual
         if usual.scores is not None:
-            batch.score_psi, chance = stability_index(usual.scores, scored.code_counts[-1], usual.n_scores)
+            references = [each for each in (usual.scores, usual.refit_scores) if each is not None]
+            counts = scored.code_counts[-1]
+            batch.score_psi, chance = min(stability_index(each, counts, usual.n_scores) for each in references)
             batch.score_drifted = batch.score_psi > settings.max_psi + chance
         for i, feature in enumerate(model.encoding.public_names):
             psi, chance = stability_index(model.reference.shares[i], scored.code_counts[i], usual.n_rows)

@@ -54,6 +54,7 @@ def _assemble(context: Context, fit: Fit, result: Assessment) -> tuple[Model, Pr
         decision=result.decision,
         reference=_reference(fit, encoding.only_known(codes), weights),
     )
+    usual = UsualRows.of(rows["rank"], weights, result.predictions[result.split], result.split in context.split.rows)
     libraries = {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
     provenance = Provenance(
         versions={"rarebird": __version__, "python": platform.python_version(), **libraries},
@@ -61,7 +62,7 @@ def _assemble(context: Context, fit: Fit, result: Assessment) -> tuple[Model, Pr
         data_fingerprint=context.split.fingerprint,
         recipe=context.recipe.to_dict(),
         seen=fit.split.seen,
-        usual=UsualRows.of(rows["rank"], weights, result.predictions[result.split], result.split in context.split.rows),
+        usual=usual.after_refit(model.probabilities, codes, weights) if fit is context.refit else usual,
     )
     return model, provenance, codes
 
