@@ -23,7 +23,7 @@ from rarebird.monitoring.ledger import Ledger
 from rarebird.pipeline.graph import TASKS
 from rarebird.pipeline.runner import Runner, claim_run, open_run
 from rarebird.recipe import load_recipe
-from tests.support import make_table, model_bytes, read_json, settings
+from tests.support import make_table, model_bytes, read_json, settings, with_days
 
 QUICK = {"train.learners": ["boost"], "train.boost.rounds": 60, "report.baseline": False, "split.inner_folds": 1}
 QUICK |= {"features.evaluations": 150}
@@ -208,6 +208,17 @@ def test_by_time_the_refit_counts_every_row_and_later_rows_do_not_drift(rarebird
     assert [(each.drifted, each.score_drifted) for each in Ledger(Location.of("runs/scoring")).batches()] == [
         ([], False)
     ]
+
+
+def test_a_refit_builds_the_same_features_though_the_newest_rows_differ(tmp_path):
+    """They have amounts of 0, and make another class the commonest."""
+    rng = np.random.default_rng(0)
+    shop, markup, is_late = rng.integers(300, size=9000), rng.normal(size=9000), np.arange(9000) > 7400
+    amounts = np.exp(rng.normal(3, 2, 300)[shop] + markup / 8) * (np.arange(9000) < 8900)
+    labels = np.where(markup > 1, "fraud", np.where(rng.random(9000) < np.where(is_late, 0.1, 0.54), "idle", "busy"))
+    table = with_days(pd.DataFrame({"shop": [f"Sh{n}" for n in shop], "amount": amounts, "label": labels}), "2024", 300)
+    run = package.run(table, "label", out=tmp_path, settings=QUICK)
+    assert "amount over its mean for this shop" in run.model.model.encoding.names
 
 
 def test_by_time_a_rate_knows_only_labels_that_were_in(rarebird, save):

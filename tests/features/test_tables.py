@@ -18,7 +18,7 @@ from rarebird.io import Location
 
 BY_TIME = RowFolds(EventTime(()))
 PAIR, SHOP = Candidate(Family.RATES, ("kind", "shop")), Candidate(Family.RATES, ("shop",))
-MEAN = Candidate(Family.MEANS, ("amount", "shop"))
+MEAN = Candidate(Family.MEANS, ("amount", "shop"), is_ratio=True)
 
 
 def make(n_rows=3000, n_shops=400, n_outcomes=2):

@@ -42,7 +42,7 @@ class Candidate(NamedTuple):
 
     family: Family
     columns: tuple[str, ...]
-    is_ratio: bool = False  # Of arithmetic.
+    is_ratio: bool = False  # Of arithmetic and means: over, and not less.
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,9 @@ class Builder:
                 overall = totals[self._tally(Candidate(Family.RATES, ()))].by_view.sum(axis=0)
                 return "key_table", target_rates(columns, totals[self._tally(candidate)], overall, self.outcomes.names)
             case Family.MEANS:
-                return "against_mean", AgainstMean.of(tally := self._tally(candidate), totals[tally])
+                return "against_mean", AgainstMean.of(
+                    tally := self._tally(candidate), totals[tally], candidate.is_ratio
+                )
             case Family.DATES:
                 name, operator = f"days from {columns[1]} to {columns[0]}", " - "
             case Family.ARITHMETIC:

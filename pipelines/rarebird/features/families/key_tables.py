@@ -91,16 +91,16 @@ class AgainstMean(KeyTable):
     is_ratio: bool
 
     @classmethod
-    def of(cls, tally: Tally, totals: Totals) -> Self:
+    def of(cls, tally: Tally, totals: Totals, is_ratio: bool) -> Self:
         assert tally.number
         means = tally.means(_with_unseen(totals))
-        is_ratio = tally.low > 0
         name = f"{tally.number} {'over' if is_ratio else 'less'} its mean for this {_together(tally.columns)}"
         return cls(list(tally.columns), [name], totals.keys, means[:, :, None], tally.number, is_ratio)
 
     def transform(self, values: Values, names: Sequence[str]) -> list[Floats]:
         numbers = values.numbers(self.number)
-        return [numbers / means if self.is_ratio else numbers - means for means in super().transform(values, names)]
+        with np.errstate(all="ignore"):
+            return [numbers / means if self.is_ratio else numbers - means for means in super().transform(values, names)]
 
     def to_onnx(self, g: Graph, values: GraphValues, features: Sequence[Bins]) -> list[str]:
         operator, numbers = "Div" if self.is_ratio else "Sub", values.numbers(self.number)

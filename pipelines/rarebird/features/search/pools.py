@@ -73,7 +73,7 @@ class Pools:
                 return [Candidate(family, pair, is_ratio) for pair in pairs for is_ratio in (False, True)]
             case Family.MEANS:
                 keys = [each.name for each in self.keys if isinstance(each.type, Category) and each.n_distinct > 2]
-                return [
-                    Candidate(family, pair)
-                    for pair in product(self.numbers[:_NUMBERS_FOR_MEANS], keys[:_KEYS_FOR_MEANS])
-                ]
+                numbers = self.numbers[:_NUMBERS_FOR_MEANS]
+                is_positive = {name: not (self.values.numbers(name) <= 0).any() for name in numbers}
+                pairs_with_keys = product(numbers, keys[:_KEYS_FOR_MEANS])
+                return [Candidate(family, (number, key), is_positive[number]) for number, key in pairs_with_keys]

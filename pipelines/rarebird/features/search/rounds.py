@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from rarebird.features.binning import Bins
-from rarebird.features.building import Candidate, Family
+from rarebird.features.building import Candidate, Family, Outcomes
 from rarebird.features.search.current_model import CodedFeature, CurrentModel
 from rarebird.features.search.pools import MANY_VALUES
 from rarebird.features.search.shortlist import Shortlister
@@ -24,6 +24,7 @@ class Found(Record):
     gains: dict[Family, float] = Field(default_factory=dict)  # See `BuiltFamily`.
     harmful: list[str] = Field(default_factory=list)  # Features that the model is better without.
     n_tried: int = 0
+    outcomes: Outcomes | None = None  # They name the features, so a refit keeps them however the classes have grown.
 
 
 @dataclass
@@ -40,8 +41,10 @@ class Search:
             if kept := self._confirm(*self.shortlister.shortlist(before, family)):
                 chosen += kept
                 gains[family] = self.model.gain_over(before).share
-        harmful = self._harmful(always_kept)
-        return Found(candidates=chosen, gains=gains, harmful=harmful, n_tried=len(self.shortlister.tried))
+        harmful, outcomes = self._harmful(always_kept), self.shortlister.builder.outcomes
+        return Found(
+            candidates=chosen, gains=gains, harmful=harmful, n_tried=len(self.shortlister.tried), outcomes=outcomes
+        )
 
     def _coded(self, candidates: Sequence[Candidate]) -> dict[str, CodedFeature]:
         outcomes, coded = self.shortlister.builder.sample.outcomes, {}

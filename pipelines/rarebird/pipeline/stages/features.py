@@ -62,13 +62,12 @@ def features(context: Context) -> Features:
     return _leaving_out(context, fitted, find_fleeting(fitted.sample(context.sample, names), times, rule.time.names))
 
 
-def _builder(context: Context) -> tuple[Builder, Tabulate]:
+def _builder(context: Context, outcomes: Outcomes) -> tuple[Builder, Tabulate]:
     """Also returns what adds up tables over all training rows."""
     table, rows, types = context.tables["data"], context.sample.rows(), context.plain.encoding.types
     parts, class_rows = context.split.parts(table), context.split.rows["train"]
     folds = RowFolds.fit(context.schema.rule, context.recipe.split.gap, rows, table, context.engine)
     views, own_folds = folds.of_sample(rows, parts, context.engine).T.copy()
-    outcomes = Outcomes.of(context.schema.classes, class_rows)
     values = Values.of(context.sample.read(list(types)), views=views)
     read = partial(read_training_rows, types, folds, outcomes)
     tabulate = TableTabulator(parts, read, sum(class_rows), folds.visible, context.folder / "shuffle", context.engine)
@@ -80,7 +79,7 @@ def search(context: Context) -> Found:
     recipe, plain = context.recipe, context.plain
     if recipe.features.method == NONE:
         return Found()
-    builder, tabulate = _builder(context)
+    builder, tabulate = _builder(context, Outcomes.of(context.schema.classes, context.split.rows["train"]))
     is_large = sum(context.split.rows["train"]) > 2 * builder.sample.values.n_rows
     sample = plain.sample(context.sample, plain.lasting)
     # The sample is here, and a round of the search is far shorter than a job on a cluster.
@@ -93,8 +92,8 @@ def search(context: Context) -> Found:
 def build(context: Context) -> Features:
     """Fit what the search chose to all training rows, and add its features to the plain ones."""
     found, fitted = context.found, context.plain
-    if found.candidates:
-        builder, tabulate = _builder(context)
+    if found.candidates and found.outcomes:
+        builder, tabulate = _builder(context, found.outcomes)
         taken = {*fitted.encoding.names, *fitted.encoding.types}
         built = builder.build(found.candidates, taken, tabulate)
         families = defaultdict[Family, list[str]](list)
