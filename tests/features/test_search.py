@@ -143,6 +143,36 @@ def test_a_recipe_writes_features_that_score_no_better_on_their_own_rows(fitted,
     assert rarebird("features", fitted.run.folder, fitted.file, "--out", save(fitted.later)).code == 2
 
 
+@pytest.mark.parametrize("rule", ["rows", "copies", "group", "time"])
+def test_a_row_that_was_learnt_from_gets_the_same_features_in_any_file(rule, rarebird):
+    table, days = shops_over_time()
+    rng = np.random.default_rng(1)
+    table["kind"] = rng.choice(list("abcd"), len(table))
+    if rule != "copies":
+        table["amount"] = rng.normal(size=len(table)).astype(np.float32)
+    changes = {"group": {"split.group": "date"}, "time": {"split.time": "date"}}.get(rule)
+    table = table if changes else table.drop(columns="date")
+    learnt = table[days < 500]
+    learnt.to_parquet("learnt.parquet", index=False)
+    options = settings((changes or UNTIMED) | QUICK | {"data.path": "learnt.parquet", "data.label": "label"})
+
+    def written(data):
+        outcome = rarebird("features", "auto", data, "--out", "f.parquet", *options)
+        assert outcome.code == 0, outcome.err
+        return pd.read_parquet("f.parquet").filter(like="this shop")
+
+    own = written("learnt.parquet")
+    n_rows = learnt["shop"].value_counts()
+    assert (own["rows with this shop"] != learnt["shop"].map(n_rows)).mean() > 0.7
+    # Some of them among new rows, in another order and format, and with no label.
+    mixed = table.sample(frac=0.7, random_state=0)
+    mixed.drop(columns="label").to_csv("mixed.csv", index=False, date_format="%d/%m/%Y")
+    found, is_new = written("mixed.csv").set_axis(mixed.index), mixed.index >= len(learnt)
+    pd.testing.assert_frame_equal(found[~is_new], own.loc[mixed.index[~is_new]], check_exact=True)
+    if rule != "copies":
+        assert found["rows with this shop"][is_new].tolist() == mixed["shop"][is_new].map(n_rows).tolist()
+
+
 def test_the_transformer_cross_fits_the_training_rows(fitted):
     X, y = fitted.table[["shop", "cost"]], fitted.table["label"]
     builder = FeatureBuilder().set_output(transform="pandas")

@@ -29,7 +29,7 @@ def features(
 
     A recipe is fitted to its data.path, or else to DATA. No row's features then depend on its own label.
     """
-    from rarebird.cli.options import passing_engine, reading
+    from rarebird.cli.options import only_given, passing_engine, reading
     from rarebird.cli.progress import Steps
     from rarebird.cli.summaries import print_features
     from rarebird.io import Location
@@ -38,7 +38,7 @@ def features(
     from rarebird.model.folder import Inputs, Model
     from rarebird.model.reading import files_to_read
     from rarebird.model.registry import find_model
-    from rarebird.pipeline.feature_fitting import FittedFeatures
+    from rarebird.pipeline.feature_fitting import fit_and_write
     from rarebird.recipe import load_recipe, parse_changes
 
     if Location.of(source).is_folder():
@@ -52,15 +52,10 @@ def features(
         print_features(written, model.encoding, out, [_OWN_LABELS] if knows_labels else [])
         return
 
-    given = {key: value for key, value in {"data.label": label, "data.positive": positive}.items() if value}
+    given = only_given({"data.label": label, "data.positive": positive})
     recipe = load_recipe(source).changed(parse_changes(changes or [])).changed(given, "rarebird features")
-    of_data = recipe.changed({"data.path": data}, "rarebird features")
-    recipe = recipe if recipe.data.path else of_data
+    recipe = recipe.changed({"data.path": recipe.data.path or data}, "rarebird features")
     place = check_place_of_output(out, files_to_read(data, keep or []))
     with passing_engine(recipe, engine_name, master, cores) as engine, place.temporary() as folder:
-        fitted = FittedFeatures.fit(recipe, folder, engine, Steps(engine).watch)
-        if recipe.data.path == of_data.data.path:
-            written = fitted.write(data, out, keep or [], engine)
-        else:
-            written = write_features(fitted.inputs, data, out, keep or [], recipe.data, engine)
+        fitted, written = fit_and_write(recipe, data, out, keep or [], folder, engine, Steps(engine).watch)
     print_features(written, fitted.encoding, out, fitted.notes, fitted.selection)

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -28,6 +28,10 @@ def option(metavar: str, meaning: str, *names: str, **limits: Any) -> Any:
 
 def argument(metavar: str, meaning: str) -> Any:
     return typer.Argument(metavar=metavar, help=meaning)
+
+
+def only_given(values: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in values.items() if value is not None}
 
 
 Data = Annotated[str, argument("DATA", "A file, a folder or a glob.")]

@@ -1,6 +1,5 @@
 """The commands that make or change a run."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated
 
@@ -8,10 +7,6 @@ from rarebird.cli import options
 from rarebird.cli.options import Changes, Cores, EngineOption, Label, Master, Positive, RunFolder, argument, option
 from rarebird.config.addresses import needs_spark
 from rarebird.errors import InputError
-
-
-def _given(values: Mapping[str, object]) -> dict[str, object]:
-    return {key: value for key, value in values.items() if value is not None}
 
 
 def run(
@@ -38,7 +33,7 @@ def run(
 
     given = {"data.path": data, "data.label": label, "data.positive": positive, "data.test": test, "budget": budget}
     settings = load_recipe(recipe or DEFAULT_RECIPE).changed(parse_changes(changes or []))
-    settings = settings.changed(_given(given), "rarebird run")
+    settings = settings.changed(options.only_given(given), "rarebird run")
     folder = Location.of(out or new_folder(settings.name))
     engine = open_engine(engine_name, master, cores, settings, spark_log(folder))
     with claim_run(folder, settings) as claimed, engine:
@@ -117,7 +112,7 @@ def compare(
     from rarebird.pipeline.run_folder import new_folder
     from rarebird.recipe import DEFAULT_RECIPE, parse_changes
 
-    given = parse_changes(changes or []) | _given({"data.label": label, "data.positive": positive})
+    given = parse_changes(changes or []) | options.only_given({"data.label": label, "data.positive": positive})
     if misplaced := {"data.path", "data.test", "split.folds"} & given.keys():
         raise InputError(f"compare sets {min(misplaced)} itself, from DATA and --folds.")
     candidates = list_candidates(recipe or [DEFAULT_RECIPE], parse_changes(grid or []), given)

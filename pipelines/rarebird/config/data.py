@@ -113,6 +113,7 @@ class SplitSettings(Section):
     inner_folds: int | None = setting(None, "Above 1, validate out of so many folds. By default auto.", ge=1, le=20)
     group: str | None = setting(None, "A column whose groups stay whole, or none. By default auto.")
     time: str | None = setting(None, "A column by which later rows are tested, or none. By default auto.")
+    copies: Literal["auto", "together"] = setting("auto", "With auto, equal rows are parted if chance explains them.")
     gap: float = setting(0.0, "How long a label takes to be known, in days or a numeric time's own unit.", ge=0)
     folds: int | None = setting(None, "Folds, or rolling backtests, to run as well.", ge=2, le=100)
 

@@ -1,19 +1,23 @@
 """Cross-fitting: what is learnt from labels reaches a training row only from other folds, or from earlier rows."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from rarebird.arrays import Bools, Codes, Floats, Ints
-from rarebird.data.schema import SplitRule
+from rarebird.arrays import Bools, Codes, Floats, Ints, Words
+from rarebird.data.columns import Column
+from rarebird.data.schema import Schema
+from rarebird.data.splitting.assigner import keys_by_group
 from rarebird.data.splitting.event_time import EventTime
 from rarebird.data.splitting.splits import SplitPart
 from rarebird.data.table import Table, by_part, read_at
 from rarebird.engine import Engine
 from rarebird.io.parsing.cells import Cells
-from rarebird.io.parsing.clocks import SECONDS_A_DAY
+from rarebird.io.parsing.column_types import ColumnType
 from rarebird.kernels.hashing import rehash
 
 N_FOLDS = 6
@@ -32,16 +36,30 @@ class RowFolds:
     time: EventTime | None = None
     cuts: Floats = field(default_factory=lambda: np.empty(0))  # Where each period but the first starts.
     gap: float = 0
-    group: str | None = None
+    group: Column | None = None
 
     @classmethod
-    def fit(cls, rule: SplitRule, gap: float, sampled: NDArray[Any], table: Table, engine: Engine) -> Self:
+    def fit(cls, schema: Schema, gap: float, sampled: NDArray[Any], table: Table, engine: Engine) -> Self:
         """sampled: the training sample's rows."""
+        rule = schema.rule
         if not rule.time:
-            return cls(group=rule.group)
+            return cls(group=next((column for column in schema.columns if column.name == rule.group), None))
         times = read_at(rule.time.in_rows, sampled, table, engine)
         cuts = np.quantile(times, np.arange(1, N_FOLDS) / N_FOLDS, method="inverted_cdf")
-        return cls(rule.time, cuts, gap * (SECONDS_A_DAY if rule.time.is_date else 1))
+        return cls(rule.time, cuts, rule.time.in_own_unit(gap))
+
+    @property
+    def columns(self) -> list[Column]:
+        if self.time:
+            return list(self.time.columns)
+        return [self.group] if self.group else []
+
+    def with_types(self, types: Mapping[str, ColumnType]) -> Self:
+        """For a table that writes its dates in another order."""
+        columns = tuple(replace(column, type=types[column.name]) for column in self.columns)
+        if self.time:
+            return replace(self, time=EventTime(columns))
+        return replace(self, group=columns[0]) if self.group else self
 
     @property
     def visible(self) -> Bools:
@@ -49,17 +67,30 @@ class RowFolds:
         views, folds = np.ogrid[: N_FOLDS + 1, :N_FOLDS]
         return folds < views if self.time else folds != views
 
-    def in_part(self, part: SplitPart) -> Codes:
+    def places(self, keys: Words, table: pa.Table) -> Words:
+        """What decides each row's fold: the bits of its time, or else its group's key, or else its own."""
+        if self.time:
+            return (self.time.of(table).astype(np.float64) + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
+        if self.group:
+            return keys_by_group(keys, self.group.type.hashes(Cells.in_table(table, self.group.name)))
+        return keys
+
+    def places_in(self, part: SplitPart) -> Words:
+        keys, names = part.rows()["key"].copy(), [column.name for column in self.columns]
+        if not names:
+            return keys
+        return np.concatenate([self.places(keys[held], table) for held, table in part.part.read(names)])
+
+    def at(self, places: Words) -> Codes:
         """(n_rows, 2): each row's view and fold."""
         if self.time:
-            times = self.time.in_part(part.part)
+            times = places.view(np.float64)
             return np.searchsorted(self.cuts, np.column_stack([times, times + self.gap]), "right").astype(np.uint8)
-        keys = part.rows()["key"].copy()
-        if self.group:
-            groups = np.concatenate([Cells.of(table[0]).hashes() for _, table in part.part.read([self.group])])
-            keys = np.where(groups == 0, keys, groups)
-        folds = (rehash(keys, _SALT) % np.uint64(N_FOLDS)).astype(np.uint8)
+        folds = (rehash(places, _SALT) % np.uint64(N_FOLDS)).astype(np.uint8)
         return np.column_stack([folds, folds])
+
+    def in_part(self, part: SplitPart) -> Codes:
+        return self.at(self.places_in(part))
 
     def of_sample(self, sampled: NDArray[Any], parts: list[SplitPart], engine: Engine) -> Codes:
         wanted, order = by_part(sampled, parts)

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import pyarrow as pa
@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 from rarebird.arrays import Codes
 from rarebird.config.data import ReadingOptions
 from rarebird.engine import Engine
+from rarebird.errors import InputError, listing
 from rarebird.features.encoding import Encoding
+from rarebird.features.learnt_rows import LearntRows
 from rarebird.io import Location
 from rarebird.io.output import Output
 from rarebird.io.parsing.cells import decoded
@@ -32,7 +34,7 @@ class Written:
         return Written(self.n_rows + other.n_rows, self.notices + other.notices)
 
 
-def write_batch(
+def _write_batch(
     encoding: Encoding, kept: dict[str, pa.Array], table: pa.Table, views: Codes | None, parts: Location, name: str
 ) -> Written:
     """A kept column that is also a feature appears once, as the feature."""
@@ -45,33 +47,48 @@ def write_batch(
     return Written(table.num_rows, encoding.notices(values))
 
 
-def no_features(encoding: Encoding, keep: Sequence[str]) -> pa.Table:
+def _no_features(encoding: Encoding, keep: Sequence[str]) -> pa.Table:
     kinds = [pa.string() if is_nominal else pa.float64() for is_nominal in encoding.is_nominal]
     features = dict(zip(encoding.public_names, kinds, strict=True))
     return pa.schema({name: pa.string() for name in keep if name not in features} | features).empty_table()
 
 
 def _write_part(
-    model: Inputs, keep: Sequence[str], orders: dict[str, bool], parts: Location, numbered: tuple[int, SourcePart]
+    model: Inputs, learnt: LearntRows | None, keep: Sequence[str], parts: Location, numbered: tuple[int, SourcePart]
 ) -> Written:
-    (number, source), encoding, written = numbered, model.encoding.with_day_first(orders), Written()
-    for i, (kept, table) in enumerate(read_part(model, source, keep, [])):
-        written += write_batch(encoding, kept, table, None, parts, f"{number:06}-{i:06}")
+    (number, source), encoding, written = numbered, model.encoding, Written()
+    for i, (kept, table) in enumerate(read_part(model, source, keep, [], learnt.types if learnt else ())):
+        views = learnt.views(table, encoding.types) if learnt else None
+        written += _write_batch(encoding, kept, table, views, parts, f"{number:06}-{i:06}")
     return written
 
 
 def write_features(
-    model: Inputs, path: str, out: str, keep: Sequence[str], options: ReadingOptions, engine: Engine
+    model: Inputs,
+    path: str,
+    out: str,
+    keep: Sequence[str],
+    options: ReadingOptions,
+    engine: Engine,
+    learnt: LearntRows | None = None,
 ) -> Written:
-    """For rows that the features were not fitted to."""
+    """With `learnt`, those rows get their own views, which the model's encoding must still have."""
     output = Output.at(out, files_to_read(path, keep), model.encoding.public_names)
+    if learnt:
+        model = replace(model, encoding=replace(model.encoding, types=learnt.types | model.encoding.types))
     with output.place.temporary() as scratch:
         source = open_like_training(model, path, options, scratch, engine)
         keep, numbered = columns_to_keep(model, source.names, keep, path), list(enumerate(source.parts))
-        with output.collect(no_features(model.encoding, keep)) as parts:
+        if learnt and (absent := [name for name in learnt.types if name not in source.names]):
+            raise InputError(
+                f"{path} lacks {listing(absent)}, by which the rows that were learnt from are told. "
+                "Add the column(s), or name them in data.ignore."
+            )
+        with output.collect(_no_features(model.encoding, keep)) as parts:
 
             def write(orders: dict[str, bool]) -> Written:
-                task = partial(_write_part, model, keep, orders, parts)
+                ordered = replace(model, encoding=model.encoding.with_day_first(orders))
+                task = partial(_write_part, ordered, learnt, keep, parts)
                 return engine.reduce(task, numbered, operator.add) if numbered else Written()
 
             return with_orders_of(write, model.encoding, source, options.day_first)

@@ -1,6 +1,6 @@
 """Read a new table as the training table was read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import groupby
 
@@ -67,9 +67,12 @@ def open_like_training(
 
 
 def read_part(
-    model: Inputs, source: SourcePart, keep: Sequence[str], totals: list[Malformed]
+    model: Inputs, source: SourcePart, keep: Sequence[str], totals: list[Malformed], also: Collection[str] = ()
 ) -> Iterator[tuple[dict[str, pa.Array], pa.Table]]:
-    """Yield the columns to keep, as they are written, and the model's. Rows of totals are added to `totals`."""
+    """Yield the columns to keep, as they are written, and the model's with those in `also`.
+
+    Rows of totals are added to `totals`.
+    """
 
     def reject(row: Malformed) -> None:
         refuse(row)
@@ -77,7 +80,7 @@ def read_part(
 
     # The file's reader must not parse the numbers of these.
     as_text = {name for name, kind in model.encoding.types.items() if not reads_any_number(kind)}
-    for table in source.read(list(dict.fromkeys([*model.encoding.columns, *keep])), keep, reject, as_text):
+    for table in source.read(list(dict.fromkeys([*model.encoding.columns, *also, *keep])), keep, reject, as_text):
         kept = {name: table[name] for name in keep}
         for name, column in kept.items():
             table = table.set_column(table.column_names.index(name), name, source.blanked(column))
@@ -95,5 +98,5 @@ def with_orders_of[Result](
     work: Callable[[dict[str, bool]], Result], encoding: Encoding, source: Source, day_first: bool | None
 ) -> Result:
     """`with_orders_shown` for files. day_first: the user's word."""
-    given = {} if day_first is None else dict.fromkeys(encoding.columns, day_first)
+    given = {} if day_first is None else dict.fromkeys(encoding.types, day_first)
     return with_orders_shown(work, encoding, given, partial(_column_by_file, source))

@@ -54,7 +54,7 @@ _STAGES = (
           settings=f"data.path data.test data.label data.nominal data.types data.formats {_READING}"),
     Stage("gate:schema", task="gate", needs="tables", gives="schema",
           settings="data.positive data.ignore data.always_keep data.nominal data.weight data.day_first "
-                   "data.types data.formats data.row_id split.group split.time"),
+                   "data.types data.formats data.row_id split.group split.time split.copies"),
     Stage("gate:gate", task="gate", needs="tables schema", gives="checks", inputs="gate.suites",
           settings="gate.min_rows gate.min_class_rows gate.few_positives gate.max_malformed gate.max_unlabelled "
                    "gate.max_missing gate.types gate.ranges gate.suites gate.actions", may_publish="data_docs"),

@@ -57,6 +57,30 @@ def _copy_numbers(keys: Words) -> Ints:
     return numbers
 
 
+def keys_by_group(keys: Words, groups: Words, salt: np.uint64 | None = None) -> Words:
+    """Give the rows of a group one key. groups: hashes. A row with no group is a group of its own."""
+    return np.where(groups == 0, keys, groups if salt is None else rehash(groups, salt))
+
+
+@dataclass(frozen=True)
+class RowKeys:
+    """Gives a row of any table the key that `SplitAssigner` gives its equal, if that keeps copies together."""
+
+    name_hashes: dict[str, np.uint64]  # Of the features' columns.
+    salt: np.uint64
+
+    @classmethod
+    def of(cls, table: Table, schema: Schema, seed: int) -> Self:
+        hashes = dict(zip(table.names, hash_column_names(table.names), strict=True))
+        return cls({column.name: hashes[column.name] for column in schema.features}, derive_seed(seed, "key"))
+
+    def in_table(self, table: pa.Table, types: Mapping[str, Hasher]) -> Words:
+        hashes = np.zeros(table.num_rows, np.uint64)
+        for name, name_hash in self.name_hashes.items():
+            add_column(hashes, types[name].hashes(Cells.in_table(table, name)), name_hash)
+        return rehash(hashes, self.salt)
+
+
 @dataclass(frozen=True)
 class SplitAssigner:
     """Puts each row in a bucket: by its time, or else by its group, or else by its key."""
@@ -114,9 +138,7 @@ class SplitAssigner:
             rows["key"][held], rows["label"][held] = keys, self.classes.codes(table[self.classes.label])
             rows["weight"][held] = self._weights(table)
             if self.group:
-                # A row with no group is a group of its own.
-                groups = Cells.of(table[self.group]).hashes()
-                keys = np.where(groups == 0, keys, rehash(groups, self.salt))
+                keys = keys_by_group(keys, Cells.of(table[self.group]).hashes(), self.salt)
             buckets[held] = self.timeline.buckets(table) if self.timeline else bucket_of(keys)
         if self.copies:
             distinct, before = self.copies

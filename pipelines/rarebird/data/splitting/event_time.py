@@ -42,6 +42,10 @@ class EventTime:
     def is_date(self) -> bool:
         return len(self.columns) > 1 or isinstance(self.columns[0].type, Datetime)
 
+    def in_own_unit(self, days: float) -> float:
+        """A length of time in the unit of `of`. For a column of numbers, it is given in that unit already."""
+        return days * SECONDS_A_DAY if self.is_date else days
+
     def of(self, table: pa.Table) -> Floats:
         """Of dates, the seconds since 1970 in UTC. NaN for a row with no time."""
         first = self.columns[0]

@@ -86,7 +86,8 @@ def _found_rule(table: Table, schema: Schema, settings: SplitSettings, engine: E
         reason = f"too few rare rows lie throughout {listing(lines[0].time.names)}, so later rows may score worse"
     if not settings.group and (group := find_group(table, schema.features, schema.classes, engine)):
         return SplitRule(group=group.name, reason="a group's rows share their label")
-    return SplitRule(parts_copies=repeats_by_chance(table, schema.features, engine), reason=reason)
+    parts_copies = settings.copies != "together" and repeats_by_chance(table, schema.features, engine)
+    return SplitRule(parts_copies=parts_copies, reason=reason)
 
 
 def with_split_rule(table: Table, schema: Schema, settings: SplitSettings, engine: Engine) -> Schema:

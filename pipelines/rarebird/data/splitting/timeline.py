@@ -74,7 +74,7 @@ class Timeline:
 
     def n_buckets_in(self, gap: float) -> int:
         """gap: in days, or in a numeric column's own unit."""
-        return math.ceil(gap * (SECONDS_A_DAY if self.time.is_date else 1) / self.bucket_width)
+        return math.ceil(self.time.in_own_unit(gap) / self.bucket_width)
 
     def period(self, buckets: Bools) -> tuple[str, str]:
         """The first and the last of them, for people. A bucket goes by its end: its start may be the day before."""

@@ -66,7 +66,7 @@ def _builder(context: Context, outcomes: Outcomes) -> tuple[Builder, Tabulate]:
     """Also returns what adds up tables over all training rows."""
     table, rows, types = context.tables["data"], context.sample.rows(), context.plain.encoding.types
     parts, class_rows = context.split.parts(table), context.split.rows["train"]
-    folds = RowFolds.fit(context.schema.rule, context.recipe.split.gap, rows, table, context.engine)
+    folds = RowFolds.fit(context.schema, context.recipe.split.gap, rows, table, context.engine)
     views, own_folds = folds.of_sample(rows, parts, context.engine).T.copy()
     values = Values.of(context.sample.read(list(types)), views=views)
     read = partial(read_training_rows, types, folds, outcomes)
