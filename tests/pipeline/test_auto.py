@@ -102,6 +102,7 @@ def test_each_plan_is_quicker_than_the_last_and_a_tight_budget_takes_one(train, 
     shape = Shape(500_000, 1000, 501_000, 2, 40)
     seconds = [plan.seconds(shape, TrainSettings(), 2) for plan in plans_for(shape)]
     assert (np.diff(seconds) < 0).all()
+    assert len(set(plans := list(plans_for(shape, searches=False)))) == len(plans)
     run = train(table, *AUTO, "--budget", 1)
     assert resolved(run)["train"]["learners"] == ["additive", "extra_trees"]
     assert "still does not fit" in read_json(run / "metrics.json")["choices"][0]

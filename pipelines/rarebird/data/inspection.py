@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import pyarrow as pa
@@ -15,7 +16,7 @@ from rarebird.data.ingestion import find_label, ingest_source, reading_notes
 from rarebird.data.profile import MAX_CLASSES, LabelValue
 from rarebird.data.schema import Schema, SplitBy, decide_columns, decide_schema
 from rarebird.data.splitting.rule import with_split_rule
-from rarebird.data.table import Contents, Table
+from rarebird.data.table import Contents, Table, with_ranges
 from rarebird.engine import Engine
 from rarebird.errors import InputError
 from rarebird.io import Location, Record
@@ -100,12 +101,10 @@ class _UnstoredPart:
     as_text: frozenset[str]
 
     def read(self, names: Sequence[str], verbatim: Sequence[str] = ()) -> Iterator[tuple[slice, pa.Table]]:
-        start = 0
-        for table in self.source.read(names, verbatim, lambda malformed: None, self.as_text):
-            yield slice(start, start + table.num_rows), table
-            start += table.num_rows
-        if not start:  # A stored part is never empty, so its readers expect a table.
-            yield slice(0, 0), pa.table({name: pa.array([], pa.string()) for name in names})
+        tables = self.source.read(names, verbatim, lambda malformed: None, self.as_text)
+        # A stored part is never empty, so its readers expect a table.
+        empty = pa.table({name: pa.array([], pa.string()) for name in names})
+        return with_ranges(chain([next(tables, empty)], tables))
 
 
 def _schema_of_a_run(

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Annotated, Any
@@ -22,6 +22,14 @@ from rarebird.io.formats.parquet import ParquetRows
 from rarebird.io.source import SourcePart
 
 
+def with_ranges(tables: Iterable[pa.Table]) -> Iterator[tuple[slice, pa.Table]]:
+    """Yield each table with the range of rows that it holds among them all."""
+    start = 0
+    for table in tables:
+        yield slice(start, start + table.num_rows), table
+        start += table.num_rows
+
+
 @dataclass(frozen=True)
 class Part:
     """The rows that one task reads, in a Parquet file of the user's or the run's."""
@@ -36,12 +44,8 @@ class Part:
 
     def read(self, names: Sequence[str], verbatim: Sequence[str] = ()) -> Iterator[tuple[slice, pa.Table]]:
         """Yield tables, each with the range of the part's rows that it holds."""
-        start = 0
-        for table in SourcePart(self.rows, self.positions, self.constants, self.missing, self.decimal).read(
-            names, verbatim
-        ):
-            yield slice(start, start + table.num_rows), table
-            start += table.num_rows
+        source = SourcePart(self.rows, self.positions, self.constants, self.missing, self.decimal)
+        return with_ranges(source.read(names, verbatim))
 
     def take(self, names: Sequence[str], rows: Ints) -> Iterator[pa.Table]:
         """rows: ascending."""

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from rarebird.arrays import MISSING, Codes, Floats
 from rarebird.engine import Engine, ThreadEngine
@@ -84,7 +84,7 @@ class FeatureBuilder(Seeded, TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        _check_feature_names_in(self, input_features)
+        OneToOneFeatureMixin.get_feature_names_out(self, input_features)  # It refuses names that are not fit's.
         return np.array(self.inputs_.encoding.public_names, object)
 
     def __sklearn_tags__(self) -> Any:

@@ -45,6 +45,9 @@ class Candidate(NamedTuple):
     is_ratio: bool = False  # Of arithmetic and means: over, and not less.
 
 
+_OVERALL = Candidate(Family.RATES, ())  # With no key, all rows are added up together.
+
+
 @dataclass(frozen=True)
 class Outcomes:
     """The classes that get rates and scores of their own, numbered from 1. All others are outcome 0."""
@@ -89,11 +92,12 @@ class Builder:
     ) -> list[DerivedFeatures]:
         """One for each candidate. taken: the names of other features, which none of its own may have."""
         tallies = {each: self._tally(each) for each in candidates if each.family in (Family.RATES, Family.MEANS)}
-        totals = {}
+        totals: dict[Candidate, tuple[Tally, Totals]] = {}
         if tallies:
             tabulate = tabulate or partial(tabulate_rows, self.sample, self.folds.visible)
-            wanted = [self._tally(Candidate(Family.RATES, ())), *tallies.values()]
-            totals = dict(zip(wanted, tabulate(wanted), strict=True))
+            tallies = {_OVERALL: self._tally(_OVERALL)} | tallies
+            added_up = tabulate(list(tallies.values()))
+            totals = {each: (tallies[each], total) for each, total in zip(tallies, added_up, strict=True)}
         built = []
         for candidate in candidates:
             method, fitted = self._fit(candidate, totals)
@@ -111,18 +115,16 @@ class Builder:
         low, high = np.quantile(known, [_TAIL, 1 - _TAIL]).tolist() if known.size else (0.0, 0.0)
         return Tally(candidate.columns[1:], (1, 0), number, low, high)
 
-    def _fit(self, candidate: Candidate, totals: Mapping[Tally, Totals]) -> tuple[str, Any]:
+    def _fit(self, candidate: Candidate, totals: Mapping[Candidate, tuple[Tally, Totals]]) -> tuple[str, Any]:
         columns = candidate.columns
         match candidate.family:
             case Family.TEXT:
                 return "text_score", TextScore.of(columns[0], self.sample, self.folds.visible, self.outcomes.names)
             case Family.RATES:
-                overall = totals[self._tally(Candidate(Family.RATES, ()))].by_view.sum(axis=0)
-                return "key_table", target_rates(columns, totals[self._tally(candidate)], overall, self.outcomes.names)
+                (_, by_key), (_, of_all) = totals[candidate], totals[_OVERALL]
+                return "key_table", target_rates(columns, by_key, of_all.by_view.sum(axis=0), self.outcomes.names)
             case Family.MEANS:
-                return "against_mean", AgainstMean.of(
-                    tally := self._tally(candidate), totals[tally], candidate.is_ratio
-                )
+                return "against_mean", AgainstMean.of(*totals[candidate], candidate.is_ratio)
             case Family.DATES:
                 name, operator = f"days from {columns[1]} to {columns[0]}", " - "
             case Family.ARITHMETIC:

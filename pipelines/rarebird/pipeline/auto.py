@@ -4,11 +4,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from rarebird.config.methods import AUTO, NONE
 from rarebird.config.recipe import Recipe
 from rarebird.config.training import RebalanceSettings, TrainSettings
 from rarebird.data.schema import Schema
 from rarebird.data.table import Table
+from rarebird.data.training_sample import sample_sizes
 from rarebird.engine import Engine
 from rarebird.errors import listing
 from rarebird.pipeline.artifacts import Choices
@@ -64,8 +67,9 @@ class Plan:
         shared = 40 * shape.n_rows * shape.n_features + n_scored * sum(scoring.get(name, 0) for name in self.learners)
         n_rounds = 1 + (0.75 * math.ceil(self.inner_folds / n_slots) if self.inner_folds > 1 else 0)
         n_rounds += _REFIT * shape.is_by_time
-        search = min(shape.n_rows, 5 * min(shape.n_rare, 20_000) + 20_000) * _SEARCH_ROW * self.searches
-        shared += search
+        if self.searches:
+            class_rows = np.array([shape.n_common] + [shape.n_rare] * (shape.n_classes - 1))
+            shared += sum(sample_sizes(class_rows, max(1, shape.n_features))) * _SEARCH_ROW
         return _START_SECONDS + (1.5 if "boost" in self.learners else 0) + (n_rounds * one_fit + shared / n_slots) / 1e9
 
 
@@ -75,7 +79,8 @@ def plans_for(shape: Shape, searches: bool = True) -> Iterator[Plan]:
     plan = Plan(_INNER_FOLDS if 2 <= shape.n_rare < _FEW_RARE_ROWS else 1, n_common, AUTO_LEARNERS, searches)
     yield plan
     yield (plan := replace(plan, n_common=max(_HURRIED_COMMON_ROWS, 4 * shape.n_rare)))
-    yield (plan := replace(plan, searches=False))
+    if searches:
+        yield (plan := replace(plan, searches=False))
     yield (plan := replace(plan, learners=("additive", "extra_trees")))
     yield replace(plan, inner_folds=1)
 
