@@ -4,12 +4,14 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from rarebird.api.frames import as_table, beside, column_names, library_of
+from rarebird.api.history import LiveHistory, named_columns
+from rarebird.api.spark_history import with_history_columns
 from rarebird.arrays import MISSING, Ints
 from rarebird.engine import ThreadEngine
 from rarebird.errors import InputError, warn
@@ -22,12 +24,20 @@ from rarebird.model.one_row import RowScorer
 from rarebird.model.reading import blanked
 from rarebird.model.registry import find_model
 from rarebird.model.rereading import map_frame
+from rarebird.model.row_cells import RowCells
 from rarebird.model.scoring import find_columns, no_results, result_columns, scoring_notes
 
 
+def _ready(model: Model, table: pa.Table) -> pa.Table:
+    """Named and blanked. A history feature that equals a spelling of a missing value is no such thing."""
+    names = model.encoding.inputs
+    own = blanked(model, table.rename_columns(names).select(model.encoding.columns))
+    return pa.table([*own.columns, *table.columns[own.num_columns :]], names)
+
+
 def _results(model: Model, n_reasons: int, table: pa.Table, n_cores: int | None = None) -> pa.Table:
-    """table: the model's columns, in order. Warns of what the command line would note."""
-    table = blanked(model, table.rename_columns(model.encoding.columns))
+    """table: the encoding's inputs, in order. Warns of what the command line would note."""
+    table = _ready(model, table)
 
     def of_batch(encoding: Encoding, batch: pa.Table) -> tuple[pa.Table, Notices, Ints]:
         codes, notices = encoding.encode(batch)
@@ -55,6 +65,11 @@ class Scorer:
     """A saved model, open for scoring."""
 
     model: Model
+    history: LiveHistory | None = None  # If any feature reads earlier events.
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        return cls(model, LiveHistory(model) if model.encoding.history else None)
 
     @property
     def columns(self) -> list[str]:
@@ -74,38 +89,53 @@ class Scorer:
         return f"<rarebird model of {self.model.classes.label!r}: {', '.join(self.model.learners)}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"model": self.model}
+        return {"model": self.model, "history": self.history}
 
     @cached_property
     def _by_row(self) -> RowScorer:
-        return RowScorer(self.model)
+        if self.history:
+            return RowScorer(self.model, self.history.cells, self.history.memory)
+        return RowScorer(self.model, RowCells(self.model), None)
 
-    def score(self, data: Any, keep: str | Sequence[str] = (), reasons: int = 0) -> Any:
+    def score(self, data: Any, keep: str | Sequence[str] = (), reasons: int = 0, history: Any = None) -> Any:
         """The columns of `rarebird score`, in a frame of the kind given; or for a dict of one row, in a dict.
 
-        A Spark frame is scored lazily, on its executors.
+        A Spark frame is scored lazily, on its executors. history: a frame or files of events, for this call alone.
         """
         keep = [keep] if isinstance(keep, str) else list(map(str, keep))
         if isinstance(data, Mapping):
-            return self._by_row(data, keep, reasons)
+            by_row = self._by_row
+            if self.history and history is not None:
+                by_row = RowScorer(
+                    self.model, self.history.cells, self.history.memory.adding(self.history.events(history))
+                )
+            return by_row(data, keep, reasons)
         features, keep = self._find_columns(data, keep, reasons)
         if library_of(data) == "pyspark":
-            return self._score_lazily(data, keep, features, reasons)
-        return beside(data, keep, _results(self.model, reasons, as_table(data, features)))
+            return self._score_lazily(data, keep, features, reasons, history)
+        return beside(data, keep, _results(self.model, reasons, self._inputs(data, features, history)))
 
-    def onnx_inputs(self, data: Any) -> dict[str, np.ndarray]:
+    def _inputs(self, frame: Any, features: list[str], history: Any) -> pa.Table:
+        table = as_table(frame, features)
+        if not self.history:
+            return table
+        added = self.history.features(self.history.events(frame, with_labels=False), history)
+        columns = [*table.columns, *(added[name] for name in self.model.encoding.history_names)]
+        return pa.table(columns, self.model.encoding.inputs)
+
+    def onnx_inputs(self, data: Any, history: Any = None) -> dict[str, np.ndarray]:
         """What the exported graph takes for a frame in memory, however its cells are spelled."""
         features, _ = self._find_columns(data, [], 0)
-        table = blanked(self.model, as_table(data, features).rename_columns(self.columns))
+        table = _ready(self.model, self._inputs(data, features, history))
         with ThreadEngine() as engine:
             batches = map_frame(partial(onnx_inputs, self.model.vocabularies), self.model.encoding, table, engine)
-        return {name: np.vstack([batch[name] for batch in batches]) for name in self.columns}
+        return {name: np.vstack([batch[name] for batch in batches]) for name in self.model.encoding.inputs}
 
-    def probabilities(self, data: Any) -> np.ndarray:
+    def probabilities(self, data: Any, history: Any = None) -> np.ndarray:
         """(n_rows, n_classes), in the order of `classes`, for a frame in memory."""
         if library_of(data) == "pyspark":
             raise InputError("A Spark frame does not fit an array. Use score().")
-        scored = self.score(as_table(data))
+        scored = self.score(as_table(data), history=history)
         columns = [scored[name].to_numpy() for name in scored.column_names[:-1]]
         return np.column_stack([1 - columns[0], columns[0]] if len(columns) == 1 else columns)
 
@@ -116,7 +146,7 @@ class Scorer:
         keep = find_columns(self.model, list(given), keep, n_reasons, "The frame")
         return [given[name] for name in self.columns], [given[name] for name in keep]
 
-    def _score_lazily(self, frame: Any, keep: list[str], features: list[str], n_reasons: int) -> Any:
+    def _score_lazily(self, frame: Any, keep: list[str], features: list[str], n_reasons: int, history: Any) -> Any:
         from pyspark.sql.pandas.types import from_arrow_schema
 
         from rarebird.engine.shipping import ship_package
@@ -124,6 +154,11 @@ class Scorer:
 
         ship_package(context := frame.sparkSession.sparkContext)
         plain, results = by_position(frame, [*keep, *features]), pa.table(no_results(self.model, n_reasons))
+        if live := self.history:
+            row_id = named_columns(frame, [live.row_id] if live.row_id else [])
+            plain = by_position(frame, [*keep, *features, *row_id.values()])
+            names = dict(zip([*self.columns, *row_id], plain.columns[len(keep) :], strict=True))
+            plain = with_history_columns(self.model, live, plain, names, history).drop(*map(names.get, row_id))
         schema = type(plain.schema)([*plain.schema.fields[: len(keep)], *from_arrow_schema(results.schema)])
         task = partial(_score_batches, context.broadcast(self.model), n_reasons, len(keep))
         return plain.mapInArrow(task, schema).toDF(*keep, *results.column_names)
@@ -131,4 +166,4 @@ class Scorer:
 
 def load(path: str | os.PathLike[str]) -> Scorer:
     """Open a run folder, a model folder, or a model registry."""
-    return Scorer(Model.load(find_model(os.fspath(path))))
+    return Scorer.of(Model.load(find_model(os.fspath(path))))

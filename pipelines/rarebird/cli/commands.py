@@ -17,6 +17,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 for command in (
     training.run,
     tables.score,
+    tables.evaluate,
     features.features,
     tables.inspect,
     training.decide,

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from rarebird.cli.options import Changes, Cores, Data, EngineOption, Label, Master, Positive, argument, option
+from rarebird.cli.options import Changes, Cores, Data, EngineOption, History, Label, Master, Positive, argument, option
 from rarebird.errors import InputError
 
 _OWN_LABELS = (
@@ -18,6 +18,7 @@ def features(
     data: Data,
     out: Annotated[str, option("FILE", "A .csv or .parquet file, or a folder for Parquet parts.")],
     keep: Annotated[list[str] | None, option("COLUMN", "Copy a column to the output.")] = None,
+    history: History = None,
     label: Label = None,
     positive: Positive = None,
     changes: Changes = None,
@@ -34,20 +35,23 @@ def features(
     from rarebird.cli.summaries import print_features
     from rarebird.io import Location
     from rarebird.io.output import check_place_of_output
-    from rarebird.model.feature_table import write_features
+    from rarebird.model.feature_table import Job, write_features
     from rarebird.model.folder import Inputs, Model
     from rarebird.model.reading import files_to_read
     from rarebird.model.registry import find_model
     from rarebird.pipeline.feature_fitting import fit_and_write
     from rarebird.recipe import load_recipe, parse_changes
 
+    job = Job(data, out, keep or [], history or [])
     if Location.of(source).is_folder():
         if label or positive:
             raise InputError("--label and --positive go with a recipe. A model has its own.")
         model = Model.load(find_model(source))
-        inputs = Inputs(model.classes, model.missing, model.decimal, model.n_unnamed_columns, model.encoding)
+        inputs = Inputs(
+            model.classes, model.missing, model.decimal, model.n_unnamed_columns, model.encoding, model.state
+        )
         with reading(data, changes, engine_name, master, cores) as (recipe, engine), Steps(engine).show("features"):
-            written = write_features(inputs, data, out, keep or [], recipe.data, engine)
+            written = write_features(inputs, job, recipe.data, engine)
         knows_labels = any(group.is_cross_fitted for group in model.encoding.derived)
         print_features(written, model.encoding, out, [_OWN_LABELS] if knows_labels else [])
         return
@@ -55,7 +59,7 @@ def features(
     given = only_given({"data.label": label, "data.positive": positive})
     recipe = load_recipe(source).changed(parse_changes(changes or [])).changed(given, "rarebird features")
     recipe = recipe.changed({"data.path": recipe.data.path or data}, "rarebird features")
-    place = check_place_of_output(out, files_to_read(data, keep or []))
+    place = check_place_of_output(out, files_to_read(data, job.keep, job.histories))
     with passing_engine(recipe, engine_name, master, cores) as engine, place.temporary() as folder:
-        fitted, written = fit_and_write(recipe, data, out, keep or [], folder, engine, Steps(engine).watch)
+        fitted, written = fit_and_write(recipe, job, folder, engine, Steps(engine).watch)
     print_features(written, fitted.encoding, out, fitted.notes, fitted.selection)

@@ -41,6 +41,7 @@ EngineOption = Annotated[EngineName | None, typer.Option("--engine", help="Defau
 Master = Annotated[str | None, option("URL", "The Spark master. Default: local[*].")]
 Cores = Annotated[int | None, option("N", "Cores to use on this machine. Default: all.", min=1)]
 Positive = Annotated[str | None, option("VALUE", "The class to find. Default: the rarer of two, or all of more.")]
+History = Annotated[list[str] | None, option("DATA", "Earlier events like the training rows, with labels where known.")]
 RunFolder = Annotated[str, argument("RUN", "A run folder.")]
 ModelFolder = Annotated[str, argument("MODEL", "A run folder, a model folder or a model registry.")]
 

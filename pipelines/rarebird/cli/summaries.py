@@ -1,5 +1,6 @@
 """What each command prints when it is done."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from rarebird.config.methods import NONE
 from rarebird.data.inspection import Inspection
 from rarebird.errors import listing
 from rarebird.evaluation.comparison import Comparison
-from rarebird.evaluation.metrics import BinaryScores
+from rarebird.evaluation.metrics import BinaryScores, Scores
 from rarebird.evaluation.results import Metrics, Selection
 from rarebird.features.encoding import Encoding
 from rarebird.io.parsing.notices import in_words
@@ -61,11 +62,16 @@ def print_bench(bench: Scaling, folder: object) -> None:
     _echo("", f"Efficiency, where 1 is perfect: {ends}.", f"Results: {folder}/bench.html and bench.json")
 
 
-def _print_scores(metrics: Metrics) -> None:
-    scores, names = metrics.scores, wording.metric_names(len(metrics.classes))
-    columns = {"": list(names.values()), metrics.split.capitalize(): [f"{getattr(scores, key):.3f}" for key in names]}
+def _score_columns(scores: Scores, heading: str, names: dict[str, str]) -> dict[str, list[str]]:
+    columns = {"": list(names.values()), heading: [f"{getattr(scores, key):.3f}" for key in names]}
     if isinstance(scores, BinaryScores):
         columns["95 % interval"] = [wording.interval(scores, key) for key in names]
+    return columns
+
+
+def _print_scores(metrics: Metrics) -> None:
+    scores, names = metrics.scores, wording.metric_names(len(metrics.classes))
+    columns = _score_columns(scores, metrics.split.capitalize(), names)
     if metrics.baseline:
         columns["Baseline"] = [f"{getattr(metrics.baseline, key):.3f}" for key in names]
     if metrics.folds:
@@ -122,9 +128,20 @@ def print_features(
     written: Written, encoding: Encoding, out: str, notes: Sequence[str], selection: Selection | None = None
 ) -> None:
     _echo(f"Wrote {len(encoding.features):,} features of {written.n_rows:,} rows into {out}.")
-    remarks = dict.fromkeys([*notes, *in_words(written.notices)])
+    remarks = dict.fromkeys([*notes, *written.holes, *in_words(written.notices)])
     if lines := [*(wording.built(selection) if selection else ()), *(f"Note: {note}" for note in remarks)]:
         _echo(*lines)
+
+
+def print_evaluation(scores: Scores | None, notes: Sequence[str]) -> None:
+    """With no scores, the output is JSON, so the notes go to the standard error."""
+    if scores is None:
+        sys.stderr.writelines(f"Note: {printable(note)}\n" for note in notes)
+        return
+    names = wording.metric_names(2 if isinstance(scores, BinaryScores) else len(scores.classes))
+    columns = _score_columns(scores, f"{scores.rows:,} rows", names)
+    _print_table(list(columns), zip(*columns.values(), strict=True))
+    _echo(*(f"Note: {note}" for note in notes))
 
 
 def print_history(history: Sequence[Event]) -> None:

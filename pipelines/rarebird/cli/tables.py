@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from rarebird.cli.options import Changes, Cores, Data, EngineOption, Label, Master, ModelFolder, option, reading
+from rarebird.cli.options import (
+    Changes,
+    Cores,
+    Data,
+    EngineOption,
+    History,
+    Label,
+    Master,
+    ModelFolder,
+    option,
+    reading,
+)
 
 
 def score(
@@ -13,6 +24,7 @@ def score(
     out: Annotated[str, option("FILE", "A .csv or .parquet file, or a folder for Parquet parts.")],
     keep: Annotated[list[str] | None, option("COLUMN", "Copy a column to the output.")] = None,
     reasons: Annotated[int, option("N", "Name the columns that move a score most.", min=0, max=100)] = 0,
+    history: History = None,
     changes: Changes = None,
     engine_name: EngineOption = None,
     master: Master = None,
@@ -29,8 +41,36 @@ def score(
     opening = reading(data, changes, engine_name, master, cores)
     with opening as (recipe, engine), Steps(engine).show("score"), Location.of(out).temporary() as copy:
         copy_model(find_model(model), copy)  # Or a `decide` meanwhile would change the model between two files.
-        loaded, scored = score_table(copy, data, out, Wanted(keep or [], reasons), recipe.data, engine)
+        wanted = Wanted(keep or [], reasons)
+        loaded, scored = score_table(copy, data, out, wanted, recipe.data, engine, histories=history or [])
     print_scoring(loaded, scored, out)
+
+
+def evaluate(
+    model: ModelFolder,
+    data: Data,
+    history: History = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    changes: Changes = None,
+    engine_name: EngineOption = None,
+    master: Master = None,
+    cores: Cores = None,
+) -> None:
+    """Measure a model on a labelled table. A row's label becomes history once split.gap has passed."""
+    import sys
+
+    from rarebird.cli.progress import Steps
+    from rarebird.cli.summaries import print_evaluation
+    from rarebird.io.records import as_json as to_json
+    from rarebird.model.registry import find_model
+    from rarebird.model.replay import evaluate_table
+
+    opening = reading(data, changes, engine_name, master, cores)
+    with opening as (recipe, engine), Steps(engine).show("evaluate", quiet=True):
+        scores, notes = evaluate_table(find_model(model), data, history or [], recipe.data, engine)
+    if as_json:
+        sys.stdout.write(to_json(scores).decode())
+    print_evaluation(None if as_json else scores, notes)
 
 
 def inspect(

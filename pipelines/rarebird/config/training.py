@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from rarebird.config import section
 from rarebird.config.expressions import checked_expression
+from rarebird.config.history import Lengths, NearbySettings
 from rarebird.config.methods import AUTO, LEARNERS, NONE, SAMPLERS, SELECTORS
 from rarebird.config.section import Budget, Count, Names, PopulationSize, Positive, Section, Share, one_of, setting
 
@@ -47,6 +48,10 @@ class FeatureSettings(Section):
     method: Literal["auto", "none"] = setting(AUTO, "auto builds those that help on held-out rows.")
     search: Literal["evolution", "greedy", "random"] = setting("evolution", "How combinations of columns are found.")
     evaluations: Budget = setting(600, "Combinations to try in each of at most four rounds.")
+    entities: Names = setting((), "Columns whose history is tried. By default they are found. With none, no history.")
+    values: Names = setting((), "Numbers that a history sums up. By default they are found.")
+    windows: Lengths = setting((), "Such as [1h, 7d]. By default they follow from the table's times.")
+    nearby: dict[str, NearbySettings] = setting({}, "Means over earlier rows that are near, by the feature's name.")
     expressions: dict[str, Arithmetic] = setting({}, "Features of your own by name, such as margin: price - cost.")
     transformers: ClassNames = setting((), "Transformers of your own, each as module:Class.")
 

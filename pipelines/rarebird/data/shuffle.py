@@ -46,7 +46,7 @@ class Shuffle[Item]:
     def run[Result](
         self, items: Sequence[Item], consume: Consumer[Result], beside: Location, engine: Engine
     ) -> list[Result]:
-        """Call `consume` with each partition's number and its records, which come in no set order."""
+        """Call `consume` with each partition's number and its records, in the order of their items."""
         shards = engine.in_shards(items, self.n_records * self.record.itemsize / _SPILL_BYTES)
         with beside.temporary() as folder:
             bounds = np.array(engine.map(partial(self._spill, folder), list(enumerate(shards))))
@@ -54,14 +54,19 @@ class Shuffle[Item]:
             return engine.map(partial(_gather, self.record, folder, consume), ranges)
 
 
+def read_ranges(folder: Location, record: np.dtype[Any], starts: Ints, stops: Ints) -> Records:
+    """A range of records from each of the folder's numbered files."""
+    records = np.empty((stops - starts).sum(), record)
+    for number, of_file in enumerate(np.split(records, np.cumsum(stops - starts)[:-1])):
+        if of_file.size:
+            with (folder / str(number)).open() as handle:
+                handle.seek(int(starts[number]) * record.itemsize)
+                read_into(of_file, handle)
+    return records
+
+
 def _gather[Result](
     record: np.dtype[Any], folder: Location, consume: Consumer[Result], numbered: tuple[int, Bounds]
 ) -> Result:
-    partition, (starts, stops) = numbered
-    records = np.empty((stops - starts).sum(), record)
-    for number, from_spill in enumerate(np.split(records, np.cumsum(stops - starts)[:-1])):
-        if from_spill.size:
-            with (folder / str(number)).open() as handle:
-                handle.seek(int(starts[number]) * record.itemsize)
-                read_into(from_spill, handle)
-    return consume(partition, records)
+    partition, bounds = numbered
+    return consume(partition, read_ranges(folder, record, *bounds))

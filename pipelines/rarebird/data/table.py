@@ -41,10 +41,11 @@ class Part:
     constants: Mapping[str, str | None] = field(default_factory=dict)
     missing: tuple[str, ...] = ()
     decimal: str | None = None
+    added: Location | None = None  # See `SourcePart`.
 
     def read(self, names: Sequence[str], verbatim: Sequence[str] = ()) -> Iterator[tuple[slice, pa.Table]]:
         """Yield tables, each with the range of the part's rows that it holds."""
-        source = SourcePart(self.rows, self.positions, self.constants, self.missing, self.decimal)
+        source = SourcePart(self.rows, self.positions, self.constants, self.missing, self.decimal, self.added)
         return with_ranges(source.read(names, verbatim))
 
     def take(self, names: Sequence[str], rows: Ints) -> Iterator[pa.Table]:

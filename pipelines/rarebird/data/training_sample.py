@@ -86,6 +86,10 @@ class TrainingSample(Record):
     def rows(self) -> NDArray[Any]:
         return self.rows_file.read_array()
 
+    @property
+    def names(self) -> list[str]:
+        return self.cells_file.read_arrow().column_names
+
     def read(self, names: Sequence[str]) -> pa.Table:
         """Some columns, in plain types."""
         cells, places = self.cells_file.read_arrow().select(names), self.rows()["place"]

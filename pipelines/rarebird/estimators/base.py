@@ -25,6 +25,7 @@ AS_AN_ESTIMATOR = {
     "data.test": None,
     "promote.method": "none",
     "report.baseline": False,
+    "features.entities": "none",  # A row's result must not depend on the rows beside it.
     "gate": {"min_rows": 1, "min_class_rows": 2, "actions": {"missing": "warn"}},
 }
 

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rarebird.arrays import MISSING, Codes, Floats
 from rarebird.engine import Engine, ThreadEngine
+from rarebird.errors import InputError
 from rarebird.estimators.base import AS_AN_ESTIMATOR, Seeded, read_features, read_labels, with_label
 from rarebird.features.categories import Categories
 from rarebird.features.encoding import Encoding
@@ -60,6 +61,8 @@ class FeatureBuilder(Seeded, TransformerMixin, BaseEstimator):
             given = {"data.path": path, "data.label": label}
             recipe = self._recipe({**AS_AN_ESTIMATOR, "select.method": "none", **(self.settings or {}), **given})
             fitted = FittedFeatures.fit(recipe, Location.of(folder) / "run", engine)
+            if fitted.encoding.history:
+                raise InputError("FeatureBuilder keeps no history. Use the command `rarebird features` for that.")
             self.inputs_, self.is_categorical_ = fitted.inputs, fitted.encoding.is_nominal
             self.gains_ = {each.family: each.gain for each in fitted.selection.built or ()}
             yield fitted, engine

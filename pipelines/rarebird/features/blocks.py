@@ -37,7 +37,7 @@ def encode_rows(
 ) -> Iterator[tuple[Ints, Codes]]:
     """Yield the wanted rows' numbers with their codes, a bounded number at a time. views: of all the part's rows."""
     if is_wanted.any():
-        for rows, table in part.read(encoding.columns):
+        for rows, table in part.read(encoding.inputs):
             wanted = rows.start + np.flatnonzero(is_wanted[rows])
             yield wanted, encoding.encode(table.filter(is_wanted[rows]), None if views is None else views[wanted])[0]
 

@@ -17,6 +17,7 @@ from rarebird.features.families.expression import Expression
 from rarebird.features.families.key_tables import AgainstMean, target_rates
 from rarebird.features.families.text_score import TextScore
 from rarebird.features.folds import RowFolds
+from rarebird.features.history.plan import Lookback
 from rarebird.features.tabulation import LabelledRows, Tabulate, Tally, Totals, tabulate_rows
 from rarebird.features.transformer import DerivedFeatures
 from rarebird.features.values import Values
@@ -31,6 +32,8 @@ class Family(StrEnum):
     """The kinds of built feature, in the order in which they are searched."""
 
     TEXT = "text scores"
+    HISTORY = "history"
+    NEARBY = "nearby rows"
     RATES = "target rates and counts"
     DATES = "days between dates"
     ARITHMETIC = "ratios and differences"
@@ -43,6 +46,7 @@ class Candidate(NamedTuple):
     family: Family
     columns: tuple[str, ...]
     is_ratio: bool = False  # Of arithmetic and means: over, and not less.
+    lookback: Lookback | None = None  # Of history and nearby rows, which need no fitting.
 
 
 _OVERALL = Candidate(Family.RATES, ())  # With no key, all rows are added up together.
@@ -127,7 +131,7 @@ class Builder:
                 return "against_mean", AgainstMean.of(*totals[candidate], candidate.is_ratio)
             case Family.DATES:
                 name, operator = f"days from {columns[1]} to {columns[0]}", " - "
-            case Family.ARITHMETIC:
+            case _:
                 name, operator = (
                     (" over ".join(columns), " / ") if candidate.is_ratio else (" less ".join(columns), " - ")
                 )

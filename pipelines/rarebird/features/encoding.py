@@ -15,6 +15,7 @@ from rarebird.features.binning import Bins
 from rarebird.features.categories import Categories, CategoryPolicy
 from rarebird.features.families.dates import DateParts
 from rarebird.features.folds import RowFolds
+from rarebird.features.history.plan import History
 from rarebird.features.transformer import DerivedFeatures, with_derived
 from rarebird.features.values import Values
 from rarebird.io.parsing.column_types import Category, ColumnType, Datetime, Number
@@ -40,6 +41,7 @@ class Encoding:
     derived: list[DerivedFeatures]
     types: dict[str, ColumnType]
     folds: RowFolds | None = None  # During training, if any feature is cross-fitted.
+    history: History | None = None  # Its features are worked out beforehand, and read as if they were columns.
 
     @classmethod
     def fit(
@@ -72,11 +74,23 @@ class Encoding:
     def sources(self) -> list[tuple[str, ...]]:
         """For each feature, the columns that it comes from."""
         inputs = {name: tuple(group.columns) for group in self.derived for name in group.names}
+        if self.history:
+            inputs |= dict(zip(self.history.names, self.history.sources, strict=True))
         return [inputs.get(name, (name,)) for name in self.names]
 
     @cached_property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(chain.from_iterable(self.sources)))
+        of_events = self.history.layout.columns if self.history else ()
+        return list(dict.fromkeys(chain(*self.sources, of_events)))
+
+    @property
+    def history_names(self) -> list[str]:
+        return self.history.names if self.history else []
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """What a table must have to be encoded."""
+        return self.columns + self.history_names
 
     @cached_property
     def is_nominal(self) -> Bools:
@@ -96,9 +110,8 @@ class Encoding:
 
     def subset(self, names: Sequence[str]) -> Encoding:
         derived = [group.keeping(names) for group in self.derived]
-        kept = Encoding(
-            [self._by_name[name] for name in names], [group for group in derived if group.names], self.types
-        )
+        features, history = [self._by_name[name] for name in names], self.history and self.history.keeping(names)
+        kept = Encoding(features, [group for group in derived if group.names], self.types, history=history)
         if any(group.is_cross_fitted for group in kept.derived):
             kept = replace(kept, folds=self.folds)
         return replace(kept, types={name: self.types[name] for name in kept.columns})
@@ -122,13 +135,13 @@ class Encoding:
 
     def read(self, table: pa.Table, views: Codes | None = None) -> Values:
         """From cells as they are stored. views: of training rows."""
-        return Values.of(table.select(self.columns), self.types, views)
+        return Values.of(table.select(self.inputs), self.types, views)
 
     def notices(self, values: Values) -> Notices:
         """Of the cells that are read, but not as training's were."""
         notices = Notices()
-        for name, column in values.columns.items():
-            cells = column.cells
+        for name in (name for name in values.columns if name in self.types):
+            cells = values.columns[name].cells
             for notice, n_cells in self.types[name].notices(cells).items():
                 notices[notice, name] += n_cells
             if cells.are_stored_numbers and (shared := self._shared_numbers.get(name)):

@@ -28,6 +28,7 @@ class SourcePart:
     constants: Mapping[str, str | None] = field(default_factory=dict)
     missing: tuple[str, ...] = ()
     decimal: str | None = None  # Of text in which numbers are written as people do.
+    added: Location | None = None  # An Arrow table of more columns for the same rows.
 
     def read(
         self,
@@ -37,6 +38,20 @@ class SourcePart:
         as_text: Collection[str] = (),
     ) -> Iterator[pa.Table]:
         """The `verbatim` columns stay as they are written. So do those `as_text`, but for their missing values."""
+        if not self.added:
+            yield from self._read_own(names, verbatim, reject, as_text)
+            return
+        added, start = self.added.read_arrow(), 0
+        wanted = [name for name in added.column_names if name in names]
+        for table in self._read_own([name for name in names if name not in wanted], verbatim, reject, as_text):
+            for name in wanted:
+                table = table.append_column(name, added[name].slice(start, table.num_rows))
+            start += table.num_rows
+            yield table.select(names)
+
+    def _read_own(
+        self, names: Sequence[str], verbatim: Collection[str], reject: Reject, as_text: Collection[str]
+    ) -> Iterator[pa.Table]:
         stored = [name for name in names if name in self.positions] or [next(iter(self.positions))]
         unparsed = {self.positions[name] for name in stored if name in verbatim or name in as_text}
         for table in self.rows.read([self.positions[name] for name in stored], unparsed, reject):
@@ -81,7 +96,13 @@ class Source:
 
     def renamed(self, names: Sequence[str]) -> Source:
         new = dict(zip(self.names, names, strict=True))
-        parts = [replace(part, positions={new[name]: i for name, i in part.positions.items()}) for part in self.parts]
+
+        def renaming[Value](by_name: Mapping[str, Value]) -> dict[str, Value]:
+            return {new[name]: value for name, value in by_name.items()}
+
+        parts = [
+            replace(each, positions=renaming(each.positions), constants=renaming(each.constants)) for each in self.parts
+        ]
         return Source(list(names), parts, self.first)
 
 

@@ -20,8 +20,12 @@ def _log_odds(logits: Floats, labels: Ints) -> Floats:
 
 def _sources(model: Model) -> tuple[list[str], Ints]:
     """The columns' names, and each feature's number among them. Columns that are read together count as one."""
-    numbers = {source: number for number, source in enumerate(dict.fromkeys(model.encoding.sources))}
-    return [" and ".join(source) for source in numbers], np.array([numbers[each] for each in model.encoding.sources])
+    encoding = model.encoding
+    named = zip(encoding.names, encoding.sources, strict=True)
+    # A history feature speaks of other rows, so its columns would not say what is odd about this one.
+    sources = [name if name in encoding.history_names else " and ".join(source) for name, source in named]
+    numbers = {source: number for number, source in enumerate(dict.fromkeys(sources))}
+    return list(numbers), np.array([numbers[each] for each in sources])
 
 
 def contributions(model: Model, codes: Codes, labels: Ints) -> Floats:

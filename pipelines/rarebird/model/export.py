@@ -130,7 +130,7 @@ def _codes(model: Model, g: Graph) -> str:
         derived |= zip(
             group.names, group.fitted.to_onnx(g, columns, [numeric[name] for name in group.names]), strict=True
         )
-    values = {**columns, **derived}
+    values = {**columns, **derived, **{name: name for name in encoding.history_names}}
     parts = [_bin(list(numeric.values()), [values[name] for name in numeric], g)] if numeric else []
     parts += [_categorise(each, model, g) for each in encoding.features if isinstance(each, Categories)]
     order = np.argsort(np.argsort(encoding.is_nominal, kind="stable"))
@@ -163,7 +163,7 @@ def as_onnx(model: Model) -> bytes:
     encoding, shown = model.encoding, probability_columns(model.classes)
     if clashing := [name for name in encoding.columns if name in ("prediction", *shown.values())]:
         raise InputError(f"The feature {listing(clashing)} has the name of an output. Rename it, and train again.")
-    g = Graph(set(encoding.columns))
+    g = Graph(set(encoding.inputs))
     probabilities = _probabilities(model, g)
     for label, name in shown.items():
         g("Gather", probabilities, label, axis=1, output=name)
@@ -171,6 +171,7 @@ def as_onnx(model: Model) -> bytes:
     if sum(len(each.raw_data) for each in g.constants) + sum(node.ByteSize() for node in g.nodes) > _MOST_BYTES:
         raise InputError("The graph would be over ONNX's limit of 2 GB. Train a smaller model.")
     types = {name: STRING if takes_text(encoding.types[name]) else DOUBLE for name in encoding.columns}
+    types |= dict.fromkeys(encoding.history_names, DOUBLE)  # A graph has no memory.
     inputs = [helper.make_tensor_value_info(name, kind, ["rows", 1]) for name, kind in types.items()]
     outputs = [helper.make_tensor_value_info(name, kind, ["rows"]) for name, kind in kinds.items()]
     graph = helper.make_graph(g.nodes, "rarebird", inputs, outputs, g.constants)

@@ -40,7 +40,9 @@ def onnx_inputs(vocabularies: Mapping[str, Vocabulary], encoding: Encoding, tabl
                 known.append(_known_spellings(vocabularies[name], column))
             is_blank = pa.array(column.hashes == 0)
             values = pc.if_else(values.is_null(), values, pc.coalesce(*known, pc.if_else(is_blank, values, _UNKNOWN)))
-        if takes_text(encoding.types[name]):
+        if column.type is None:  # A history feature.
+            values = values.cast(pa.float64())
+        elif takes_text(column.type):
             values = values.cast(pa.string()).fill_null("")
         inputs[name] = values.to_numpy(zero_copy_only=False)[:, None]
     return inputs

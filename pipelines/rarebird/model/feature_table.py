@@ -19,8 +19,19 @@ from rarebird.io.output import Output
 from rarebird.io.parsing.cells import decoded
 from rarebird.io.parsing.notices import Notices
 from rarebird.io.source import SourcePart
+from rarebird.model.earlier_files import read_history, with_history
 from rarebird.model.folder import Inputs
 from rarebird.model.reading import columns_to_keep, files_to_read, open_like_training, read_part, with_orders_of
+
+
+@dataclass(frozen=True)
+class Job:
+    """Whose features to write, and where."""
+
+    path: str
+    out: str
+    keep: Sequence[str] = ()
+    histories: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,7 @@ class Written:
 
     n_rows: int = 0
     notices: Notices = field(default_factory=Notices)
+    holes: Sequence[str] = ()
 
     def __add__(self, other: Written) -> Written:
         return Written(self.n_rows + other.n_rows, self.notices + other.notices)
@@ -64,26 +76,24 @@ def _write_part(
 
 
 def write_features(
-    model: Inputs,
-    path: str,
-    out: str,
-    keep: Sequence[str],
-    options: ReadingOptions,
-    engine: Engine,
-    learnt: LearntRows | None = None,
+    model: Inputs, job: Job, options: ReadingOptions, engine: Engine, learnt: LearntRows | None = None
 ) -> Written:
     """With `learnt`, those rows get their own views, which the model's encoding must still have."""
-    output = Output.at(out, files_to_read(path, keep), model.encoding.public_names)
+    path = job.path
+    output = Output.at(job.out, files_to_read(path, job.keep, job.histories), model.encoding.public_names)
     if learnt:
         model = replace(model, encoding=replace(model.encoding, types=learnt.types | model.encoding.types))
     with output.place.temporary() as scratch:
-        source = open_like_training(model, path, options, scratch, engine)
-        keep, numbered = columns_to_keep(model, source.names, keep, path), list(enumerate(source.parts))
+        source = open_like_training(model, path, options, scratch / "copy", engine)
+        keep = columns_to_keep(model, source.names, job.keep, path)
         if learnt and (absent := [name for name in learnt.types if name not in source.names]):
             raise InputError(
                 f"{path} lacks {listing(absent)}, by which the rows that were learnt from are told. "
                 "Add the column(s), or name them in data.ignore."
             )
+        earlier = read_history(model, job.histories, options, scratch, engine)
+        source, holes = with_history(model, source, earlier, options, scratch, engine)
+        numbered = list(enumerate(source.parts))
         with output.collect(_no_features(model.encoding, keep)) as parts:
 
             def write(orders: dict[str, bool]) -> Written:
@@ -91,4 +101,4 @@ def write_features(
                 task = partial(_write_part, ordered, learnt, keep, parts)
                 return engine.reduce(task, numbered, operator.add) if numbered else Written()
 
-            return with_orders_of(write, model.encoding, source, options.day_first)
+            return replace(with_orders_of(write, model.encoding, source, options.day_first), holes=holes)

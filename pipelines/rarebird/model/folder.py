@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,8 @@ from rarebird.errors import InputError
 from rarebird.evaluation.blend import Blend
 from rarebird.evaluation.decision import Decision, Threshold
 from rarebird.features.encoding import Encoding
+from rarebird.features.history.exchange import StoredEvents
+from rarebird.features.history.tables import Windowed
 from rarebird.features.vocabulary import Vocabulary
 from rarebird.io import Location, Record, Versioned, adapter
 from rarebird.io.parsing.column_types import UTC, Category, ColumnType, Datetime, Number, Text
@@ -26,7 +28,7 @@ from rarebird.model.reference import Reference, UsualRows
 
 FORMAT = 2
 MANIFEST, _DESCRIPTION, _PROVENANCE = "manifest.json", "model.json", "provenance.json"
-_REFERENCE = "reference/shares.npy"
+_REFERENCE, _STATE = "reference/shares.npy", "events"
 _FEWEST_ROWS_TO_TELL = 20  # A column that is mostly filled is not empty in so many rows by chance.
 
 
@@ -43,11 +45,17 @@ class Inputs:
     decimal: str  # The training files' decimal mark.
     n_unnamed_columns: int | None  # The training table's width, if it had no header.
     encoding: Encoding
+    state: StoredEvents  # The last events of training, if any feature reads earlier ones.
 
     @classmethod
-    def of(cls, classes: Classes, encoding: Encoding, data: Table, recipe: Recipe) -> Inputs:
+    def of(cls, classes: Classes, encoding: Encoding, state: StoredEvents, data: Table, recipe: Recipe) -> Inputs:
         width = len(data.names) if data.goes_by_position else None
-        return Inputs(classes, recipe.data.missing, data.decimal, width, encoding.for_scoring())
+        return Inputs(classes, recipe.data.missing, data.decimal, width, encoding.for_scoring(), state)
+
+
+def state_for(encoding: Encoding, windowed: Windowed | None) -> StoredEvents:
+    """No events, if the selection has left no feature that reads them."""
+    return windowed.state if windowed and encoding.history else StoredEvents()
 
 
 @dataclass(frozen=True)
@@ -95,15 +103,18 @@ class Model(Description):
     def lost_features(self, n_missing: Ints, n_rows: int) -> list[str]:
         """Those of which none of the rows has a known value, though most training rows did. n_missing: by feature."""
         is_lost = (n_missing == n_rows) & (self.reference.shares[:, MISSING] < 0.5) & (n_rows >= _FEWEST_ROWS_TO_TELL)
-        return [self.encoding.public_names[feature] for feature in np.flatnonzero(is_lost)]
+        lost = [self.encoding.public_names[feature] for feature in np.flatnonzero(is_lost)]
+        return [name for name in lost if name not in self.encoding.history_names]  # Those are no fault of the rows'.
 
     def save(self, folder: Location, provenance: Provenance) -> None:
         """Into a new folder."""
         for name, learner in self.learners.items():
             learner.save(folder / name)
         (folder / _REFERENCE).write_array(self.reference.shares)
-        (folder / _DESCRIPTION).write_json(self, Description)
+        state = self.state.copied(folder / _STATE)
+        (folder / _DESCRIPTION).write_json(replace(self, state=state), Description, root=folder)
         arrays = [f"{name}/{key}.npy" for name, learner in self.learners.items() for key in learner.arrays()]
+        arrays += [f"{_STATE}/{part.file.name}" for part in state.parts]
         checksums = {name: (folder / name).checksum() for name in (_DESCRIPTION, *arrays, _REFERENCE)}
         (folder / MANIFEST).write_json(_Manifest(format=FORMAT, sha256=checksums))
         (folder / _PROVENANCE).write_json(provenance)
@@ -115,14 +126,14 @@ class Model(Description):
         else:
             saved = (folder / _DESCRIPTION).read_json(dict)
             saved["encoding"] = encoding_of_format_1(saved["features"])
-            described = adapter(Description).validate_python(saved | {"vocabularies": {}})
+            described = adapter(Description).validate_python(saved | {"vocabularies": {}, "state": {}})
         learners = {name: LEARNERS.load(name).load(folder / name) for name in described.blend.slopes}
         return cls(**vars(described), learners=learners, reference=Reference((folder / _REFERENCE).read_array()))
 
 
 def _read_description(folder: Location) -> Description:
     try:
-        return (folder / _DESCRIPTION).read_json(Description)
+        return (folder / _DESCRIPTION).read_json(Description, root=folder)
     except ValidationError as error:
         cause = error.errors()[0].get("ctx", {}).get("error")  # As when a transformer of the user's is not installed.
         raise cause if isinstance(cause, InputError) else _damaged(folder / _DESCRIPTION) from None

@@ -1,52 +1,24 @@
 """Score one row quickly. Arrow's fixed cost for each column would take many times as long as the model does."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import datetime
-from functools import lru_cache
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from rarebird.arrays import Codes
-from rarebird.errors import InputError, listing, warn
+from rarebird.errors import warn
 from rarebird.features.encoding import Encoding
-from rarebird.features.values import ColumnValues, Values
+from rarebird.features.history.memory import Memory
+from rarebird.features.history.plan import finite
+from rarebird.features.values import Values
 from rarebird.io.names import respell
-from rarebird.io.parsing.cells import missing_numbers
 from rarebird.io.parsing.column_types import reads_any_number
 from rarebird.io.parsing.notices import in_words
 from rarebird.model.explanations import reasons
 from rarebird.model.folder import Model
-from rarebird.model.reading import blanked
+from rarebird.model.row_cells import NUMBERS, Remembered, RowCells
 from rarebird.model.scoring import find_columns, probability_columns
-
-_REMEMBERED_CELLS = 20_000
-_NUMBERS = (float, int, np.float64)
-_SEVERAL = (list, tuple, set, dict, np.ndarray)
-
-
-def _as_column(value: object) -> pa.Array:
-    """What Arrow has no type for, such as a very long whole number, is taken as text."""
-    try:
-        return pa.array([value], from_pandas=True)
-    except pa.ArrowException, TypeError, OverflowError:
-        return pa.array([str(value)])
-
-
-class _Remembered[Result]:
-    """A function of a column's name and one cell."""
-
-    def __init__(self, read: Callable[[str, Any], Result]) -> None:
-        self._read, self._recall = read, lru_cache(_REMEMBERED_CELLS, typed=True)(read)
-
-    def __call__(self, name: str, value: Any) -> Result:
-        if isinstance(value, _SEVERAL):
-            raise InputError(f"{listing([name])} holds several values. A dict is one row; give more as a frame.")
-        if isinstance(value, datetime) and value.tzinfo:
-            return self._read(name, value)  # Times in different zones can be equal, yet differ in their local hour.
-        return self._recall(name, value)
 
 
 class RowScorer:
@@ -55,44 +27,38 @@ class RowScorer:
     Features of several columns are worked out anew for each row, from the remembered cells.
     """
 
-    def __init__(self, model: Model) -> None:
-        self._model, encoding = model, model.encoding
+    def __init__(self, model: Model, cells: RowCells, memory: Memory | None) -> None:
+        self._model, self._cells, self._memory, encoding = model, cells, memory, model.encoding
+        history_names = encoding.history.grouped_names if encoding.history else []
+        self._history_places = [encoding.names.index(name) for name in history_names]
+        self._history = self._subset(self._history_places)
         self._columns, self._places = set(encoding.columns), defaultdict[str | None, list[int]](list)
         for place, source in enumerate(encoding.sources):
-            self._places[source[0] if len(source) == 1 else None].append(place)
+            if place not in self._history_places:
+                self._places[source[0] if len(source) == 1 else None].append(place)
         self._encodings = {name: self._subset(places) for name, places in self._places.items()}
         self._joint = self._encodings.get(None)
-        derived = {name for group in encoding.derived for name in group.names}
+        derived = {name for group in encoding.derived for name in group.names} | set(history_names)
         is_plain = ~encoding.is_nominal & [
             name not in derived and reads_any_number(encoding.types[name]) for name in encoding.names
         ]
         self._plain_places = np.flatnonzero(is_plain)
         self._plain = self._subset(self._plain_places)
         self._not_plain = [name for name, places in self._places.items() if name and not is_plain[places].all()]
-        self._missing = missing_numbers(model.missing)
         self._shown, self._values = probability_columns(model.classes), model.classes.values().to_pylist()
-        self._cell, self._codes = _Remembered(self._read_cell), _Remembered(self._encode_cell)
+        self._codes = Remembered(self._encode_cell)
 
     def _subset(self, places: Iterable[int]) -> Encoding:
         return self._model.encoding.subset([self._model.encoding.names[place] for place in places])
 
-    def _read_cell(self, name: str, value: object) -> tuple[ColumnValues, list[str]]:
-        """Also returns any notes."""
-        column_type = self._model.encoding.types[name]
-        if type(value) in _NUMBERS and reads_any_number(column_type) and not self._missing:
-            return ColumnValues(pa.array(np.array([value], np.float64))), []
-        cell = blanked(self._model, pa.table([_as_column(value)], [name]))
-        values = Values.of(cell, {name: column_type})
-        return values.columns[name], in_words(self._model.encoding.notices(values))
-
     def _encode_cell(self, name: str, value: object) -> tuple[list[int], list[str]]:
         """The codes of the features that come from this column alone, and any notes."""
-        (column, notes), encoding = self._cell(name, value), self._encodings[name]
+        (column, notes), encoding = self._cells.read(name, value), self._encodings[name]
         codes, notices = encoding.encode_features(encoding.as_features(Values({name: column})))
         return codes[0].tolist(), notes + in_words(notices)
 
     def _encode_joint(self, encoding: Encoding, row: Mapping[str, Any]) -> tuple[Codes, list[str]]:
-        cells = {name: self._cell(name, row[name]) for name in encoding.columns}
+        cells = {name: self._cells.read(name, row[name]) for name in encoding.columns}
         values = Values({name: column for name, (column, _) in cells.items()})
         notes = [note for name, (_, notes) in cells.items() if name not in self._places for note in notes]
         if encoding.is_nominal.any():
@@ -105,11 +71,11 @@ class RowScorer:
     def _encode(self, row: Mapping[str, Any]) -> Codes:
         numbers, to_read = [row[name] for name in self._plain.names], self._not_plain.copy()
         for i, value in enumerate(numbers):
-            if type(value) not in _NUMBERS:
+            if type(value) not in NUMBERS:
                 numbers[i] = np.nan
                 to_read.append(self._plain.names[i])
         plain = np.array([numbers], np.float64)
-        for mark in self._missing:
+        for mark in self._cells.missing:
             plain[plain == mark] = np.nan
         codes, notes = np.empty((1, len(self._model.encoding.features)), np.uint8), list[str]()
         codes[0, self._plain_places] = self._plain.encode_array(plain)[0]
@@ -121,6 +87,11 @@ class RowScorer:
         if self._joint:
             codes[:, self._places[None]], of_cells = self._encode_joint(self._joint, row)
             notes += of_cells
+        if memory := self._memory:
+            event = self._cells.event(row)
+            features = np.concatenate([memory.features(grouping, event) for grouping in memory.history.groupings])
+            codes[:, self._history_places] = self._history.encode_array(finite(features).T)
+            notes += memory.holes_before(event)
         for note in notes:
             warn(note)
         return codes

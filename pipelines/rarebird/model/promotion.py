@@ -23,6 +23,8 @@ from rarebird.evaluation.intervals import margin
 from rarebird.evaluation.metrics import ScoreCounts, f_beta
 from rarebird.evaluation.predictions import MODEL
 from rarebird.evaluation.verdict import judge
+from rarebird.features.history.exchange import answer_parts
+from rarebird.features.history.tables import EventReader, Windowed, with_history
 from rarebird.io import Location, Record, load_once
 from rarebird.model.folder import Model, Provenance
 from rarebird.model.registry import BACKTEST, Event, ModelRegistry, lineage
@@ -55,7 +57,7 @@ def _score_part(
 ) -> tuple[Bools, Floats]:
     (part, rows), model = wanted, load_once(Model.load, champion)
     encoding = model.encoding.with_day_first(orders)
-    codes = (encoding.encode(table)[0] for table in part.take(encoding.columns, rows))
+    codes = (encoding.encode(table)[0] for table in part.take(encoding.inputs, rows))
     return unseen(part)[rows], np.vstack(list(map(model.probabilities, codes)))
 
 
@@ -68,6 +70,7 @@ class Challenger:
     recipe: Recipe
     provenance: Provenance
     columns: list[str]  # Those that the model reads.
+    scratch: Location
     engine: Engine
 
     @property
@@ -87,6 +90,19 @@ class Challenger:
         fp, tp = ScoreCounts.of(probabilities[rows], counts, POSITIVE).at(decision.threshold)
         return float(f_beta(tp, fp, counts[:, POSITIVE].sum() - tp, self.assessment.goal.level))
 
+    def _parts_for(self, champion: Model, scratch: Location) -> list[Part]:
+        """Those of the test rows' table, with the champion's own history features."""
+        data, test = self.assessment.tables["validation"], self.assessment.tables["test"]
+        if not (history := champion.encoding.history):
+            return test.parts
+        reader = EventReader(history, champion.encoding.with_day_first(self.schema.day_orders).types)
+        windowed, known = Windowed(history, {}, scratch), champion.state.ranked(0)
+        if data is not test:
+            known += reader.store_table(data.parts, scratch / "known", self.engine).ranked(0)
+        asked = reader.store_table(test.parts, scratch / "asked", self.engine).asking(windowed.files(test))
+        answer_parts(history, known + asked, scratch / "shuffle", self.engine)
+        return with_history(test, windowed).parts
+
     def _score_champion(self, champion: Location) -> tuple[Bools, Floats]:
         """Which of the test rows it has not seen, and its probabilities for all."""
         model, classes, table = load_once(Model.load, champion), self.schema.classes, self.assessment.tables["test"]
@@ -97,9 +113,10 @@ class Challenger:
             raise InputError(f"the table lacks its feature(s) {listing(absent)}")
         other_missing = None if set(model.missing) == set(self.recipe.data.missing) else model.missing
         unseen = tell_unseen(Provenance.load(champion).seen, table, self.schema, self.engine, other_missing)
-        wanted, order = by_part(self.assessment.predictions["test"].rows, table.parts)
         task = partial(_score_part, champion, self.schema.day_orders, unseen)
-        is_unseen, probabilities = zip(*self.engine.map(task, wanted), strict=True)
+        with self.scratch.temporary() as scratch:
+            wanted, order = by_part(self.assessment.predictions["test"].rows, self._parts_for(model, scratch))
+            is_unseen, probabilities = zip(*self.engine.map(task, wanted), strict=True)
         return np.concatenate(is_unseen)[order], np.vstack(probabilities)[order]
 
     def _sign_of_a_broken_feed(self, until: float) -> str | None:

@@ -14,7 +14,7 @@ from rarebird.features.encoding import Encoding
 from rarebird.io import Location
 from rarebird.io.discovery import find_files
 from rarebird.io.formats.base import Malformed, refuse
-from rarebird.io.names import find_column
+from rarebird.io.names import find_column, respell
 from rarebird.io.parsing.cells import blank_missing
 from rarebird.io.parsing.column_types import reads_any_number
 from rarebird.io.source import Source, SourcePart, as_files, open_source
@@ -22,11 +22,11 @@ from rarebird.model.folder import Inputs
 from rarebird.model.rereading import with_orders_shown
 
 
-def files_to_read(path: str, keep: Sequence[str]) -> list[Location]:
+def files_to_read(path: str, keep: Sequence[str], histories: Sequence[str] = ()) -> list[Location]:
     """None for a table that only Spark reads."""
     if needs_spark(path) and not keep:
         raise InputError(f"The rows of {path} have no order, so name a column that identifies them with --keep.")
-    return [] if needs_spark(path) else find_files(path)
+    return [file for each in (path, *histories) if not needs_spark(each) for file in find_files(each)]
 
 
 def columns_to_keep(model: Inputs, names: Sequence[str], keep: Sequence[str], where: str) -> list[str]:
@@ -63,6 +63,8 @@ def open_like_training(
     options = options.model_copy(update={"missing": model.missing + options.missing})
     known = [] if model.n_unnamed_columns else model.encoding.columns
     source = open_source(as_files(path, scratch, engine), options, known, model.decimal, within)
+    if known and (history := model.encoding.history):
+        return source.renamed(respell(source.names, [*known, *history.layout.optional_columns]))
     return _named_as_in_training(source, model, path)
 
 
@@ -80,7 +82,7 @@ def read_part(
 
     # The file's reader must not parse the numbers of these.
     as_text = {name for name, kind in model.encoding.types.items() if not reads_any_number(kind)}
-    for table in source.read(list(dict.fromkeys([*model.encoding.columns, *also, *keep])), keep, reject, as_text):
+    for table in source.read(list(dict.fromkeys([*model.encoding.inputs, *also, *keep])), keep, reject, as_text):
         kept = {name: table[name] for name in keep}
         for name, column in kept.items():
             table = table.set_column(table.column_names.index(name), name, source.blanked(column))

@@ -13,12 +13,14 @@ from rarebird.config.data import ReadingOptions
 from rarebird.data.classes import POSITIVE, Classes
 from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
+from rarebird.features.history.exchange import StoredEvents
 from rarebird.io import Location, load_once
 from rarebird.io.formats.base import Malformed
 from rarebird.io.formats.totals import totals_note
 from rarebird.io.output import Output
 from rarebird.io.parsing.notices import Notices, in_words
 from rarebird.io.source import SourcePart
+from rarebird.model.earlier_files import read_history, with_history
 from rarebird.model.explanations import reasons
 from rarebird.model.folder import Model
 from rarebird.model.reading import columns_to_keep, files_to_read, open_like_training, read_part, with_orders_of
@@ -118,13 +120,17 @@ def score_table(
     options: ReadingOptions,
     engine: Engine,
     within: str | None = None,
+    histories: Sequence[str] = (),
+    earlier: StoredEvents | None = None,
 ) -> tuple[Model, Scored]:
-    """within: the folder or glob that `path` was found by."""
-    files, model = files_to_read(path, wanted.keep), load_once(Model.load, folder)
+    """within: the folder or glob that `path` was found by. earlier: events besides those of the histories."""
+    files, model = files_to_read(path, wanted.keep, histories), load_once(Model.load, folder)
     output = Output.at(out, files)
     with output.place.temporary() as scratch:
-        source = open_like_training(model, path, options, scratch, engine, within)
+        source = open_like_training(model, path, options, scratch / "copy", engine, within)
         keep = find_columns(model, source.names, wanted.keep, wanted.n_reasons, path)
+        known = read_history(model, histories, options, scratch, engine) + (earlier or StoredEvents())
+        source, holes = with_history(model, source, known, options, scratch, engine)
         if_empty = dict.fromkeys(keep, pa.array([], pa.string())) | no_results(model, wanted.n_reasons)
         with output.collect(pa.table(if_empty)) as parts:
 
@@ -136,7 +142,7 @@ def score_table(
                 return engine.reduce(task, numbered, operator.add) if numbered else _Tally.empty(model)
 
             tally = with_orders_of(score, model.encoding, source, options.day_first)
-            notes = [totals_note(tally.n_totals)] if tally.n_totals else []
+            notes = holes + ([totals_note(tally.n_totals)] if tally.n_totals else [])
             notes += scoring_notes(model, tally.notices, tally.code_counts[:-1, MISSING], int(tally.n_predicted.sum()))
             scored = Scored(tally.n_predicted.tolist(), source.first.guesses, notes, tally.code_counts)
             if wanted.check:

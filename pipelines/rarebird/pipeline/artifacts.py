@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from pydantic import Field
 
 from rarebird.arrays import Codes
@@ -22,6 +22,7 @@ from rarebird.features.blocks import as_training_set
 from rarebird.features.building import Builder, Family
 from rarebird.features.categories import CategoryPolicy
 from rarebird.features.encoding import Encoding
+from rarebird.features.history.tables import Windowed
 from rarebird.features.sample import Sample
 from rarebird.features.search.rounds import Found
 from rarebird.features.transformer import DerivedFeatures, with_derived
@@ -49,6 +50,20 @@ class Repeats(Record):
     n_overlapping: int
 
 
+class Sampled(Record):
+    """What the sample's features depend on, besides its cells."""
+
+    views: Packed | None = None  # If any feature is cross-fitted.
+    history_file: Location | None = None
+
+    def values(self, drawn: TrainingSample, encoding: Encoding) -> Values:
+        stored = set(drawn.names)  # A column that only the history reads may be no feature.
+        values = Values.of(drawn.read([name for name in encoding.columns if name in stored]), views=self.views)
+        if self.history_file:
+            return replace(values, columns={**values.columns, **Values.of(self.history_file.read_arrow()).columns})
+        return values
+
+
 class Features(Record):
     """Every feature's encoding, and the sample's codes under it."""
 
@@ -57,7 +72,7 @@ class Features(Record):
     policy: CategoryPolicy
     left_out: dict[str, str] = Field(default_factory=dict)  # By public name, why.
     families: dict[Family, list[str]] = Field(default_factory=dict)  # The names of the built features.
-    views: Packed | None = None  # Of the sample's rows, if any feature is cross-fitted.
+    sampled: Sampled = Sampled()
 
     @classmethod
     def fit(
@@ -86,16 +101,25 @@ class Features(Record):
         name_of = dict(zip(self.encoding.public_names, self.encoding.names, strict=True))
         return [name_of.get(name, name) for name in public_names]  # A run of format 1 has the names themselves.
 
+    def _adding(self, encoding: Encoding, added: pa.Table, labels: Codes, sampled: Sampled, file: Location) -> Self:
+        """encoding: as it will be, but for the bins of the added features."""
+        fitted = Encoding.fit(added, labels)
+        file.write_array(np.hstack([self.codes_file.read_array(), fitted.encode_features(added)[0]]))
+        encoding = replace(encoding, features=encoding.features + fitted.features)
+        return self.model_copy(update={"encoding": encoding, "codes_file": file, "sampled": sampled})
+
     def adding(self, built: Sequence[DerivedFeatures], builder: Builder, labels: Codes, folder: Location) -> Self:
-        """Fit bins to more features."""
         values, plain = builder.sample.values, self.encoding
         added = with_derived(values, built, [name for group in built for name in group.names])
-        fitted = Encoding.fit(added, labels)
-        encoding = Encoding(plain.features + fitted.features, [*plain.derived, *built], plain.types, builder.folds)
-        (file := folder / "codes.npy").write_array(
-            np.hstack([self.codes_file.read_array(), fitted.encode_features(added)[0]])
-        )
-        return self.model_copy(update={"encoding": encoding, "codes_file": file, "views": values.views})
+        encoding = replace(plain, derived=[*plain.derived, *built], folds=builder.folds)
+        sampled = self.sampled.model_copy(update={"views": values.views})
+        return self._adding(encoding, added, labels, sampled, folder / "codes.npy")
+
+    def adding_history(self, windowed: Windowed, of_sample: pa.Table, labels: Codes, folder: Location) -> Self:
+        (file := folder / "history.arrow").write_arrow(of_sample)
+        encoding = replace(self.encoding, types=windowed.types | self.encoding.types, history=windowed.history)
+        sampled = self.sampled.model_copy(update={"history_file": file})
+        return self._adding(encoding, of_sample, labels, sampled, folder / "codes.npy")
 
     def sample(self, drawn: TrainingSample, names: Sequence[str]) -> Sample:
         """With only these features."""
@@ -103,14 +127,13 @@ class Features(Record):
         place_of = {name: place for place, name in enumerate(self.encoding.names)}
         codes = self.codes_file.read_array().take([place_of[name] for name in names], axis=1)
         labels, ranks = rows["label"].copy(), rows["rank"].copy()
-        read = partial(drawn.read, encoding.columns)
         return Sample(
             codes,
             labels,
             encoding.is_nominal,
             ranks,
             encoding,
-            lambda: encoding.as_features(Values.of(read(), views=self.views)),
+            lambda: encoding.as_features(self.sampled.values(drawn, encoding)),
         )
 
 
@@ -120,7 +143,7 @@ class Encoded(Record):
     encoding: Encoding
     blocks: Blocks
     positions_file: Location
-    views: Packed | None = None  # As in `Features`.
+    sampled: Sampled = Sampled()
 
     def training_set(self) -> TrainingSet:
         return as_training_set(self.blocks, self.encoding, self.positions_file.read_array())
@@ -168,6 +191,7 @@ class Artifacts:
     sample: TrainingSample
     plain: Features
     found: Found
+    windowed: Windowed | None
     features: Features
     selection: Selection
     encoded: Encoded

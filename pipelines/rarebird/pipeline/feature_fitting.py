@@ -1,6 +1,6 @@
 """Fit a recipe's features with no model, and give the training rows' own without leaking their labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -18,10 +18,11 @@ from rarebird.engine import Engine
 from rarebird.evaluation.results import Selection
 from rarebird.features.encoding import Encoding
 from rarebird.features.folds import ALL_FOLDS
+from rarebird.features.history.tables import with_history
 from rarebird.features.learnt_rows import LearntRows
 from rarebird.io import Location
-from rarebird.model.feature_table import Written, write_features
-from rarebird.model.folder import Inputs
+from rarebird.model.feature_table import Job, Written, write_features
+from rarebird.model.folder import Inputs, state_for
 from rarebird.pipeline.graph import STAGES, Step
 from rarebird.pipeline.runner import Runner, Watcher, claim_run, unwatched
 
@@ -46,11 +47,12 @@ class FittedFeatures:
     def fit(cls, recipe: Recipe, folder: Location, engine: Engine, watch: Watcher = unwatched) -> Self:
         with claim_run(folder, recipe.changed(_ON_ALL_ROWS | _WITH_NO_MODEL)) as run:
             (runner := Runner(run, engine, watch)).run_up_to("select")
-        stages = ("ingest", "schema", "split", "build", "select")
-        tables, schema, split, features, selection = (runner.result_of(Step(STAGES[name])) for name in stages)
+        stages = ("ingest", "schema", "split", "windows", "build", "select")
+        results = (runner.result_of(Step(STAGES[name])) for name in stages)
+        tables, schema, split, windowed, features, selection = results
         encoding, data = features.encoding.subset(features.named(selection.kept)), tables["data"]
-        inputs = Inputs.of(schema.classes, encoding, data, recipe)
-        return cls(inputs, selection, runner.history().notes(), encoding, data, schema, split)
+        inputs = Inputs.of(schema.classes, encoding, state_for(encoding, windowed), data, recipe)
+        return cls(inputs, selection, runner.history().notes(), encoding, with_history(data, windowed), schema, split)
 
     @property
     def parts(self) -> list[SplitPart]:
@@ -61,18 +63,20 @@ class FittedFeatures:
         views = None
         if folds := self.encoding.folds:
             views = np.where(part.rows()["split"] == Split.TRAIN, folds.in_part(part)[:, 0], np.uint8(ALL_FOLDS))
-        for held, table in part.part.read(self.encoding.columns):
+        for held, table in part.part.read(self.encoding.inputs):
             yield table, None if views is None else views[held]
 
 
 def fit_and_write(
-    recipe: Recipe, path: str, out: str, keep: Sequence[str], folder: Location, engine: Engine, watch: Watcher
+    recipe: Recipe, job: Job, folder: Location, engine: Engine, watch: Watcher
 ) -> tuple[FittedFeatures, Written]:
-    """Fit to the recipe's table, and write the features of the one at `path`, which may share any rows with it."""
+    """Fit to the recipe's table, and write the features of the job's, which may share any rows with it."""
     # Nothing in a row says which of its copies it is, so they must all have one view.
     fitted = FittedFeatures.fit(recipe.changed({"split.copies": "together"}), folder, engine, watch)
     learnt = None
     if folds := fitted.encoding.folds:
         learnt = LearntRows.of(folds, fitted.table, fitted.schema, fitted.split, recipe.seed, engine)
     inputs = replace(fitted.inputs, encoding=fitted.encoding)
-    return fitted, write_features(inputs, path, out, keep, recipe.data, engine, learnt)
+    assert recipe.data.path
+    job = replace(job, histories=[recipe.data.path, *job.histories])
+    return fitted, write_features(inputs, job, recipe.data, engine, learnt)

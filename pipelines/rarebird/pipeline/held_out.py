@@ -14,6 +14,7 @@ from rarebird.evaluation.blend import Blend, ByLearner
 from rarebird.evaluation.predictions import BASELINE, PREDICTED_ROW, Predictions
 from rarebird.features.blocks import encode_rows
 from rarebird.features.encoding import Encoding
+from rarebird.features.history.tables import with_history
 from rarebird.kernels.hashing import rehash
 from rarebird.learners.base import StoredLearner
 from rarebird.pipeline.context import Context
@@ -58,6 +59,7 @@ def score_split(context: Context, table: Table, split: Split, blends: Mapping[st
         learners = {name: learners[name] for blend in blends.values() for name in blend.slopes}
     predict, strides = partial(_predict, learners, blends), strides_of(context.split, split)
     task = partial(_score_part, context.encoded.encoding.for_scoring(), predict, split, strides)
-    batches = list(chain.from_iterable(context.engine.map(task, list(enumerate(context.split.parts(table))))))
+    parts = context.split.parts(with_history(table, context.windowed))
+    batches = list(chain.from_iterable(context.engine.map(task, list(enumerate(parts)))))
     no_codes = np.empty((0, len(context.encoded.encoding.features)), np.uint8)  # A fold of a tiny table may be empty.
     return Predictions.joined(batches or [Predictions(np.empty(0, PREDICTED_ROW), predict(no_codes))])

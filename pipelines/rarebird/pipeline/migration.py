@@ -118,6 +118,7 @@ def _results(run: Run) -> dict[str, object]:
         "duplicates": {"checks": read("split/checks"), "n_overlapping": split["overlap"]},
         "sample": {"cells_file": stages / "sample/cells.arrow", "rows_file": stages / "sample/rows.npy"},
         "suite": None,
+        "windows": None,
         "select": (run.folder / "features.json").read_json(dict),
         "encode": {"encoding": encoding, "blocks": blocks, "positions_file": stages / "encode/positions.npy"},
         "rebalance": rebalanced | {"balance": read("rebalance/summary")},

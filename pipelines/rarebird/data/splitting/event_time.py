@@ -15,7 +15,7 @@ from rarebird.data.inference import words_of
 from rarebird.data.table import Part
 from rarebird.io.parsing.cells import Cells
 from rarebird.io.parsing.clocks import SECONDS_A_DAY
-from rarebird.io.parsing.column_types import Datetime
+from rarebird.io.parsing.column_types import ColumnType, Datetime, Number, Seconds
 from rarebird.io.parsing.spellings import as_floats
 
 # Such dates describe a person or a thing, and say nothing of when the row came about.
@@ -48,15 +48,7 @@ class EventTime:
 
     def of(self, table: pa.Table) -> Floats:
         """Of dates, the seconds since 1970 in UTC. NaN for a row with no time."""
-        first = self.columns[0]
-        if isinstance(first.type, Datetime):
-            return first.type.instants(Cells.in_table(table, first.name))
-        if len(self.columns) == 1:
-            return as_floats(first.as_written().values(table))
-        year, month, *day = (_calendar_numbers(Cells.in_table(table, name)) for name in self.names)
-        months = (year - 1970) * 12 + month - 1
-        days = np.nan_to_num(months).astype(np.int64).astype("datetime64[M]").astype("datetime64[D]").astype(float)
-        return np.where(np.isnan(months), np.nan, days + (day[0] - 1 if day else 0)) * SECONDS_A_DAY
+        return times_of([(column.type, Cells.in_table(table, column.name)) for column in self.columns])
 
     def in_part(self, part: Part) -> Floats:
         return np.concatenate([self.of(table) for _, table in part.read(self.names)])
@@ -64,6 +56,19 @@ class EventTime:
     def in_rows(self, wanted: tuple[Part, Ints]) -> Floats:
         part, rows = wanted
         return np.concatenate([self.of(table) for table in part.take(self.names, rows)])
+
+
+def times_of(columns: Sequence[tuple[ColumnType, Cells]]) -> Floats:
+    """`EventTime.of`, from each of its columns' type and cells."""
+    (kind, cells), *others = columns
+    if isinstance(kind, Datetime):
+        return kind.instants(cells)
+    if not others:
+        return as_floats((kind if isinstance(kind, Number | Seconds) else Number()).read(cells))
+    year, month, *day = (_calendar_numbers(cells) for _, cells in columns)
+    months = (year - 1970) * 12 + month - 1
+    days = np.nan_to_num(months).astype(np.int64).astype("datetime64[M]").astype("datetime64[D]").astype(float)
+    return np.where(np.isnan(months), np.nan, days + (day[0] - 1 if day else 0)) * SECONDS_A_DAY
 
 
 def _calendar_numbers(cells: Cells) -> Floats:

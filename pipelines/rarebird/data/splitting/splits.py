@@ -59,6 +59,7 @@ class SplitTable(Record):
     seen: SeenRows
     periods: dict[str, tuple[str, str]] = Field(default_factory=dict)  # Of a split by time: from when to when.
     unlabelled_since: str | None = None  # See `first_unlabelled_bucket`.
+    labelled_until: float | None = None  # The same, as a time.
     n_unused: int = 0
     fold: Fold | None = None  # The one that is the test split.
     n_validation_folds: int = 1  # The validation split is one of so many.
@@ -217,4 +218,5 @@ class Splitter:
             more["seen"] = with_marked_rows(described.seen, assigner, schema, table, engine)
         if timeline and self._awaits_labels.any():
             more["unlabelled_since"] = timeline.period(bucket_counts.any(axis=0) & self._awaits_labels)[0]
+            more["labelled_until"] = timeline.start + int(self._awaits_labels.argmax()) * timeline.bucket_width
         return described.model_copy(update=more)

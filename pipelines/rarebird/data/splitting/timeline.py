@@ -20,7 +20,7 @@ from rarebird.io.parsing.clocks import SECONDS_A_DAY
 _FEW_DAYS = 10  # Over so short a span, the hour matters too.
 
 
-def _seconds(when: datetime | None, default: float) -> float:
+def seconds_since_1970(when: datetime | None, default: float) -> float:
     """A time with no zone is in UTC, as in the table."""
     return default if when is None else when.replace(tzinfo=when.tzinfo or UTC).timestamp()
 
@@ -39,7 +39,7 @@ class Timeline:
     def of(cls, time: EventTime, window: DataSettings, parts: list[Part], engine: Engine) -> Self:
         if (window.window or window.since or window.until) and not time.is_date:
             raise InputError(f'A window of data needs dates, but split.time is "{time.names[0]}", which holds numbers.')
-        line = cls(time, _seconds(window.since, -np.inf), _seconds(window.until, np.inf))
+        line = cls(time, seconds_since_1970(window.since, -np.inf), seconds_since_1970(window.until, np.inf))
         if isinstance(window.window, float):
             end = line.until if window.until else np.nextafter(line._range(parts, engine)[1], np.inf)
             line = replace(line, since=max(line.since, end - window.window * SECONDS_A_DAY))

@@ -58,6 +58,8 @@ class Pools:
 
     def candidates(self, family: Family) -> list[Candidate]:
         match family:
+            case Family.HISTORY | Family.NEARBY:
+                return []  # See `HistoryPool`.
             case Family.TEXT:
                 return [Candidate(family, (column.name,)) for column in self._of(Text)[:_MOST_TEXTS]]
             case Family.RATES:

@@ -15,6 +15,7 @@ from rarebird.io import Record
 from rarebird.seeds import generator
 
 _SURE, _LIKELY = 2.0, 1.0  # Standard errors of gain: to keep a family, and for any lesser change.
+_ROUNDS = {Family.HISTORY: 4}  # Its features tell most together, so what is left shows only once trees have them.
 
 
 class Found(Record):
@@ -38,7 +39,9 @@ class Search:
         chosen, gains = list[Candidate](), dict[Family, float]()
         for family in Family:
             before = self.model
-            if kept := self._confirm(*self.shortlister.shortlist(before, family)):
+            for _ in range(_ROUNDS.get(family, 1)):
+                if not (kept := self._confirm(*self.shortlister.shortlist(self.model, family, chosen))):
+                    break
                 chosen += kept
                 gains[family] = self.model.gain_over(before).share
         harmful, outcomes = self._harmful(always_kept), self.shortlister.builder.outcomes

@@ -1,6 +1,6 @@
 """Narrow a family's candidates down by their fitness, which costs far less than fitting a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -13,6 +13,7 @@ from rarebird.features.building import Builder, Candidate, Family
 from rarebird.features.search.combinations import Archive, Combination, search_combinations
 from rarebird.features.search.current_model import CurrentModel
 from rarebird.features.search.fitness import Levels, Residuals
+from rarebird.features.search.history_pool import Offered
 from rarebird.features.search.pools import MANY_VALUES, Pools
 from rarebird.features.tabulation import Tabulate
 from rarebird.features.transformer import DerivedFeatures
@@ -43,6 +44,7 @@ class Shortlister:
 
     builder: Builder
     pools: Pools
+    offered: Offered
     whole_table: Tabulate | None  # None if the sample is nearly all of it.
     settings: FeatureSettings
     seed: int
@@ -52,6 +54,8 @@ class Shortlister:
 
     def features(self, candidate: Candidate) -> dict[str, Floats]:
         """Of the sample's rows."""
+        if candidate.lookback:
+            return dict([self.offered[candidate]])
         built = self._built.get(candidate) or self.builder.build([candidate])[0]
         if candidate.family == Family.TEXT:
             self._built[candidate] = built  # The others are quicker to build again than to keep.
@@ -85,9 +89,12 @@ class Shortlister:
                 residuals.absorb(residuals.binned(values.numbers(column.name)))
         return residuals
 
-    def shortlist(self, model: CurrentModel, family: Family) -> tuple[list[Candidate], list[Candidate]]:
+    def shortlist(
+        self, model: CurrentModel, family: Family, chosen: Collection[Candidate]
+    ) -> tuple[list[Candidate], list[Candidate]]:
         """Those that each add to the ones before; and, simplest first, others that are fit but may repeat them."""
-        if not (candidates := self.pools.candidates(family)):
+        offered = [each for each in self.offered if each.family == family and each not in chosen]
+        if not (candidates := self.pools.candidates(family) + offered):
             return [], []
         residuals = self._residuals(model, family, candidates)
         if family == Family.RATES:

@@ -12,6 +12,7 @@ from rarebird.features.building import Builder
 from rarebird.features.folds import N_FOLDS
 from rarebird.features.sample import Sample
 from rarebird.features.search.current_model import CodedFeature, CurrentModel, Trial
+from rarebird.features.search.history_pool import HistoryPool
 from rarebird.features.search.pools import Pools
 from rarebird.features.search.rounds import Search
 from rarebird.features.search.shortlist import Shortlister
@@ -35,6 +36,7 @@ def start_search(
     plain: Sample,
     columns: Sequence[Column],
     whole_table: Tabulate | None,
+    history: HistoryPool | None,
     recipe: Recipe,
     engine: Engine,
 ) -> Search | None:
@@ -58,4 +60,5 @@ def start_search(
     builder = replace(builder, sample=builder.sample.taking(names, order))
     model = CurrentModel(trial, features)
     pools = Pools([by_name[name] for name in names], builder.sample.values, model.importances)
-    return Search(Shortlister(builder, pools, whole_table, recipe.features, recipe.seed, engine), model)
+    offered = {each: (name, values[order]) for each, (name, values) in history.offer(pools).items()} if history else {}
+    return Search(Shortlister(builder, pools, offered, whole_table, recipe.features, recipe.seed, engine), model)

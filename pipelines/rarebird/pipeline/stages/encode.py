@@ -12,6 +12,7 @@ from rarebird.errors import listing
 from rarebird.evaluation.results import ClassBalance
 from rarebird.features.blocks import write_blocks
 from rarebird.features.categories import Categories
+from rarebird.features.history.tables import with_history
 from rarebird.pipeline.artifacts import Encoded, Rebalancing
 from rarebird.pipeline.context import Context
 from rarebird.resampling.base import Destination, Rebalanced
@@ -21,13 +22,14 @@ def encode(context: Context) -> Encoded:
     """Encode the kept features of the training rows, and shuffle the rows into blocks."""
     kept = context.features.named(context.selection.kept)
     sample, folder = context.features.sample(context.sample, kept), context.folder
-    encoding, table, block_rows = sample.encoding, context.tables["data"], context.recipe.encode.block_rows
+    encoding, block_rows = sample.encoding, context.recipe.encode.block_rows
+    table = with_history(context.tables["data"], context.windowed)
     blocks = write_blocks(encoding, table, context.split, block_rows, folder / "blocks", context.engine)
     (folder / "positions.npy").write_array(sample.positions)
     if cased := [each.name for each in encoding.features if isinstance(each, Categories) and each.differ_only_in_case]:
         context.notes = [f"Kept apart short codes in {listing(cased)} that differ only in letter case."]
     return Encoded(
-        encoding=encoding, blocks=blocks, positions_file=folder / "positions.npy", views=context.features.views
+        encoding=encoding, blocks=blocks, positions_file=folder / "positions.npy", sampled=context.features.sampled
     )
 
 

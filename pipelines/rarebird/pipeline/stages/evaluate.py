@@ -9,14 +9,15 @@ import numpy as np
 from rarebird import __version__
 from rarebird.arrays import Codes, Floats
 from rarebird.config.methods import NONE
+from rarebird.data.table import read_at
 from rarebird.evaluation.assessment import Assessment
 from rarebird.evaluation.decision import is_met
 from rarebird.evaluation.metrics import Scores
 from rarebird.evaluation.predictions import MODEL
 from rarebird.evaluation.results import Metrics, Splitting
-from rarebird.features.values import Values
+from rarebird.features.folds import N_FOLDS
 from rarebird.model.explanations import importance
-from rarebird.model.folder import Inputs, Model, Provenance
+from rarebird.model.folder import Inputs, Model, Provenance, state_for
 from rarebird.model.reference import Reference, UsualRows
 from rarebird.model.registry import BACKTEST
 from rarebird.pipeline.artifacts import Fit
@@ -27,12 +28,13 @@ _MOST_ENTITIES = 3
 _LIBRARIES = ("numpy", "scipy", "numba", "pyarrow", "xgboost-cpu", "xgboost", "pyspark")
 
 
-def _reference(fit: Fit, codes: Codes, weights: Floats) -> Reference:
-    """By time, a cross-fitted feature knows more in each period. Later rows will be most like those of the last."""
-    reference, encoding, views = Reference.of(codes, weights), fit.encoded.encoding, fit.encoded.views
-    if views is not None and encoding.folds and encoding.folds.time:
-        names = {name for group in encoding.derived if group.is_cross_fitted for name in group.names}
-        features, rows = [name in names for name in encoding.names], views == views.max()
+def _reference(fit: Fit, codes: Codes, weights: Floats, times: Floats | None) -> Reference:
+    """By time, a feature from other rows knows more in each period. Later rows will be most like those of the last."""
+    reference, encoding = Reference.of(codes, weights), fit.encoded.encoding
+    names = {name for group in encoding.derived if group.is_cross_fitted for name in group.names}
+    features = [name in names or name in encoding.history_names for name in encoding.names]
+    if times is not None and any(features):
+        rows = times >= np.quantile(times, 1 - 1 / N_FOLDS, method="inverted_cdf")
         reference.shares[features] = Reference.of(codes[rows], weights[rows]).shares[features]
     return reference
 
@@ -41,18 +43,22 @@ def _assemble(context: Context, fit: Fit, result: Assessment) -> tuple[Model, Pr
     """Also returns the sample's codes."""
     data, blend = context.tables["data"], context.calibration.blends[MODEL]
     encoding, rows = fit.encoded.encoding, fit.sample.rows()
-    values = Values.of(fit.sample.read(encoding.columns), views=fit.encoded.views)
+    # A model that was only tested in the refit's place only ever scores a table that holds its history.
+    state = state_for(encoding, context.windowed if fit is (context.refit or fit) else None)
+    values = fit.encoded.sampled.values(fit.sample, encoding)
     codes = encoding.encode_features(encoding.as_features(values))[0]
     # Under these weights the sample stands for the population. The validation rows give the class rates.
     class_rates = result.predictions["validation"].counts.sum(axis=0) / np.bincount(rows["label"], rows["weight"])
     weights = rows["weight"] * class_rates[rows["label"]]
+    time_rule = context.schema.rule.time
+    times = read_at(time_rule.in_rows, rows, data, context.engine) if time_rule else None
     model = Model(
-        **vars(Inputs.of(context.schema.classes, encoding, data, context.recipe)),
+        **vars(Inputs.of(context.schema.classes, encoding, state, data, context.recipe)),
         vocabularies=context.vocabularies,
         learners={name: fit.learners[name].load() for name in blend.slopes},
         blend=blend,
         decision=result.decision,
-        reference=_reference(fit, encoding.only_known(codes), weights),
+        reference=_reference(fit, encoding.only_known(codes), weights, times),
     )
     usual = UsualRows.of(rows["rank"], weights, result.predictions[result.split], result.split in context.split.rows)
     libraries = {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}

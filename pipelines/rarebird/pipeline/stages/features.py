@@ -3,6 +3,7 @@
 from collections import defaultdict
 from functools import partial
 
+from rarebird.arrays import Floats
 from rarebird.config.methods import NONE
 from rarebird.data.table import read_at
 from rarebird.engine import ThreadEngine
@@ -11,7 +12,9 @@ from rarebird.features.building import Builder, Family, Outcomes, read_training_
 from rarebird.features.carry_over import find_fleeting
 from rarebird.features.categories import CategoryPolicy
 from rarebird.features.folds import RowFolds
+from rarebird.features.history.plan import History
 from rarebird.features.search.current_model import N_SPLITS
+from rarebird.features.search.history_pool import HistoryPool
 from rarebird.features.search.rounds import Found
 from rarebird.features.search.start import start_search
 from rarebird.features.tabulation import LabelledRows, TableTabulator, Tabulate
@@ -20,8 +23,13 @@ from rarebird.features.users import fit_users_features
 from rarebird.features.values import Values
 from rarebird.pipeline.artifacts import Features
 from rarebird.pipeline.context import Context
+from rarebird.pipeline.outlining import event_reader, outline_of
 
 HARMFUL = "held-out rows score better without it"
+_NO_GAP = (
+    "No history feature reads labels, since it is not known how soon they arrive. Set split.gap to the days that "
+    "a label takes, and each entity's recent rate of the label is tried too."
+)
 
 
 def _always_kept(context: Context, features: Features) -> set[str]:
@@ -74,6 +82,20 @@ def _builder(context: Context, outcomes: Outcomes) -> tuple[Builder, Tabulate]:
     return Builder(LabelledRows(values, outcomes.of_class[rows["label"]], own_folds), folds, outcomes), tabulate
 
 
+def _history_pool(context: Context, outcomes: Outcomes) -> HistoryPool | None:
+    if not context.schema.rule.time or context.recipe.features.entities == (NONE,):
+        return None
+    outline, table = outline_of(context), context.tables["data"]
+    if not outline.gap and any(column.role == "entity" for column in context.schema.columns):
+        context.notes.append(_NO_GAP)
+
+    def compute(history: History) -> dict[str, Floats]:
+        reader = event_reader(context, outline, history)
+        return reader.features_at(context.sample.rows(), table.parts, context.folder / "events", context.engine)
+
+    return HistoryPool(outline, outcomes, table.profile.n_rows, compute)
+
+
 def search(context: Context) -> Found:
     """Find the features worth building, and the columns that do harm."""
     recipe, plain = context.recipe, context.plain
@@ -82,25 +104,32 @@ def search(context: Context) -> Found:
     builder, tabulate = _builder(context, Outcomes.of(context.schema.classes, context.split.rows["train"]))
     is_large = sum(context.split.rows["train"]) > 2 * builder.sample.values.n_rows
     sample = plain.sample(context.sample, plain.lasting)
+    history = _history_pool(context, builder.outcomes)
     # The sample is here, and a round of the search is far shorter than a job on a cluster.
     with ThreadEngine(min(N_SPLITS, context.engine.n_slots)) as threads:
         whole_table = tabulate if is_large else None
-        started = start_search(builder, sample, context.schema.features, whole_table, recipe, threads)
+        started = start_search(builder, sample, context.schema.features, whole_table, history, recipe, threads)
         return started.run(_always_kept(context, plain)) if started else Found()
 
 
 def build(context: Context) -> Features:
     """Fit what the search chose to all training rows, and add its features to the plain ones."""
-    found, fitted = context.found, context.plain
-    if found.candidates and found.outcomes:
+    found, fitted, rows = context.found, context.plain, context.sample.rows()
+    families, labels = defaultdict[Family, list[str]](list), rows["label"].copy()
+    if windowed := context.windowed:
+        of_sample = windowed.at(rows, context.tables["data"], context.engine).select(windowed.history.names)
+        fitted = fitted.adding_history(windowed, of_sample, labels, context.folder)
+        for candidate in found.candidates:
+            families[candidate.family] += (
+                [candidate.lookback.name(windowed.history.layout)] if candidate.lookback else []
+            )
+    if (candidates := [each for each in found.candidates if not each.lookback]) and found.outcomes:
         builder, tabulate = _builder(context, found.outcomes)
-        taken = {*fitted.encoding.names, *fitted.encoding.types}
-        built = builder.build(found.candidates, taken, tabulate)
-        families = defaultdict[Family, list[str]](list)
-        for candidate, group in zip(found.candidates, built, strict=True):
+        built = builder.build(candidates, {*fitted.encoding.names, *fitted.encoding.types}, tabulate)
+        for candidate, group in zip(candidates, built, strict=True):
             families[candidate.family] += group.names
         # A table that `rarebird features` wrote may have them all as columns already.
         if built := [group for group in built if group.names]:
-            fitted = fitted.adding(built, builder, context.sample.rows()["label"].copy(), context.folder)
-            fitted = fitted.model_copy(update={"families": dict(families)})
+            fitted = fitted.adding(built, builder, labels, context.folder)
+    fitted = fitted.model_copy(update={"families": dict(families)})
     return _leaving_out(context, fitted, dict.fromkeys(found.harmful, HARMFUL))

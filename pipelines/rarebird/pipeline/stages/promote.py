@@ -16,7 +16,9 @@ def promote(context: Context) -> None:
         context.predictions, recipe.decide, context.details, context.tables, context.schema.rule, engine
     )
     columns = Model.load(model).encoding.columns
-    challenger = Challenger(assessment, context.schema, recipe, Provenance.load(model), columns, engine)
+    challenger = Challenger(
+        assessment, context.schema, recipe, Provenance.load(model), columns, context.folder / "events", engine
+    )
     backtest = step_folder(context.run_folder, Step(STAGES["evaluate"])) / BACKTEST
     # If another run takes the title meanwhile, this one has to beat that.
     while (outcome := challenger.judge(version, registry, history := registry.history())).promoted:

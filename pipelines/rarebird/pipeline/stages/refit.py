@@ -23,6 +23,7 @@ def refit(context: Context) -> Fit | None:
         "sample": sample,
         "features": features,
         "search": context.found,
+        "windows": context.windowed,
         "select": context.selection,
     }
     result_of, names = fold_results(context, given, folder), context.calibration.blends[MODEL].slopes

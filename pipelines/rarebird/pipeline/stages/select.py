@@ -5,6 +5,7 @@ from rarebird.config.training import SelectSettings
 from rarebird.errors import InputError
 from rarebird.evaluation.results import BuiltFamily, Selection
 from rarebird.features.blocks import as_training_set, write_blocks
+from rarebird.features.history.tables import with_history
 from rarebird.features.sample import Sample
 from rarebird.pipeline.context import Context
 from rarebird.selection.base import Weighting
@@ -15,7 +16,7 @@ def _weigh(context: Context, sample: Sample) -> Weighting:
     recipe, engine, all_rows = context.recipe, context.engine, None
     with (context.folder / "blocks").temporary() as scratch:
         if recipe.select.blocks:
-            table, block_rows = context.tables["data"], recipe.encode.block_rows
+            table, block_rows = with_history(context.tables["data"], context.windowed), recipe.encode.block_rows
             blocks = write_blocks(sample.encoding, table, context.split, block_rows, scratch, engine)
             all_rows = as_training_set(blocks, sample.encoding, sample.positions)
         return SELECTORS.load(recipe.select.method)(sample, all_rows, recipe.select, engine, recipe.seed)

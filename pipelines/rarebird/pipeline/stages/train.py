@@ -46,6 +46,7 @@ def _score_fold(context: Context, number: int) -> Predictions | GateError:
     except GateError as error:
         return error
     given: dict[str, object] = {"ingest": tables, "schema": context.schema, "split": split, "search": context.found}
+    given["windows"] = context.windowed
     # The sample merges a row's copies, which only groups and times can put in different folds.
     if not (context.schema.rule.group or context.schema.rule.time):
         sample = context.sample.narrowed(split.parts(tables["data"]), folder / "sample.npy")

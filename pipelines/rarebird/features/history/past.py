@@ -1,0 +1,52 @@
+"""Some events in order, and for each asked row the range of them that a window holds."""
+
+import numpy as np
+
+from rarebird.arrays import Floats, Ints32, Words
+from rarebird.features.history.events import EventLayout, times_in
+from rarebird.kernels.history.ordering import TAG, distinct_events, order_events
+from rarebird.kernels.history.windows import find_edges
+
+Ranges = tuple[Ints32, Ints32]  # Each asked row's first event, and the one after its last.
+
+
+def distinct(events: Words) -> Words:
+    """Each event once, with its label and no rank, in an order that depends on the events alone."""
+    order, bounds = order_events(events, np.zeros(len(events), np.uint64))
+    kept, labels, *_ = distinct_events(events := events.take(order, axis=0), bounds)
+    events = events.take(kept, axis=0)
+    events[:, TAG] = labels
+    return events
+
+
+class Past:
+    """The distinct events of each key, by time. Every event must have a time."""
+
+    def __init__(self, layout: EventLayout, events: Words, keys: Words) -> None:
+        order, bounds = order_events(events, keys)
+        self._layout, self._events = layout, events.take(order, axis=0)
+        self._kept, self.labels, self._asked, self._starts, self._stops = distinct_events(self._events, bounds)
+        self.asked_rows = order[self._asked]  # Among the events as they were given.
+        self.times, self.asked_times = self._of_both(times_in(self._events))
+        self._edges: dict[tuple[float, bool], Ints32] = {}
+
+    def _of_both[Column: np.ndarray](self, column: Column) -> tuple[Column, Column]:
+        return column[self._kept], column[self._asked]  # type: ignore[return-value]
+
+    def keys(self, column: str) -> tuple[Words, Words]:
+        """Of the events, and of the asked rows."""
+        return self._of_both(self._events[:, self._layout.word_of_key(column)])
+
+    def numbers(self, column: str) -> tuple[Floats, Floats]:
+        """Of the events, and of the asked rows."""
+        return self._of_both(self._events.view(np.float64)[:, self._layout.word_of_number(column)])
+
+    def _edge(self, back: float, is_after: bool) -> Ints32:
+        if (back, is_after) not in self._edges:
+            found = find_edges(self.times, self.asked_times, self._starts, self._stops, back, is_after)
+            self._edges[back, is_after] = found
+        return self._edges[back, is_after]
+
+    def window(self, length: float, lag: float = 0) -> Ranges:
+        """From `length` before a row up to it, without the events of its own time. A lagged one includes its end."""
+        return self._edge(float(lag + length), lag > 0), self._edge(float(lag), lag > 0)

@@ -1,0 +1,105 @@
+"""A statistic of an entity's events in a window, and the working out of all those of one entity."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from rarebird.arrays import Floats32, Ints, Words
+from rarebird.features.history.events import EventLayout
+from rarebird.features.history.past import Past
+from rarebird.features.history.subjects import Subject, keys_of, lag_of, numbers_of
+from rarebird.io.parsing.clocks import SECONDS_A_DAY
+
+_UNITS = {"day": SECONDS_A_DAY, "hour": 3600, "minute": 60, "second": 1}
+
+
+def in_words(length: float, layout: EventLayout) -> str:
+    if not layout.is_date:
+        return f"{length:g} of {layout.time[0]}"
+    unit = next((unit for unit, seconds in _UNITS.items() if length % seconds == 0), "second")
+    return f"{length / _UNITS[unit]:g} {unit}{'' if length == _UNITS[unit] else 's'}"
+
+
+@dataclass(frozen=True)
+class Window:
+    """With no entity, it is of all events."""
+
+    entity: str | None
+    subject: Subject
+    statistic: str
+    length: float
+    kind: Literal["window"] = "window"
+
+    @property
+    def keys(self) -> list[str]:
+        return [*([self.entity] if self.entity else []), *keys_of(self.subject)]
+
+    @property
+    def numbers(self) -> list[str]:
+        return numbers_of(self.subject)
+
+    @property
+    def columns(self) -> list[str]:
+        return self.keys + self.numbers
+
+    @property
+    def reach(self) -> float:
+        return self.length + lag_of(self.subject)
+
+    def name(self, layout: EventLayout) -> str:
+        return self.subject.STATISTICS[self.statistic].format(
+            it=self.subject,
+            of_entity=f"of this {self.entity}" if self.entity else "of all",
+            for_entity=f"for this {self.entity}" if self.entity else "for all",
+            window=f"in {in_words(self.length, layout)}",
+        )
+
+
+@dataclass(frozen=True)
+class EntityWindows:
+    """The windows of one entity. A row's features need only the events with its key, which one task can hold."""
+
+    layout: EventLayout
+    entity: str | None
+    features: list[Window]
+    dtype = np.float32
+    asks_everywhere = False
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.features)
+
+    @cached_property
+    def word(self) -> int | None:
+        """That of an event which holds its key."""
+        return self.layout.word_of_key(self.entity) if self.entity else None
+
+    def keys(self, events: Words) -> Words:
+        return np.ones(len(events), np.uint64) if self.word is None else events[:, self.word].copy()
+
+    @cached_property
+    def _plan(self) -> dict[Subject, dict[float, list[tuple[int, str]]]]:
+        """Windows with one subject, and then with one length, share most of their work."""
+        plan = defaultdict[Subject, dict[float, list[tuple[int, str]]]](dict)
+        for place, window in enumerate(self.features):
+            plan[window.subject].setdefault(window.length, []).append((place, window.statistic))
+        return plan
+
+    def outputs(self, events: Words) -> tuple[Ints, Floats32]:
+        """The asked rows among the events, and (n_outputs, n_asked)."""
+        past = Past(self.layout, events, self.keys(events))
+        outputs = np.empty((self.n_outputs, past.asked_rows.size), np.float32)
+        with np.errstate(all="ignore"):
+            for subject, by_length in self._plan.items():
+                summary, lag = subject.over(past), lag_of(subject)
+                for length, wanted in by_length.items():
+                    statistics = summary(*past.window(length, lag))
+                    for place, statistic in wanted:
+                        outputs[place] = statistics[statistic]()
+        return past.asked_rows, outputs
+
+    def finish(self, outputs: Floats32) -> Floats32:
+        return outputs

@@ -1,0 +1,1 @@
+"""Kernels over events in the order of their entities and times."""

@@ -1,0 +1,130 @@
+"""Slide a window over each entity's events. A row's window is a range of them, from `firsts` to before `ends`."""
+
+import numpy as np
+
+from rarebird.arrays import Floats, Ints, Ints32, Words
+from rarebird.kernels.jit import inline_kernel, kernel
+from rarebird.kernels.keys import number_keys
+
+# Numbers are added as whole steps, so a window's sum is the same wherever the adding began.
+STEPS = 2.0**26  # In one unit of a number's scale.
+_MOST_UNITS = 1024.0
+_LEAST_VARIANCE = 4 / STEPS  # Less would be the rounding's.
+
+
+@kernel
+def find_edges(times: Floats, asked: Floats, starts: Ints32, stops: Ints32, back: float, is_after: bool) -> Ints32:
+    """For each asked time, the first event of its group that is at most `back` before it; or less, if `is_after`."""
+    edges, edge = np.empty(asked.size, np.int32), 0
+    for i in range(asked.size):
+        edge, limit = max(edge, starts[i]), asked[i] - back
+        while edge < stops[i] and (times[edge] <= limit if is_after else times[edge] < limit):
+            edge += 1
+        edges[i] = edge
+    return edges
+
+
+@inline_kernel
+def in_steps(units: float) -> int:
+    return np.int64(np.rint(max(-_MOST_UNITS, min(_MOST_UNITS, units)) * STEPS))  # type: ignore[return-value]
+
+
+@kernel
+def running_totals(numbers: Floats, centre: float, scale: float) -> Ints:
+    """(n + 1, 3): how many of the numbers before each are known, their sum and that of their squares.
+
+    A total may wrap round, which leaves the difference of two right.
+    """
+    totals = np.empty((numbers.size + 1, 3), np.int64)
+    n_known = total = squares = 0
+    totals[0] = 0
+    for i in range(numbers.size):
+        units = (numbers[i] - centre) / scale
+        if not np.isnan(units):
+            n_known, total, squares = n_known + 1, total + in_steps(units), squares + in_steps(units * units)
+        totals[i + 1, 0], totals[i + 1, 1], totals[i + 1, 2] = n_known, total, squares
+    return totals
+
+
+@kernel
+def window_moments(totals: Ints, firsts: Ints32, ends: Ints32, centre: float, scale: float) -> Floats:
+    """(3, n): each window's sum, its mean (NaN of no numbers), and its standard deviation (NaN of under two)."""
+    moments = np.empty((3, firsts.size))
+    for i in range(firsts.size):
+        first, end = np.uint64(firsts[i]), np.uint64(ends[i])
+        n_known, units = totals[end, 0] - totals[first, 0], (totals[end, 1] - totals[first, 1]) / STEPS
+        mean = units / n_known
+        variance = (totals[end, 2] - totals[first, 2]) / STEPS / n_known - mean * mean
+        moments[0, i], moments[1, i] = n_known * centre + scale * units, centre + scale * mean
+        moments[2, i] = scale * np.sqrt(max(variance, _LEAST_VARIANCE)) if n_known > 1 else np.nan
+    return moments
+
+
+@kernel
+def window_values(values: Words, asked: Words, firsts: Ints32, ends: Ints32) -> Floats:
+    """(2, n): how many distinct values each window holds, and how often the asked row's own. 0 is a missing value."""
+    distinct, places = number_keys(np.concatenate((values, asked)))
+    counts, found = np.zeros(distinct.size, np.int32), np.empty((2, asked.size))
+    first = end = n_distinct = 0
+    for i in range(asked.size):
+        while first < min(firsts[i], end):
+            counts[places[first]] -= 1
+            n_distinct -= (counts[places[first]] == 0) & (values[first] != 0)
+            first += 1
+        first, end = firsts[i], max(end, firsts[i])
+        while end < ends[i]:
+            n_distinct += (counts[places[end]] == 0) & (values[end] != 0)
+            counts[places[end]] += 1
+            end += 1
+        found[0, i], found[1, i] = n_distinct, counts[places[values.size + i]] if asked[i] else np.nan
+    return found
+
+
+@kernel
+def running_counts(flags: np.ndarray) -> Ints32:
+    """(n + 1,): how many of the flags before each are set."""
+    counts = np.zeros(flags.size + 1, np.int32)
+    for i in range(flags.size):
+        counts[i + 1] = counts[i] + flags[i]
+    return counts
+
+
+@kernel
+def differences(counts: Ints32, firsts: Ints32, ends: Ints32) -> Floats:
+    found = np.empty(firsts.size)
+    for i in range(firsts.size):
+        found[i] = counts[np.uint64(ends[i])] - counts[np.uint64(firsts[i])]
+    return found
+
+
+@kernel
+def last_flagged(flags: np.ndarray, firsts: Ints32, ends: Ints32) -> Ints32:
+    """Each window's last event with its flag set, or -1."""
+    found, latest, end = np.empty(firsts.size, np.int32), -1, 0
+    for i in range(firsts.size):
+        for event in range(max(end, firsts[i]), ends[i]):
+            latest = event if flags[event] else latest
+        end = ends[i]
+        found[i] = latest if latest >= firsts[i] else -1
+    return found
+
+
+@kernel
+def first_flagged(flags: np.ndarray, firsts: Ints32, ends: Ints32) -> Ints32:
+    """Each window's first event with its flag set, or -1."""
+    found, event = np.empty(firsts.size, np.int32), 0
+    for i in range(firsts.size):
+        event = max(event, firsts[i])
+        while event < ends[i] and not flags[event]:
+            event += 1
+        found[i] = event if event < ends[i] else -1
+    return found
+
+
+@kernel
+def values_at(values: Floats, places: Ints32) -> Floats:
+    """NaN where the place is -1."""
+    found = np.empty(places.size)
+    for i in range(places.size):
+        found[i] = values[places[i]] if places[i] >= 0 else np.nan
+    return found
