@@ -1,6 +1,5 @@
 """The score that a run reports with no settings, beside the one that later rows give; and weeks of promotions."""
 
-import runpy
 import tempfile
 import warnings
 from pathlib import Path
@@ -10,9 +9,9 @@ import pandas as pd
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import rarebird
+from benchmarks import events
 from benchmarks.timing import REAL_DATA, print_table
 
-GENERATOR = REAL_DATA.parent / "tools" / "card_events.py"
 TABLES = ("flights", "kick", "hotel_noshow", "west_nile")
 GAP, FIRST_DAY, N_WEEKS = 7, 36, 12
 SHUFFLED_WEEK, ZEROED_WEEK = 4, 8
@@ -20,7 +19,7 @@ SHUFFLED_WEEK, ZEROED_WEEK = 4, 8
 
 def card_events(n_rows: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:
     """The table, and each row's day."""
-    table = runpy.run_path(str(GENERATOR))["simulate"](n_rows, seed).to_pandas()
+    table = events.card_events(n_rows, seed).to_pandas()
     return table.rename(columns={"fraud": "label"}), (table["timestamp"] - table["timestamp"].min().normalize()).dt.days
 
 
