@@ -1,0 +1,118 @@
+"""History features beside an expert's script: their quality, their speed, and their cost on 100 million events."""
+
+import argparse
+import json
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+from sklearn.metrics import average_precision_score
+
+import rarebird
+from benchmarks.events import CARDS, HELD_OUT, TABLES, card_events, write_card_events
+from benchmarks.large import watch
+from benchmarks.peers.expert_script import card_features, later_scores, periods
+from benchmarks.synthetic import DATA
+from benchmarks.timing import changes, print_table, python_module, timed
+
+PARTS = ("cards", "held-out", "speed", "scale")
+CARD_OPTIONS = ("--label", CARDS.label, *changes({"split.gap": CARDS.gap}))
+
+
+def reported_and_later(name: str, events: pl.DataFrame, settings: dict[str, object]) -> tuple[float, float]:
+    """rarebird's average precision: as its run reports it, and on the last quarter with the whole table as history."""
+    is_train, is_later = periods(table := TABLES[name], events)
+    settings = settings | ({"split.gap": table.gap} if table.gap else {})
+    later = events.filter(is_later)
+    with tempfile.TemporaryDirectory() as folder:
+        result = rarebird.run(events.filter(is_train), table.label, settings=settings, out=folder)
+        scores = result.model.score(later.drop(table.label), history=events)["probability"]
+        return result.metrics["test"]["average_precision"], average_precision_score(later[table.label], scores)
+
+
+def quality(names: Sequence[str], n_rows: int, seeds: Sequence[int]) -> None:
+    def row(name: str, seed: int) -> list[object]:
+        table = TABLES[name]
+        events = pl.from_arrow(table.simulate(n_rows, seed))
+        seconds, ours = timed(partial(reported_and_later, name, events, {}))
+        _, without = reported_and_later(name, events, {"features.entities": "none"})
+        expert_seconds, scores = timed(partial(later_scores, name, events))
+        expert = average_precision_score(events[table.label].filter(periods(table, events)[1]), scores)
+        precisions = [f"{each:.3f}" for each in (*ours, expert, without)]
+        return [f"`{name}`", seed, *precisions, f"{seconds:.1f}", f"{expert_seconds:.1f}"]
+
+    header = ["Table", "Seed", "Average precision, reported", "Later", "Expert's, later", "With no entities, later"]
+    print_table([*header, "Seconds", "Expert's seconds"], (row(name, seed) for name in names for seed in seeds))
+
+
+def speed(n_rows: int, seed: int) -> Iterator[list[str]]:
+    """Both sides start from Parquet files and end with a file of scores. The windows alone are timed in memory."""
+    events = pl.from_arrow(card_events(n_rows, seed))
+    is_train, is_later = periods(CARDS, events)
+    with tempfile.TemporaryDirectory() as folder:
+        whole, train, later, scores = (Path(folder, f"{name}.parquet") for name in ("all", "train", "later", "scores"))
+        run = Path(folder, "run")
+        events.write_parquet(whole)
+        events.filter(is_train).write_parquet(train)
+        events.filter(is_later).drop(CARDS.label).write_parquet(later)
+
+        def precision() -> str:
+            probabilities = pl.read_parquet(scores)["probability"]
+            return f"{average_precision_score(events[CARDS.label].filter(is_later), probabilities):.3f}"
+
+        training, _ = timed(partial(python_module, "rarebird", "run", train, *CARD_OPTIONS, "--out", run))
+        yield ["`rarebird run`", f"{training:.1f}", ""]
+        scoring, _ = timed(partial(python_module, "rarebird", "score", run, later, "--history", whole, "--out", scores))
+        yield ["`rarebird score --history`", f"{scoring:.1f}", ""]
+        yield ["Both", f"{training + scoring:.1f}", precision()]
+        seconds, _ = timed(partial(python_module, "benchmarks.peers.expert_script", whole, scores))
+        yield ["The expert's script", f"{seconds:.1f}", precision()]
+    yield ["Its windows alone, in Polars", f"{timed(partial(card_features, events), 3)[0]:.1f}", ""]
+
+
+def on_spark(n_rows: int, seed: int) -> list[str]:
+    """The memory is the largest sum of the processes' resident sizes, sampled each second."""
+    events = write_card_events(DATA / f"card-events-{n_rows}-seed-{seed}", n_rows, seed)
+    peaks, is_over = dict[str, float](), threading.Event()
+    with tempfile.TemporaryDirectory(dir=DATA) as folder:
+        (watcher := threading.Thread(target=watch, args=(run := Path(folder), peaks, is_over))).start()
+        arguments = ("run", events, *CARD_OPTIONS, "--engine", "spark", "--out", run)
+        try:
+            seconds, _ = timed(partial(python_module, "rarebird", *arguments))
+        finally:
+            is_over.set()
+            watcher.join()
+        precision = json.loads((run / "metrics.json").read_text())["test"]["average_precision"]
+    sizes = [f"{peaks.get(kind, 0):.1f}" for kind in ("all", "task", "disk")]
+    return [f"{n_rows:,}", f"{seconds:.0f}", *sizes, f"{precision:.3f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", choices=PARTS, help="by default all")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1], help="speed and scale take the first")
+    parser.add_argument("--rows", nargs="+", type=int, help="in place of each part's sizes")
+    parser.add_argument("--tables", nargs="+", choices=HELD_OUT, default=list(HELD_OUT), help="for held-out")
+    given = parser.parse_args()
+    parts, seed = given.parts or PARTS, given.seeds[0]
+    warnings.simplefilter("ignore")
+    if "cards" in parts:
+        for n_rows in given.rows or [500_000]:
+            quality(["card_events"], n_rows, given.seeds)
+    if "held-out" in parts:
+        for n_rows in given.rows or [150_000]:
+            quality(given.tables, n_rows, given.seeds)
+    if "speed" in parts:
+        for n_rows in given.rows or [5_000_000]:
+            print_table([f"{n_rows:,} events", "Seconds", "Average precision, later"], speed(n_rows, seed))
+    if "scale" in parts:
+        header = ["Events", "Seconds", "Peak GB, all", "Largest task", "Scratch on disk", "Average precision, reported"]
+        print_table(header, (on_spark(n_rows, seed) for n_rows in given.rows or [10_000_000, 100_000_000]))
+
+
+if __name__ == "__main__":
+    main()
