@@ -24,6 +24,7 @@ def test_a_new_project_runs_as_it_is_and_is_never_overwritten(rarebird, tmp_path
     assert subprocess.check_output(
         [sys.executable, "-c", program], env=os.environ | {"AIRFLOW_HOME": str(tmp_path / "home")}
     ).endswith(b"my-project\n")
+    assert sorted(os.listdir("my project/include/data")) == ["README.md", "hypothyroid.csv"]
     assert "would be overwritten" in rarebird("init", "my project").err
 
 

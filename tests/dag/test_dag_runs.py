@@ -30,7 +30,8 @@ def test_a_dag_file_imports_nothing_heavy(file, tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", program], env={"AIRFLOW_HOME": tmp_path}, capture_output=True)
     tasks = b"ingest gate split select encode rebalance train crossvalidate evaluate"
-    assert done.stdout.splitlines()[-1] == tasks, done.stderr
+    promotion = b" promote" if file.stem == "payments" else b""
+    assert done.stdout.splitlines()[-1] == tasks + promotion, done.stderr
 
 
 def test_each_task_follows_the_one_before(tmp_path):

@@ -104,7 +104,7 @@ def project_files(folder: Path, data: str | None, found: Inspection | None) -> d
         given["data.path"] = data if is_outside else os.path.relpath(data, recipes)
     else:
         given, hints = {"data.path": "../data/hypothyroid.csv", "data.label": "class"}, {}
-        examples = (example_folder() / "data").iterdir()
+        examples = [example_folder() / "data" / file for file in ("hypothyroid.csv", "README.md")]
         files = {folder / "include" / "data" / file.name: file.read_bytes() for file in examples}
     texts = {
         recipes / f"{name}.yaml": "\n".join(_recipe_lines(given, hints)) + "\n",
