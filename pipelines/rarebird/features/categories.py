@@ -68,11 +68,10 @@ class Categories:
             if category is not None and weight:
                 mass[category] = mass.get(category, 0) + weight
         if has_other and len(mass) >= _MOST_CATEGORIES:
-            # One that is kept for a row or two would tell those rows' labels, since the sample favours the rare class.
-            n_rows = Counter[str]()
-            for category, n in zip(meant, np.bincount(places, minlength=len(meant)).tolist(), strict=True):
-                n_rows[category] += n
-            mass = {category: mass[category] for category in mass if n_rows[category] >= _FEWEST_ROWS}
+            # One that is kept for a row or two would tell those rows' labels. So would a count of the sample's rows,
+            # which favours the rare class: the rows must weigh as much as so many of the heaviest.
+            least = (_FEWEST_ROWS - 0.5) * weights.max()
+            mass = {category: weight for category, weight in mass.items() if weight >= least}
         # Python's sort is stable: ties keep the sample's order, which is that of the keys.
         kept = {
             category: usual_spellings(category)

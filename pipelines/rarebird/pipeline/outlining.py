@@ -2,7 +2,7 @@
 
 import math
 
-from rarebird.data.splitting.timeline import seconds_since_1970
+from rarebird.data.splitting.timeline import Timeline, seconds_since_1970
 from rarebird.data.table import read_at
 from rarebird.features.history.outline import Outline
 from rarebird.features.history.plan import History
@@ -16,8 +16,9 @@ def outline_of(context: Context) -> Outline:
     schema, time = context.schema, context.schema.rule.time
     assert time
     times = read_at(time.in_rows, context.sample.rows(), context.tables["data"], context.engine)
+    span = Timeline.of(time, context.recipe.data, context.tables["data"].parts, context.engine).span
     sample = Values.of(context.sample.read([column.name for column in schema.features]))
-    return Outline(context.recipe, schema.columns, schema.classes, time, times, sample)
+    return Outline(context.recipe, schema.columns, schema.classes, time, span, times, sample)
 
 
 def event_reader(context: Context, outline: Outline, history: History) -> EventReader:

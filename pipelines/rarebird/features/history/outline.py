@@ -40,6 +40,7 @@ class Outline:
     columns: Sequence[Column]
     classes: Classes | None
     time: EventTime
+    span: float  # Of the whole table's times.
     times: Floats  # Of the sample.
     sample: Values
 
@@ -67,10 +68,6 @@ class Outline:
     def _distinct_times(self) -> Floats:
         return np.unique(self.times[np.isfinite(self.times)])
 
-    @property
-    def span(self) -> float:
-        return float(np.ptp(self._distinct_times))
-
     @cached_property
     def resolution(self) -> float:
         return float(np.diff(self._distinct_times).min(initial=self.span or 1))
@@ -80,7 +77,7 @@ class Outline:
 
     @cached_property
     def lengths(self) -> list[float]:
-        """Of windows, ascending. Half of the training rows should have the longest one filled."""
+        """Of windows, ascending. The later half of the rows have the longest one filled."""
         if given := self.recipe.features.windows:
             return sorted(set(map(self.length, given)))
         ladder: Sequence[float] = _MONTHS if self.resolution >= 28 * _DAY else _LENGTHS

@@ -15,7 +15,7 @@ from rarebird.io import Record
 from rarebird.seeds import generator
 
 _SURE, _LIKELY = 2.0, 1.0  # Standard errors of gain: to keep a family, and for any lesser change.
-_ROUNDS = {Family.HISTORY: 4}  # Its features tell most together, so what is left shows only once trees have them.
+_FIRST_PICKS, _LATER_PICKS, _MOST_ROUNDS = 16, 6, 3  # Of features that read earlier events.
 
 
 class Found(Record):
@@ -36,18 +36,56 @@ class Search:
     model: CurrentModel
 
     def run(self, always_kept: Collection[str]) -> Found:
-        chosen, gains = list[Candidate](), dict[Family, float]()
+        chosen, gains, harmful = list[Candidate](), dict[Family, float](), list[str]()
         for family in Family:
             before = self.model
-            for _ in range(_ROUNDS.get(family, 1)):
-                if not (kept := self._confirm(*self.shortlister.shortlist(self.model, family, chosen))):
-                    break
+            if family == Family.HISTORY:
+                kept, harmful = self._history_in_place_of_ids(always_kept)
+            elif family == Family.NEARBY:
+                kept = self._lookbacks(family)
+            else:
+                kept = self._confirm(*self.shortlister.shortlist(before, family))
+            if kept:
                 chosen += kept
                 gains[family] = self.model.gain_over(before).share
-        harmful, outcomes = self._harmful(always_kept), self.shortlister.builder.outcomes
+        harmful, outcomes = harmful + self._harmful(always_kept), self.shortlister.builder.outcomes
         return Found(
             candidates=chosen, gains=gains, harmful=harmful, n_tried=len(self.shortlister.tried), outcomes=outcomes
         )
+
+    def _lookbacks(self, family: Family) -> list[Candidate]:
+        """They tell most together, so trees choose among the fittest. Later rounds look for what those left."""
+        chosen = list[Candidate]()
+        for _ in range(_MOST_ROUNDS):
+            if not (fit := self.shortlister.promising(self.model, family, chosen)):
+                break
+            importances = self.model.adding(self._coded(fit)).importances
+            fit.sort(key=lambda each: -importances[self.shortlister.offered[each][0]])
+            picks = fit[: _LATER_PICKS if chosen else _FIRST_PICKS]
+            if not (kept := self._confirm(picks, []) or self._confirm(picks[: len(picks) // 4], [])):
+                break
+            chosen += kept
+        return chosen
+
+    def _history_in_place_of_ids(self, always_kept: Collection[str]) -> tuple[list[Candidate], list[str]]:
+        """Also returns the ids to leave out. By those, trees learn which entities were bad then, and not which are now."""
+        before = self.model
+        if not self.shortlister.offered:
+            return [], []
+        ids = self._many_valued(always_kept)
+        self.model = before.without(ids) if ids else before
+        kept = self._lookbacks(Family.HISTORY)
+        with_ids = self.model.adding(before.features) if ids else self.model
+        print('ids',ids,with_ids.gain_over(self.model))
+        if kept and self.model.gain_over(before).sureness >= _SURE and with_ids.gain_over(self.model).sureness < _SURE:
+            return kept, ids
+        is_better = kept and with_ids.gain_over(before).sureness >= _SURE
+        self.model = with_ids if is_better else before
+        return kept if is_better else [], []
+
+    def _many_valued(self, always_kept: Collection[str]) -> list[str]:
+        names = [each.name for each in self.shortlister.pools.keys if each.n_distinct >= MANY_VALUES]
+        return [name for name in names if name in self.model.features and name not in always_kept]
 
     def _coded(self, candidates: Sequence[Candidate]) -> dict[str, CodedFeature]:
         outcomes, coded = self.shortlister.builder.sample.outcomes, {}
@@ -66,6 +104,7 @@ class Search:
             fuller = model.adding(self._coded(others))
             if fuller.gain_over(model).sureness >= _LIKELY:
                 model, chosen = fuller, picks + others
+        print(len(chosen), chosen[0].family, model.gain_over(self.model))
         if model.gain_over(self.model).sureness < _SURE:
             return []
         self.model = model
@@ -74,8 +113,7 @@ class Search:
     def _harmful(self, always_kept: Collection[str]) -> list[str]:
         """Columns of many values let trees learn rows by heart. Those that do not clearly help are tried without."""
         model, rng = self.model, generator(self.shortlister.seed, "harmful")
-        names = [each.name for each in self.shortlister.pools.keys if each.n_distinct >= MANY_VALUES]
-        names = [name for name in names if name in model.features and name not in always_kept]
+        names = self._many_valued(always_kept)
         suspects = [name for name in names if model.reliance_on(name, rng).sureness < _SURE]
         if not 0 < len(suspects) < len(model.features):
             return []

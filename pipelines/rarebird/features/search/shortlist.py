@@ -1,7 +1,8 @@
 """Narrow a family's candidates down by their fitness, which costs far less than fitting a model."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +11,7 @@ from rarebird.arrays import Floats
 from rarebird.config.training import FeatureSettings
 from rarebird.engine import Engine
 from rarebird.features.building import Builder, Candidate, Family
+from rarebird.features.history.plan import Lookback
 from rarebird.features.search.combinations import Archive, Combination, search_combinations
 from rarebird.features.search.current_model import CurrentModel
 from rarebird.features.search.fitness import Levels, Residuals
@@ -23,6 +25,7 @@ _FIT = 3.0  # The fitness that a candidate needs.
 _PRICE_A_COLUMN, _SHARE_A_COLUMN = 0.15, 0.04
 _MOST_ROUNDS, _MOST_PICKS, _RECONSIDERED = 4, 8, 60  # The picks of a round come from so many of its fittest.
 _MOST_KEPT = 36  # Of a family.
+_MOST_PROMISING, _MOST_LENGTHS = 100, 3
 _ROWS_A_KEY = 10  # With fewer in the sample, a column's rates need all training rows to show their worth.
 
 
@@ -89,12 +92,9 @@ class Shortlister:
                 residuals.absorb(residuals.binned(values.numbers(column.name)))
         return residuals
 
-    def shortlist(
-        self, model: CurrentModel, family: Family, chosen: Collection[Candidate]
-    ) -> tuple[list[Candidate], list[Candidate]]:
+    def shortlist(self, model: CurrentModel, family: Family) -> tuple[list[Candidate], list[Candidate]]:
         """Those that each add to the ones before; and, simplest first, others that are fit but may repeat them."""
-        offered = [each for each in self.offered if each.family == family and each not in chosen]
-        if not (candidates := self.pools.candidates(family) + offered):
+        if not (candidates := self.pools.candidates(family)):
             return [], []
         residuals = self._residuals(model, family, candidates)
         if family == Family.RATES:
@@ -104,6 +104,20 @@ class Shortlister:
             picks = self._pick(residuals, fit)
         others = sorted((each for each in dict.fromkeys(fit) if each not in picks), key=lambda each: len(each.columns))
         return picks, others[: _MOST_KEPT - len(picks)]
+
+    def promising(self, model: CurrentModel, family: Family, chosen: Collection[Candidate]) -> list[Candidate]:
+        """The fittest of a family that reads earlier events, with few lengths of any one statistic."""
+        candidates = [each for each in self.offered if each.family == family and each not in chosen]
+        if not candidates:
+            return []
+        fitness = self._fitness(self._residuals(model, family, candidates), candidates)
+        n_alike, fit = Counter[Lookback](), list[Candidate]()
+        for candidate in _fittest_first(dict(zip(candidates, fitness, strict=True))):
+            assert candidate.lookback
+            n_alike[alike := replace(candidate.lookback, length=0)] += 1
+            if n_alike[alike] <= _MOST_LENGTHS:
+                fit.append(candidate)
+        return fit[:_MOST_PROMISING]
 
     def _shortlist_keys(self, residuals: Residuals) -> tuple[list[Candidate], list[Candidate]]:
         """The picks, and all that were fit. Each round looks for what the picks so far have left unexplained."""
