@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from rarebird import __version__
-from rarebird.cli import features, measuring, production, projects, tables, training
+from rarebird.cli import features, measuring, production, projects, serving, tables, training
 from rarebird.errors import REFUSAL_FILE, InputError, RarebirdError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -22,6 +22,7 @@ for command in (
     training.decide,
     training.compare,
     production.score_new,
+    serving.serve,
     projects.init,
     projects.schema,
     projects.export,

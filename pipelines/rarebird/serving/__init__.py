@@ -1,0 +1,1 @@
+"""`rarebird serve`: scoring over HTTP. It needs the extra named `serve`."""
