@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -30,6 +30,10 @@ def argument(metavar: str, meaning: str) -> Any:
     return typer.Argument(metavar=metavar, help=meaning)
 
 
+def only_given(values: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
 Data = Annotated[str, argument("DATA", "A file, a folder or a glob.")]
 Label = Annotated[str | None, option("COLUMN", "The label's name, or its position in a file with no header.")]
 Changes = Annotated[list[str] | None, option("KEY=VALUE", "Change a setting; the value is YAML.", "--set")]
@@ -37,6 +41,7 @@ EngineOption = Annotated[EngineName | None, typer.Option("--engine", help="Defau
 Master = Annotated[str | None, option("URL", "The Spark master. Default: local[*].")]
 Cores = Annotated[int | None, option("N", "Cores to use on this machine. Default: all.", min=1)]
 Positive = Annotated[str | None, option("VALUE", "The class to find. Default: the rarer of two, or all of more.")]
+History = Annotated[list[str] | None, option("DATA", "Earlier events like the training rows, with labels where known.")]
 RunFolder = Annotated[str, argument("RUN", "A run folder.")]
 ModelFolder = Annotated[str, argument("MODEL", "A run folder, a model folder or a model registry.")]
 

@@ -9,11 +9,12 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from rarebird.arrays import MISSING, Codes, Floats
 from rarebird.engine import Engine, ThreadEngine
+from rarebird.errors import InputError
 from rarebird.estimators.base import AS_AN_ESTIMATOR, Seeded, read_features, read_labels, with_label
 from rarebird.features.categories import Categories
 from rarebird.features.encoding import Encoding
@@ -60,6 +61,8 @@ class FeatureBuilder(Seeded, TransformerMixin, BaseEstimator):
             given = {"data.path": path, "data.label": label}
             recipe = self._recipe({**AS_AN_ESTIMATOR, "select.method": "none", **(self.settings or {}), **given})
             fitted = FittedFeatures.fit(recipe, Location.of(folder) / "run", engine)
+            if fitted.encoding.history:
+                raise InputError("FeatureBuilder keeps no history. Use the command `rarebird features` for that.")
             self.inputs_, self.is_categorical_ = fitted.inputs, fitted.encoding.is_nominal
             self.gains_ = {each.family: each.gain for each in fitted.selection.built or ()}
             yield fitted, engine
@@ -84,7 +87,7 @@ class FeatureBuilder(Seeded, TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        _check_feature_names_in(self, input_features)
+        OneToOneFeatureMixin.get_feature_names_out(self, input_features)  # It refuses names that are not fit's.
         return np.array(self.inputs_.encoding.public_names, object)
 
     def __sklearn_tags__(self) -> Any:

@@ -17,6 +17,7 @@ from rarebird.features.families.expression import Expression
 from rarebird.features.families.key_tables import AgainstMean, target_rates
 from rarebird.features.families.text_score import TextScore
 from rarebird.features.folds import RowFolds
+from rarebird.features.history.plan import Lookback
 from rarebird.features.tabulation import LabelledRows, Tabulate, Tally, Totals, tabulate_rows
 from rarebird.features.transformer import DerivedFeatures
 from rarebird.features.values import Values
@@ -31,6 +32,8 @@ class Family(StrEnum):
     """The kinds of built feature, in the order in which they are searched."""
 
     TEXT = "text scores"
+    HISTORY = "history"
+    NEARBY = "nearby rows"
     RATES = "target rates and counts"
     DATES = "days between dates"
     ARITHMETIC = "ratios and differences"
@@ -43,6 +46,10 @@ class Candidate(NamedTuple):
     family: Family
     columns: tuple[str, ...]
     is_ratio: bool = False  # Of arithmetic and means: over, and not less.
+    lookback: Lookback | None = None  # Of history and nearby rows, which need no fitting.
+
+
+_OVERALL = Candidate(Family.RATES, ())  # With no key, all rows are added up together.
 
 
 @dataclass(frozen=True)
@@ -89,11 +96,12 @@ class Builder:
     ) -> list[DerivedFeatures]:
         """One for each candidate. taken: the names of other features, which none of its own may have."""
         tallies = {each: self._tally(each) for each in candidates if each.family in (Family.RATES, Family.MEANS)}
-        totals = {}
+        totals: dict[Candidate, tuple[Tally, Totals]] = {}
         if tallies:
             tabulate = tabulate or partial(tabulate_rows, self.sample, self.folds.visible)
-            wanted = [self._tally(Candidate(Family.RATES, ())), *tallies.values()]
-            totals = dict(zip(wanted, tabulate(wanted), strict=True))
+            tallies = {_OVERALL: self._tally(_OVERALL)} | tallies
+            added_up = tabulate(list(tallies.values()))
+            totals = {each: (tallies[each], total) for each, total in zip(tallies, added_up, strict=True)}
         built = []
         for candidate in candidates:
             method, fitted = self._fit(candidate, totals)
@@ -111,21 +119,19 @@ class Builder:
         low, high = np.quantile(known, [_TAIL, 1 - _TAIL]).tolist() if known.size else (0.0, 0.0)
         return Tally(candidate.columns[1:], (1, 0), number, low, high)
 
-    def _fit(self, candidate: Candidate, totals: Mapping[Tally, Totals]) -> tuple[str, Any]:
+    def _fit(self, candidate: Candidate, totals: Mapping[Candidate, tuple[Tally, Totals]]) -> tuple[str, Any]:
         columns = candidate.columns
         match candidate.family:
             case Family.TEXT:
                 return "text_score", TextScore.of(columns[0], self.sample, self.folds.visible, self.outcomes.names)
             case Family.RATES:
-                overall = totals[self._tally(Candidate(Family.RATES, ()))].by_view.sum(axis=0)
-                return "key_table", target_rates(columns, totals[self._tally(candidate)], overall, self.outcomes.names)
+                (_, by_key), (_, of_all) = totals[candidate], totals[_OVERALL]
+                return "key_table", target_rates(columns, by_key, of_all.by_view.sum(axis=0), self.outcomes.names)
             case Family.MEANS:
-                return "against_mean", AgainstMean.of(
-                    tally := self._tally(candidate), totals[tally], candidate.is_ratio
-                )
+                return "against_mean", AgainstMean.of(*totals[candidate], candidate.is_ratio)
             case Family.DATES:
                 name, operator = f"days from {columns[1]} to {columns[0]}", " - "
-            case Family.ARITHMETIC:
+            case _:
                 name, operator = (
                     (" over ".join(columns), " / ") if candidate.is_ratio else (" less ".join(columns), " - ")
                 )
