@@ -19,11 +19,12 @@ from pathlib import Path
 from typing import Any
 
 import rarebird
+from benchmarks.events import card_events
 from benchmarks.synthetic import LABEL, Problem
 from benchmarks.timing import print_table
 
 MLFLOW = Path(sys.prefix, "mlflow-server", "bin")  # `make test` installs it.
-SECONDS = 3
+SECONDS = 2
 LOADS = ((1, 1), (1, 8), (100, 1))  # Rows in a request, and clients.
 
 type Row = dict[str, Any]
@@ -128,6 +129,12 @@ def results(folder: Path) -> Iterator[list[object]]:
     problem = Problem(20, number=3)
     rarebird.run(problem.table(10_000, 0), LABEL, out=folder / "plain")
     yield from compare("20 columns", folder / "plain", problem.table(30_000, 1).drop_columns(LABEL).to_pylist())
+
+    # MLflow's server does less here: it scores on the model's own events, and neither adds to them nor saves any.
+    events = card_events(30_000, 0)
+    rarebird.run(events[:18_000], "fraud", settings={"split.gap": 7}, out=folder / "events")
+    later = events[18_000:].drop_columns("fraud").to_pylist()
+    yield from compare("Card events", folder / "events", [row | {"timestamp": str(row["timestamp"])} for row in later])
 
 
 def main() -> None:

@@ -53,7 +53,7 @@ def test_spelling_and_extra_fields_change_no_score(server):
     assert with_nan.json() == server.post("/score", ROW | {"colour": None})
 
 
-@pytest.mark.parametrize("n_before", [0, 2, 40])
+@pytest.mark.parametrize("n_before", [0, 2, 55])
 @pytest.mark.parametrize(
     ("row", "field"),
     [
@@ -114,7 +114,7 @@ def test_a_repeated_warning_is_logged_once(server):
 
 
 def test_it_keeps_nothing_for_a_model_with_no_history(server):
-    assert server.post("/labels", ROWS) == {"n_labels": len(ROWS)}
+    assert server.post("/labels", ROWS) == {"n_labels": 0, "n_ignored": len(ROWS)}
     assert list(server.log.parent.iterdir()) == [server.log]
 
 

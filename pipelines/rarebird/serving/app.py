@@ -39,7 +39,8 @@ def _score(service: Service, n_reasons: int, body: bytes) -> Response:
 
 def _label(service: Service, body: bytes) -> Response:
     rows, _ = parse_body(body)
-    return _answer({"n_labels": len(rows)}, version=service.label(rows))
+    n_taken, version = service.label(rows)
+    return _answer({"n_labels": n_taken, "n_ignored": len(rows) - n_taken}, version=version)
 
 
 def build_app(service: Service, token: bytes | None, log: WarningLog, lifespan: Lifespan[FastAPI]) -> FastAPI:

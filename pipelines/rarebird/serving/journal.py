@@ -97,10 +97,11 @@ class Journal:
                 self._database.executemany("update entries set time = ?2 where number = ?1", times.items())
                 self._database.execute("update entries set time = null where kind = ?", (Kind.LABEL,))
 
-    def latest_times(self, n_events: int) -> list[float]:
+    def latest_times(self, n_events: int, up_to: float) -> list[float]:
         """Of the events that arrived last."""
-        query = "select time from entries where kind != ? and time is not null order by number desc limit ?"
-        return [time for (time,) in self._database.execute(query, (Kind.LABEL, n_events))]
+        # The plus sign keeps SQLite off the index of times, with which it would sort the whole table.
+        query = "select time from entries where kind != ? and +time <= ? order by number desc limit ?"
+        return [time for (time,) in self._database.execute(query, (Kind.LABEL, up_to, n_events))]
 
     def forget(self, before: float, now: float) -> None:
         """A bare label lasts as long as its event. What has no time by now counts from `now`."""

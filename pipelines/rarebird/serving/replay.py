@@ -27,17 +27,19 @@ class Replay:
 
     def _add(self, kind: Kind, entries: Sequence[Entry]) -> None:
         try:
-            rows = [self._champion.read(kind, entry.row, 0, may_lack_columns=True) for entry in entries]
-            times = self._champion.record(kind, rows)
+            rows = [self._champion.read(kind, entry.row, 0, is_replay=True) for entry in entries]
+            if kind is Kind.LABEL:
+                self._champion.label_by_id(rows)
+                return
+            times = self._champion.add(rows)
         except InputError as error:
             if len(entries) > 1:
                 self._add(kind, entries[: len(entries) // 2])
                 self._add(kind, entries[len(entries) // 2 :])
                 return
             self._n_left_out, self._reason, times = self._n_left_out + 1, str(error), [None]
-        if kind is not Kind.LABEL:
-            pairs = zip(entries, times, strict=True)
-            self.changed_times |= {entry.number: time for entry, time in pairs if time != entry.time}
+        pairs = zip(entries, times, strict=True)
+        self.changed_times |= {entry.number: time for entry, time in pairs if time != entry.time}
 
     def report(self) -> None:
         if self._n_left_out:

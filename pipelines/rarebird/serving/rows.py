@@ -78,10 +78,11 @@ class Batch:
     def naming_the_field(self) -> Iterator[None]:
         try:
             yield
-        except UnreadableCell as error:
-            detail = f'"{error.column}" holds {error.holds}, but this row has {error.cell}.'
-            raise BadRequest(detail, error.column, self.places[error.row]) from None
         except InputError as error:
+            for cell in (error, error.__context__):  # For a table it is raised anew, as a sentence.
+                if isinstance(cell, UnreadableCell):
+                    detail = f'"{cell.column}" holds {cell.holds}, but this row has {cell.cell}.'
+                    raise BadRequest(detail, cell.column, self.places[cell.row]) from None
             names: Collection[str] = self.data if isinstance(self.data, dict) else self.data.column_names
             field = next((name for name in names if f'"{name}"' in str(error)), None)
             raise BadRequest(str(error), field, self.places[0] if len(self.places) == 1 else None) from None

@@ -51,7 +51,10 @@ def _components(champion: Champion) -> Schema:
     labels = {label: {"type": _CELL[:-1], "examples": champion.scorer.classes}}
     results: Schema = {name: {"type": _json_type(column.type)} for name, column in no_results(model, 0).items()}
     results["prediction"]["enum"] = champion.scorer.classes
-    labelled = [_object(ids | fields | labels, [*fields, label]), *([_object(ids | labels)] if ids else [])]
+    labelled = [
+        _object(ids | fields | labels, [*champion.event_columns, label]),
+        *([_object(ids | labels)] if ids else []),
+    ]
     place = {"field": {"type": ["string", "null"]}, "row": {"type": ["integer", "null"], "description": "From 0."}}
     return {
         "Row": _object(ids | fields, list(fields)),
@@ -88,7 +91,8 @@ def describe(champion: Champion, needs_token: bool) -> Schema:
             "schema": {"type": "integer", "minimum": 0, "maximum": MOST_REASONS, "default": 0},
         }
     ]
-    counted = _json("How many labels were read.", _object({"n_labels": {"type": "integer"}}))
+    counts = {name: {"type": "integer"} for name in ("n_labels", "n_ignored")}
+    counted = _json("A label is ignored if the history has no event with its id.", _object(counts))
     labels = _post("labels", "Add labels to the history", "Label", counted, needs_token)
     status = _object({"status": {"enum": ["ok", "stale"]}, "version": {"type": "string"}})
     health = {"operationId": "health", "responses": {"200": _json("Stale if a newer model does not load.", status)}}

@@ -1,8 +1,11 @@
 """What the routes do: score and label with the champion, and keep the journal in step with its history."""
 
+import math
 import statistics
 import threading
+import time
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 from rarebird.io import Location
@@ -12,9 +15,10 @@ from rarebird.serving.log import logger
 from rarebird.serving.replay import Replay
 from rarebird.serving.rows import Row
 
-N_EVENTS_FOR_CLOCK = 1000
+_N_EVENTS_FOR_CLOCK = 1000
 _ALLOWANCE = 0.25  # Of the history's reach, kept besides for events that arrive late.
 _ENTRIES_AT_ONCE = 2000
+_DAY = 86_400
 
 
 class Service:
@@ -74,29 +78,37 @@ class Service:
                 self._save(Kind.SCORED, list(map(champion.without_label, rows)), events, times)
             return results, champion.version
 
-    def label(self, rows: Sequence[Row]) -> str:
-        """Returns the version that took them."""
+    def label(self, rows: Sequence[Row]) -> tuple[int, str]:
+        """Returns how many labels the history took, and the version that it belongs to."""
         with self._lock:
             champion = self.champion
-            if champion.history is not None and rows:
-                kind = champion.kind_of_labels(rows)
-                labels = [champion.read(kind, row, place) for place, row in enumerate(rows)]
-                self._save(kind, rows, labels, champion.record(kind, labels))
-            return champion.version
+            if not champion.history or not rows:
+                return 0, champion.version
+            kind = champion.kind_of_labels(rows)
+            labels = [champion.read(kind, row, place) for place, row in enumerate(rows)]
+            if kind is Kind.LABELLED:
+                self._save(kind, rows, labels, champion.add(labels))
+            else:
+                labels = list(compress(labels, champion.label_by_id(labels)))
+                self._save(kind, labels, labels, [None] * len(labels))
+            return len(labels), champion.version
 
     def _save(self, kind: Kind, posted: Sequence[Row], read: Sequence[Row], times: Sequence[float | None]) -> None:
         row_id = self.champion.row_id
         ids = [None if row_id is None or row[row_id] is None else str(row[row_id]) for row in read]
         self._journal.write(kind, zip(posted, ids, times, strict=True))
         self._n_unchecked += len(posted)
-        if self._n_unchecked >= N_EVENTS_FOR_CLOCK:
+        if self._n_unchecked >= _N_EVENTS_FOR_CLOCK:
             self._forget_old_events()
 
     def _forget_old_events(self) -> None:
         """The present is the median time of the latest arrivals, which a few wild times cannot move."""
-        self._n_unchecked, times = 0, self._journal.latest_times(N_EVENTS_FOR_CLOCK)
-        if len(times) == N_EVENTS_FOR_CLOCK:
-            history, now = self.champion.history, statistics.median_low(times)
+        self._n_unchecked, history = 0, self.champion.history
+        # A date after tomorrow is a mistake, however many rows have it.
+        latest_possible = time.time() + _DAY if self.champion.has_dates else math.inf
+        times = self._journal.latest_times(_N_EVENTS_FOR_CLOCK, latest_possible)
+        if history and math.isfinite(history.reach) and len(times) == _N_EVENTS_FOR_CLOCK:
+            now = statistics.median_low(times)
             before = now - (1 + _ALLOWANCE) * history.reach
             self._journal.forget(before, now)
             history.forget(before)
