@@ -8,6 +8,7 @@ from functools import lru_cache
 from rarebird.api.scorer import Scorer
 from rarebird.data.classes import UNLABELLED
 from rarebird.errors import InputError, listing
+from rarebird.features.history.events import times_in
 from rarebird.io import Location
 from rarebird.io.names import folded
 from rarebird.model.folder import Model
@@ -78,12 +79,13 @@ class Champion:
 
     def _add(self, batches: Sequence[Batch]) -> list[float | None]:
         assert self.history
-        times: dict[int, float] = {}
-        for batch in batches:  # This reads every batch's cells before any is added.
+        events, times = [], dict[int, float]()
+        for batch in batches:  # Every batch is read before any is added.
             with batch.naming_the_field():
-                times.update(zip(batch.places, self.history.times(batch.data).tolist(), strict=True))
-        for batch in batches:
-            self.history.add(batch.data)
+                events.append(self.history.events(batch.data))
+            times.update(zip(batch.places, times_in(events[-1]).tolist(), strict=True))
+        for of_batch in events:
+            self.history.memory.add(of_batch)
         return [None if math.isnan(time) else time for _, time in sorted(times.items())]
 
     def score(self, events: Sequence[Row], n_reasons: int) -> tuple[list[Row], list[float | None]]:
