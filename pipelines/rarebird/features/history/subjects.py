@@ -1,6 +1,7 @@
 """What a window can sum up: the events themselves, a number, a category, one of its values, the label, or the place.
 
 Each gives `STATISTICS`, by name with their wording, and `over(past)`, which works them out for a window's ranges.
+Those in `AGAINST_BASELINE` hold the window against a longer one, of which they are given the first events.
 """
 
 import math
@@ -17,7 +18,8 @@ from rarebird.kernels.history import windows as kernels
 from rarebird.kernels.history.nearby import EARTH_KM
 
 Statistics = dict[str, Callable[[], Floats]]
-Summary = Callable[[Ints32, Ints32], Statistics]
+Summary = Callable[[Ints32, Ints32, Ints32], Statistics]
+AGAINST_BASELINE = ("burst", "trend", "new")
 _TAIL = 0.001
 
 
@@ -36,13 +38,15 @@ class Events:
     kind: Literal["events"] = "events"
     STATISTICS: ClassVar = {
         "count": "events {of_entity} {window}",
+        "burst": "events {of_entity} {window} as a share of those {baseline}",
         "since_last": "time since the last event {of_entity} {window}",
         "since_first": "time since the first event {of_entity} {window}",
     }
 
     def over(self, past: Past) -> Summary:
-        return lambda firsts, ends: {
+        return lambda firsts, ends, baseline: {
             "count": lambda: np.subtract(ends, firsts, dtype=np.float64),
+            "burst": lambda: (ends - firsts) / (ends - baseline),
             "since_last": lambda: _since(past, _latest(firsts, ends)),
             "since_first": lambda: _since(past, np.where(ends > firsts, firsts, np.int32(-1))),
         }
@@ -62,6 +66,10 @@ class Quantity:
         "mean": "mean {it.column} {of_entity} {window}",
         "sum": "total {it.column} {of_entity} {window}",
         "spread": "standard deviation of {it.column} {for_entity} {window}",
+        "highest": "highest {it.column} {of_entity} {window}",
+        "lowest": "lowest {it.column} {of_entity} {window}",
+        "over_highest": "{it.column} over its highest {for_entity} {window}",
+        "trend": "mean {it.column} {of_entity} {window} in standard deviations from that {baseline}",
         "change": "change in {it.column} since the last event {of_entity} {window}",
     }
 
@@ -79,14 +87,23 @@ class Quantity:
         numbers, own = past.numbers(self.column)
         totals = kernels.running_totals(numbers, self.centre, self.scale)
 
-        def summary(firsts: Ints32, ends: Ints32) -> Statistics:
+        def summary(firsts: Ints32, ends: Ints32, baseline: Ints32) -> Statistics:
             sums, means, spreads = kernels.window_moments(totals, firsts, ends, self.centre, self.scale)
+
+            def trend() -> Floats:
+                _, usual, usual_spreads = kernels.window_moments(totals, baseline, ends, self.centre, self.scale)
+                return (means - usual) / usual_spreads
+
             return {
                 "ratio": lambda: own / means,
                 "deviations": lambda: (own - means) / spreads,
                 "mean": lambda: means,
                 "sum": lambda: sums,
                 "spread": lambda: spreads,
+                "highest": lambda: kernels.window_maxima(numbers, firsts, ends),
+                "lowest": lambda: -kernels.window_maxima(-numbers, firsts, ends),
+                "over_highest": lambda: own / kernels.window_maxima(numbers, firsts, ends),
+                "trend": trend,
                 "change": lambda: own - kernels.values_at(numbers, _latest(firsts, ends)),
             }
 
@@ -102,17 +119,23 @@ class Kinds:
     STATISTICS: ClassVar = {
         "repeats": "events {of_entity} with this {it.column} {window}",
         "distinct": "different values of {it.column} {for_entity} {window}",
+        "new": "values of {it.column} {for_entity} {window} that had not come before {baseline}",
         "share": "share of events {of_entity} with this {it.column} {window}",
     }
 
     def over(self, past: Past) -> Summary:
         values, own = past.keys(self.column)
+        places, n_places = kernels.number_values(values, own)
 
-        def summary(firsts: Ints32, ends: Ints32) -> Statistics:
-            distinct, repeats = kernels.window_values(values, own, firsts, ends)
+        def count(firsts: Ints32, ends: Ints32) -> Floats:
+            return kernels.window_values(places, n_places, firsts, ends)
+
+        def summary(firsts: Ints32, ends: Ints32, baseline: Ints32) -> Statistics:
+            distinct, repeats = count(firsts, ends)
             return {
                 "repeats": lambda: repeats,
                 "distinct": lambda: distinct,
+                "new": lambda: count(baseline, ends)[0] - count(baseline, firsts)[0],
                 "share": lambda: repeats / (ends - firsts),
             }
 
@@ -132,7 +155,7 @@ _OF_HITS = {
 def _of_hits(past: Past, is_hit: Bools, is_known: Bools) -> Summary:
     hits, known, is_miss = kernels.running_counts(is_hit), kernels.running_counts(is_known), is_known & ~is_hit
 
-    def summary(firsts: Ints32, ends: Ints32) -> Statistics:
+    def summary(firsts: Ints32, ends: Ints32, baseline: Ints32) -> Statistics:
         def streak() -> Floats:
             return kernels.differences(hits, np.maximum(firsts, kernels.last_flagged(is_miss, firsts, ends)), ends)
 
@@ -198,7 +221,7 @@ class Place:
     def over(self, past: Past) -> Summary:
         degrees, own = zip(past.numbers(self.latitude), past.numbers(self.longitude), strict=True)
 
-        def summary(firsts: Ints32, ends: Ints32) -> Statistics:
+        def summary(firsts: Ints32, ends: Ints32, baseline: Ints32) -> Statistics:
             latest = _latest(firsts, ends)
             chords = on_sphere(*own) - on_sphere(*(kernels.values_at(each, latest) for each in degrees))
             km = 2 * EARTH_KM * np.arcsin(np.minimum(1, np.linalg.norm(chords, axis=1) / 2))

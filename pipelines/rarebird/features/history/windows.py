@@ -31,6 +31,7 @@ class Window:
     subject: Subject
     statistic: str
     length: float
+    baseline: float | None = None  # The length of a longer window, for a statistic that compares.
     kind: Literal["window"] = "window"
 
     @property
@@ -47,7 +48,7 @@ class Window:
 
     @property
     def reach(self) -> float:
-        return self.length + lag_of(self.subject)
+        return (self.baseline or self.length) + lag_of(self.subject)
 
     def name(self, layout: EventLayout) -> str:
         return self.subject.STATISTICS[self.statistic].format(
@@ -55,6 +56,7 @@ class Window:
             of_entity=f"of this {self.entity}" if self.entity else "of all",
             for_entity=f"for this {self.entity}" if self.entity else "for all",
             window=f"in {in_words(self.length, layout)}",
+            baseline=self.baseline and f"in {in_words(self.baseline, layout)}",
         )
 
 
@@ -81,11 +83,12 @@ class EntityWindows:
         return np.ones(len(events), np.uint64) if self.word is None else events[:, self.word].copy()
 
     @cached_property
-    def _plan(self) -> dict[Subject, dict[float, list[tuple[int, str]]]]:
+    def _plan(self) -> dict[Subject, dict[tuple[float, float], list[tuple[int, str]]]]:
         """Windows with one subject, and then with one length, share most of their work."""
-        plan = defaultdict[Subject, dict[float, list[tuple[int, str]]]](dict)
+        plan = defaultdict[Subject, dict[tuple[float, float], list[tuple[int, str]]]](dict)
         for place, window in enumerate(self.features):
-            plan[window.subject].setdefault(window.length, []).append((place, window.statistic))
+            lengths = window.length, window.baseline or window.length
+            plan[window.subject].setdefault(lengths, []).append((place, window.statistic))
         return plan
 
     def outputs(self, events: Words) -> tuple[Ints, Floats32]:
@@ -95,8 +98,8 @@ class EntityWindows:
         with np.errstate(all="ignore"):
             for subject, by_length in self._plan.items():
                 summary, lag = subject.over(past), lag_of(subject)
-                for length, wanted in by_length.items():
-                    statistics = summary(*past.window(length, lag))
+                for (length, baseline), wanted in by_length.items():
+                    statistics = summary(*past.window(length, lag), past.window(baseline, lag)[0])
                     for place, statistic in wanted:
                         outputs[place] = statistics[statistic]()
         return past.asked_rows, outputs

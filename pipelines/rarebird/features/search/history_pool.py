@@ -14,7 +14,19 @@ from rarebird.features.building import Candidate, Family, Outcomes
 from rarebird.features.history.nearby import Nearby
 from rarebird.features.history.outline import Outline
 from rarebird.features.history.plan import History, Lookback
-from rarebird.features.history.subjects import Events, Flag, Kinds, Label, Place, Quantity, Subject, on_sphere
+from rarebird.features.history.subjects import (
+    AGAINST_BASELINE,
+    Events,
+    Flag,
+    Kinds,
+    Label,
+    Place,
+    Quantity,
+    Subject,
+    keys_of,
+    numbers_of,
+    on_sphere,
+)
 from rarebird.features.history.windows import Window
 from rarebird.features.search.pools import MANY_VALUES, Pools
 from rarebird.io.parsing.clocks import SECONDS_A_DAY
@@ -24,12 +36,19 @@ from rarebird.kernels.history.nearby import EARTH_KM
 _MOST_ENTITIES, _ENOUGH_ENTITIES, _LEAST_ROWS_AN_ENTITY = 5, 2, 1.2
 _MOST_EVENTS_AN_ENTITY = 20_000_000  # One task holds them all.
 _MOST_NUMBERS, _MOST_KINDS, _MOST_FLAGS, _FEW_VALUES = 12, 6, 12, 8
+_FEW_LENGTHS = 5  # Of more, most statistics try every other one.
 _MOST_CELLS, _FEWEST_CANDIDATES = 40_000_000, 400
 _MOST_NEARBY_ROWS, _NEARBY_NUMBERS = 2_000_000, 2
 # These change little with the length, once it holds an event.
 _ONLY_LONGEST = {"since_last", "change", "distance", "speed", "streak", "since_hit", "since_miss"}
 _LATITUDES, _LONGITUDES = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
+_CODE_WORDS = ("code", "zip", "zipcode", "postcode", "mcc", "type", "category", "port")
 Offered = dict[Candidate, tuple[str, Floats]]  # With its name, and its values in the sample's rows.
+
+
+def _holds_codes(column: Column) -> bool:
+    """Of a category or a column of whole numbers. A mean of codes would only stand in for a count."""
+    return isinstance(column.type, Category) or words_of(column.name)[-1:] in ([word] for word in _CODE_WORDS)
 
 
 def _within(column: Column, degrees: int) -> bool:
@@ -83,6 +102,7 @@ class HistoryPool:
 
     def _quantities(self, pools: Pools) -> list[Quantity]:
         unwanted = {*self.outline.time.names, *(name for each in self._places for name in vars(each).values())}
+        unwanted |= {each.name for each in pools.keys if _holds_codes(each)}
         found = [name for name in pools.numbers if name not in unwanted][:_MOST_NUMBERS]
         return [self.outline.quantity(name, "features.values") for name in self.outline.recipe.features.values or found]
 
@@ -100,14 +120,20 @@ class HistoryPool:
         lengths = self.outline.lengths
         if statistic in _ONLY_LONGEST:
             return lengths[-1:]
+        if statistic in AGAINST_BASELINE:
+            return lengths[:-1][::-1][:: 1 if len(lengths) <= _FEW_LENGTHS else 2]
         if isinstance(subject, Label):
             return [length for length in lengths if length >= min(subject.lag / 8, lengths[-1])]
-        is_all = isinstance(subject, Events) or len(lengths) <= 5 or self.outline.recipe.features.windows
+        is_all = isinstance(subject, Events) or len(lengths) <= _FEW_LENGTHS or self.outline.recipe.features.windows
         return lengths if is_all else lengths[::-2]
+
+    def _window(self, entity: str | None, subject: Subject, statistic: str, length: float) -> Window:
+        baseline = self.outline.lengths[-1] if statistic in AGAINST_BASELINE else None
+        return Window(entity, subject, statistic, length, baseline)
 
     def _windows(self, pools: Pools) -> list[Window]:
         """In the order of their entities' and their subjects' ranks together."""
-        categories = [each for each in pools.keys if isinstance(each.type, Category) and each.n_distinct > 2]
+        categories = [each for each in pools.keys if _holds_codes(each) and each.n_distinct > 2]
         categories.sort(key=lambda each: each.n_distinct < MANY_VALUES)
         subjects: list[Sequence[Subject]] = [
             [Events()],
@@ -118,13 +144,12 @@ class HistoryPool:
             list(self._flags(pools))[:_MOST_FLAGS],
         ]
         ranked = [
-            ((1 + entity_rank) * (1 + rank), window)
+            ((1 + entity_rank) * (1 + rank), self._window(entity, subject, statistic, length))
             for entity_rank, entity in enumerate(self._entities(pools))
             for alike in subjects
-            for rank, subject in enumerate(alike)
+            for rank, subject in enumerate(each for each in alike if entity not in (*keys_of(each), *numbers_of(each)))
             for statistic in subject.STATISTICS
             for length in self._lengths(subject, statistic)
-            if len(set((window := Window(entity, subject, statistic, length)).columns)) == len(window.columns)
         ]
         return [window for _, window in sorted(ranked, key=lambda pair: pair[0])]
 

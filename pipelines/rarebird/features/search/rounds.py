@@ -15,7 +15,7 @@ from rarebird.io import Record
 from rarebird.seeds import generator
 
 _SURE, _LIKELY = 2.0, 1.0  # Standard errors of gain: to keep a family, and for any lesser change.
-_FIRST_PICKS, _LATER_PICKS, _MOST_ROUNDS = 16, 6, 3  # Of features that read earlier events.
+_FIRST_PICKS, _LATER_PICKS, _MOST_ROUNDS = 24, 6, 2  # Of features that read earlier events.
 
 
 class Found(Record):
@@ -62,13 +62,16 @@ class Search:
             importances = self.model.adding(self._coded(fit)).importances
             fit.sort(key=lambda each: -importances[self.shortlister.offered[each][0]])
             picks = fit[: _LATER_PICKS if chosen else _FIRST_PICKS]
-            if not (kept := self._confirm(picks, []) or self._confirm(picks[: len(picks) // 4], [])):
+            kept = self._confirm(picks, [])
+            if not (kept or chosen) and len(picks) > _LATER_PICKS:
+                kept = self._confirm(picks[:_LATER_PICKS], [])  # A few may help where many only add noise.
+            if not kept:
                 break
             chosen += kept
         return chosen
 
     def _history_in_place_of_ids(self, always_kept: Collection[str]) -> tuple[list[Candidate], list[str]]:
-        """Also returns the ids to leave out. By those, trees learn which entities were bad then, and not which are now."""
+        """Also returns the ids to leave out. By them, trees learn which entities were once bad, not which are now."""
         before = self.model
         if not self.shortlister.offered:
             return [], []
@@ -76,7 +79,6 @@ class Search:
         self.model = before.without(ids) if ids else before
         kept = self._lookbacks(Family.HISTORY)
         with_ids = self.model.adding(before.features) if ids else self.model
-        print('ids',ids,with_ids.gain_over(self.model))
         if kept and self.model.gain_over(before).sureness >= _SURE and with_ids.gain_over(self.model).sureness < _SURE:
             return kept, ids
         is_better = kept and with_ids.gain_over(before).sureness >= _SURE
@@ -104,7 +106,6 @@ class Search:
             fuller = model.adding(self._coded(others))
             if fuller.gain_over(model).sureness >= _LIKELY:
                 model, chosen = fuller, picks + others
-        print(len(chosen), chosen[0].family, model.gain_over(self.model))
         if model.gain_over(self.model).sureness < _SURE:
             return []
         self.model = model

@@ -61,22 +61,26 @@ def window_moments(totals: Ints, firsts: Ints32, ends: Ints32, centre: float, sc
 
 
 @kernel
-def window_values(values: Words, asked: Words, firsts: Ints32, ends: Ints32) -> Floats:
-    """(2, n): how many distinct values each window holds, and how often the asked row's own. 0 is a missing value."""
-    distinct, places = number_keys(np.concatenate((values, asked)))
-    counts, found = np.zeros(distinct.size, np.int32), np.empty((2, asked.size))
+def number_values(values: Words, asked: Words) -> tuple[Ints32, int]:
+    """The events' values and then the asked rows', numbered from 0, which is a missing one; and how many there are."""
+    distinct, places = number_keys(np.concatenate((np.zeros(1, np.uint64), values, asked)))
+    return places[1:], distinct.size
+
+
+@kernel
+def window_values(places: Ints32, n_places: int, firsts: Ints32, ends: Ints32) -> Floats:
+    """(2, n): how many distinct values each window holds, and how often the asked row's own. See `number_values`."""
+    counts, found = np.zeros(n_places, np.int32), np.empty((2, firsts.size))
     first = end = n_distinct = 0
-    for i in range(asked.size):
-        while first < min(firsts[i], end):
-            counts[places[first]] -= 1
-            n_distinct -= (counts[places[first]] == 0) & (values[first] != 0)
-            first += 1
-        first, end = firsts[i], max(end, firsts[i])
-        while end < ends[i]:
-            n_distinct += (counts[places[end]] == 0) & (values[end] != 0)
-            counts[places[end]] += 1
-            end += 1
-        found[0, i], found[1, i] = n_distinct, counts[places[values.size + i]] if asked[i] else np.nan
+    for i, own in enumerate(places[places.size - firsts.size :]):
+        for event in range(first, min(firsts[i], end)):
+            counts[places[event]] -= 1
+            n_distinct -= counts[places[event]] == 0
+        for event in range(max(end, firsts[i]), ends[i]):
+            n_distinct += counts[places[event]] == 0
+            counts[places[event]] += 1
+        first, end = firsts[i], ends[i]
+        found[0, i], found[1, i] = n_distinct - (counts[0] > 0), counts[own] if own else np.nan
     return found
 
 
@@ -127,4 +131,23 @@ def values_at(values: Floats, places: Ints32) -> Floats:
     found = np.empty(places.size)
     for i in range(places.size):
         found[i] = values[places[i]] if places[i] >= 0 else np.nan
+    return found
+
+
+@kernel
+def window_maxima(numbers: Floats, firsts: Ints32, ends: Ints32) -> Floats:
+    """NaN of no numbers. A queue holds those that no later one in the window exceeds."""
+    found, queue = np.empty(firsts.size), np.empty(numbers.size, np.int32)
+    head = tail = end = 0
+    for i in range(firsts.size):
+        while head < tail and queue[head] < firsts[i]:
+            head += 1
+        for event in range(max(end, firsts[i]), ends[i]):
+            if not np.isnan(numbers[event]):
+                while head < tail and numbers[queue[tail - 1]] <= numbers[event]:
+                    tail -= 1
+                queue[tail] = event
+                tail += 1
+        end = ends[i]
+        found[i] = numbers[queue[head]] if head < tail else np.nan
     return found
