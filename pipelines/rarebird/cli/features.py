@@ -29,6 +29,7 @@ def features(
     """Write each row's features, in the input's order.
 
     A recipe is fitted to its data.path, or else to DATA. No row's features then depend on its own label.
+    With no label, only the recipe's features.nearby are written.
     """
     from rarebird.cli.options import only_given, passing_engine, reading
     from rarebird.cli.progress import Steps
@@ -40,6 +41,7 @@ def features(
     from rarebird.model.reading import files_to_read
     from rarebird.model.registry import find_model
     from rarebird.pipeline.feature_fitting import fit_and_write
+    from rarebird.pipeline.unlabelled import nearby_inputs
     from rarebird.recipe import load_recipe, parse_changes
 
     job = Job(data, out, keep or [], history or [])
@@ -58,8 +60,16 @@ def features(
 
     given = only_given({"data.label": label, "data.positive": positive})
     recipe = load_recipe(source).changed(parse_changes(changes or [])).changed(given, "rarebird features")
-    recipe = recipe.changed({"data.path": recipe.data.path or data}, "rarebird features")
+    is_unlabelled = bool(recipe.features.nearby and not recipe.data.label)
+    fitted_to = recipe.data.path or (job.histories[0] if is_unlabelled and job.histories else data)
+    recipe = recipe.changed({"data.path": fitted_to}, "rarebird features")
     place = check_place_of_output(out, files_to_read(data, job.keep, job.histories))
     with passing_engine(recipe, engine_name, master, cores) as engine, place.temporary() as folder:
+        if is_unlabelled:
+            with Steps(engine).show("features"):
+                inputs = nearby_inputs(recipe, fitted_to, folder, engine)
+                written = write_features(inputs, job.also_knowing(fitted_to), recipe.data, engine)
+            print_features(written, inputs.encoding, out, [])
+            return
         fitted, written = fit_and_write(recipe, job, folder, engine, Steps(engine).watch)
     print_features(written, fitted.encoding, out, fitted.notes, fitted.selection)

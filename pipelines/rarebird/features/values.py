@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ from rarebird.arrays import Codes, Floats, Words
 from rarebird.io.parsing.cells import Cells, decimal_mark_of, decoded, in_one_piece
 from rarebird.io.parsing.column_types import Category, ColumnType
 from rarebird.io.parsing.spellings import as_floats
-from rarebird.kernels.hashing import hash_numbers
+from rarebird.kernels.hashing import hash_numbers, hash_roughly
 
 MILLISECONDS_A_DAY = 86_400_000.0
 KEY_BITS = np.uint64(
@@ -55,6 +55,16 @@ class ColumnValues:
         """0 for a missing value."""
         cells = self.cells if isinstance(self.type, Category) else Cells.of(self.values)
         return cells.hashes() & KEY_BITS if cells.spellings else hash_numbers(cells.numbers, KEY_BITS)
+
+    @cached_property
+    def rough_hashes(self) -> Words:
+        """Equal for a number that one file holds as a 32-bit float, and another as text."""
+        return self.hashes if isinstance(self.type, Category) else hash_roughly(self.numbers)
+
+    def knowing(self, **properties: Any) -> Self:
+        """With some of the above given, by a caller that can work them out more quickly."""
+        vars(self).update(properties)
+        return self
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,14 @@ def hash_numbers(numbers: Floats, kept_bits: np.uint64 = _ALL_BITS) -> Words:
 
 
 @kernel
+def hash_roughly(numbers: Floats) -> Words:
+    """Of the nearest 32-bit floats."""
+    hashes = np.empty(numbers.size, np.uint64)
+    _hash_numbers(numbers.astype(np.float32).astype(np.float64), _ALL_BITS, hashes)
+    return hashes
+
+
+@kernel
 def hash_texts(text: Codes, offsets: Ints) -> Words:
     """Hash text[offsets[i]:offsets[i + 1]] for each i. Empty text gives 0."""
     hashes = np.zeros(offsets.size - 1, np.uint64)

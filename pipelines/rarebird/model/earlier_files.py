@@ -10,7 +10,7 @@ from rarebird.config.data import ReadingOptions
 from rarebird.engine import Engine
 from rarebird.errors import InputError, listing
 from rarebird.features.history.exchange import StoredEvents, answer_parts
-from rarebird.features.history.tables import EventReader
+from rarebird.features.history.tables import EventReader, Labeller
 from rarebird.io import Location
 from rarebird.io.parsing.column_types import reads_any_number
 from rarebird.io.source import Source, SourcePart
@@ -24,17 +24,26 @@ def _read_events(names: list[str], verbatim: list[str], as_text: list[str], part
 
 
 def store_events(
-    model: Inputs, source: Source, with_labels: bool, day_first: bool | None, folder: Location, engine: Engine
+    model: Inputs,
+    source: Source,
+    day_first: bool | None,
+    folder: Location,
+    engine: Engine,
+    *,
+    reads_labels: bool = False,
+    join: tuple[list[str], Labeller] | None = None,
 ) -> StoredEvents:
+    """join: some columns, and what finds the rows' labels by them."""
     history, types = model.encoding.history, model.encoding.types
     assert history
-    unread = [] if with_labels else history.layout.verbatim
-    names = history.layout.columns_in([name for name in source.names if name not in unread])
+    (key, labeller), unread = join or ([], None), [] if reads_labels else history.layout.verbatim
+    names = [*history.layout.columns_in([name for name in source.names if name not in unread]), *key]
     as_text = [name for name in names if name not in types or not reads_any_number(types[name])]
-    readers = [partial(_read_events, names, history.layout.verbatim, as_text, part) for part in source.parts]
+    read = partial(_read_events, list(dict.fromkeys(names)), history.layout.verbatim, as_text)
 
     def store(orders: dict[str, bool]) -> StoredEvents:
-        return EventReader(history, model.encoding.with_day_first(orders).types).store(readers, folder, engine)
+        reader = EventReader(history, model.encoding.with_day_first(orders).types, labeller=labeller)
+        return reader.store([partial(read, part) for part in source.parts], folder, engine)
 
     return with_orders_of(store, model.encoding, source, day_first)
 
@@ -54,7 +63,7 @@ def read_history(
         folder = scratch / f"history-{number}"
         source = open_like_training(model, path, options, folder / "copy", engine)
         refuse_absent(model, source.names, f"The history {path}")
-        events += store_events(model, source, True, options.day_first, folder, engine)
+        events += store_events(model, source, options.day_first, folder, engine, reads_labels=True)
     return events
 
 
@@ -70,7 +79,7 @@ def with_history(
     """Returns the source, whose parts now give the features as columns, and notes on any holes."""
     if not (history := model.encoding.history):
         return source, []
-    own = store_events(model, source, replays_labels, options.day_first, scratch / "own", engine)
+    own = store_events(model, source, options.day_first, scratch / "own", engine, reads_labels=replays_labels)
     files = [scratch / "answers" / f"{number}.arrow" for number in range(len(source.parts))]
     answer_parts(
         history, [*model.state.ranked(0), *earlier.ranked(ASKED_RANK + 1), *own.asking(files)], scratch, engine

@@ -33,6 +33,9 @@ class Job:
     keep: Sequence[str] = ()
     histories: Sequence[str] = ()
 
+    def also_knowing(self, path: str) -> Job:
+        return replace(self, histories=list(dict.fromkeys([path, *self.histories])))
+
 
 @dataclass(frozen=True)
 class Written:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -46,10 +47,21 @@ class RowScorer:
         self._plain = self._subset(self._plain_places)
         self._not_plain = [name for name, places in self._places.items() if name and not is_plain[places].all()]
         self._shown, self._values = probability_columns(model.classes), model.classes.values().to_pylist()
+        self._by_the_hour = {
+            name
+            for name, each in self._encodings.items()
+            if name not in each.names and all(map(each.is_from_date, each.names))
+        }
         self._codes = Remembered(self._encode_cell)
 
     def _subset(self, places: Iterable[int]) -> Encoding:
         return self._model.encoding.subset([self._model.encoding.names[place] for place in places])
+
+    def _to_the_hour(self, name: str, value: Any) -> Any:
+        """Each row has a new time, but its hour, day and month have been met before."""
+        if name not in self._by_the_hour or (seconds := self._cells.plain_seconds(name, value)) is None:
+            return value
+        return datetime.fromtimestamp(round(seconds, 3) // 3600 * 3600, UTC).replace(tzinfo=None)
 
     def _encode_cell(self, name: str, value: object) -> tuple[list[int], list[str]]:
         """The codes of the features that come from this column alone, and any notes."""
@@ -80,7 +92,7 @@ class RowScorer:
         codes, notes = np.empty((1, len(self._model.encoding.features)), np.uint8), list[str]()
         codes[0, self._plain_places] = self._plain.encode_array(plain)[0]
         for name in to_read:
-            of_column, of_cell = self._codes(name, row[name])
+            of_column, of_cell = self._codes(name, self._to_the_hour(name, row[name]))
             notes += of_cell
             for place, code in zip(self._places[name], of_column, strict=True):
                 codes[0, place] = code

@@ -12,6 +12,7 @@ from rarebird.arrays import MISSING
 from rarebird.config.recipe import Recipe
 from rarebird.engine import Engine
 from rarebird.errors import GateError, InputError, NoFilesError, listing
+from rarebird.features.history.exchange import StoredEvents
 from rarebird.io import Location, load_once
 from rarebird.io.discovery import find_files
 from rarebird.model.folder import Model, Provenance
@@ -20,6 +21,7 @@ from rarebird.model.scoring import Scored, Wanted, score_table
 from rarebird.monitoring.drift import stability_index
 from rarebird.monitoring.ledger import Batch, Ledger, batch_name
 from rarebird.monitoring.quality import Labels
+from rarebird.monitoring.recent_files import RecentFiles
 
 
 def _files(path: str | None) -> list[Location]:
@@ -83,17 +85,34 @@ class BatchScorer:
         """Returns the batches that are new, or have new labels."""
         with filelock.FileLock(self.ledger.folder.local_stand_in / ".lock"):
             champion, known = self._champion(), {batch.name: batch for batch in self.ledger.batches()}
-            load_once(Model.load, champion)  # A damaged model is no fault of the files'.
-            changed = {}
+            model = load_once(Model.load, champion)  # A damaged model is no fault of the files'.
+            new = dict[str, tuple[Location, str]]()
             for file, stamp in self._unchanging(self._new_files(list(known.values()), version_of(champion))):
                 earlier = known.get(name := batch_name(file))
                 if earlier and not earlier.refusal:
                     earlier.stamp = stamp
                     self.ledger.record(earlier)
                 else:
-                    changed[name] = known[name] = self._score(file, stamp, name, champion, engine)
-                    self._record_new(changed[name])
-            return list((changed | self._measure(list(known.values()), engine)).values())
+                    new[name] = file, stamp
+            changed = self._score_all(new, list(known.values()), champion, model, engine) if new else {}
+            return list((changed | self._measure(list((known | changed).values()), engine)).values())
+
+    def _score_all(
+        self, new: dict[str, tuple[Location, str]], known: list[Batch], champion: Location, model: Model, engine: Engine
+    ) -> dict[str, Batch]:
+        """Each new file is history for the others, so their order does not matter."""
+        history, scored = model.encoding.history, {}
+        recent = RecentFiles(self.recipe, self.ledger, model, history, engine) if history else None
+        with (self.ledger.folder / "events").temporary() as scratch:
+            files = {name: file for name, (file, _) in new.items()}
+            events, times = recent.events(known, files, scratch) if recent else (StoredEvents(), {})
+            for name, (file, stamp) in new.items():
+                scored[name] = self._score(file, stamp, name, champion, events, engine)
+                scored[name].times = times.get(name)
+                self._record_new(scored[name])
+        if recent:
+            recent.prune([*known, *scored.values()])
+        return scored
 
     def _record_new(self, batch: Batch) -> None:
         """Scores that the ledger does not know of are taken back."""
@@ -111,14 +130,18 @@ class BatchScorer:
         time.sleep(min(wait, max(0, wait - youngest)))
         return [(file, stamp) for file, stamp in zip(files, stamps, strict=True) if file.stamp() == stamp]
 
-    def _score(self, file: Location, stamp: str, name: str, champion: Location, engine: Engine) -> Batch:
+    def _score(
+        self, file: Location, stamp: str, name: str, champion: Location, events: StoredEvents, engine: Engine
+    ) -> Batch:
         """The output's name follows from the file alone, so doing this again after a fault adds nothing."""
         batch = Batch(name, file.path, stamp, version_of(champion), datetime.now(UTC).isoformat(timespec="seconds"))
         stem = re.sub(r"[^\w-]+", "-", file.name.split(".")[0])[:80]
         settings, output = self.recipe.score, self.out / f"{stem}-{name}.parquet"
         wanted, reading = Wanted((*settings.key, *settings.keep), settings.reasons, _gate), self.recipe.data
         try:
-            model, scored = score_table(champion, file.path, output.path, wanted, reading, engine, settings.path)
+            model, scored = score_table(
+                champion, file.path, output.path, wanted, reading, engine, settings.path, earlier=events
+            )
         except InputError as error:
             batch.refusal = str(error)
             return batch

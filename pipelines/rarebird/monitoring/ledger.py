@@ -4,9 +4,18 @@ import hashlib
 from dataclasses import dataclass, field
 
 from rarebird.evaluation.metrics import Scores
-from rarebird.io import Location
+from rarebird.io import Location, Omittable
 
 FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Times:
+    """Roughly when a file's events happened."""
+
+    first: float
+    middle: float
+    last: float
 
 
 @dataclass
@@ -30,6 +39,7 @@ class Batch:
     is_announced: bool = False
     labels_stamp: str | None = None
     quality: Scores | None = None
+    times: Omittable[Times] = None  # Once a champion with history features has read it.
     format: int = FORMAT
 
     @property
@@ -53,6 +63,13 @@ class Ledger:
         files = [file for file in (self.folder / "batches").children() if not file.is_hidden]
         batches = (file.read_versioned(Batch, FORMAT) for file in files)
         return sorted(batches, key=lambda batch: (batch.time, batch.file))
+
+    def copy_of(self, name: str) -> Location:
+        """The folder for a batch's file, while that is history."""
+        return self.folder / "recent" / name
+
+    def copies(self) -> list[Location]:
+        return (self.folder / "recent").children()
 
     def record(self, batch: Batch) -> None:
         (self.folder / "batches" / f"{batch.name}.json").write_json(batch)

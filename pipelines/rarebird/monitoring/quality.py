@@ -12,7 +12,7 @@ from rarebird.arrays import Ints, Words
 from rarebird.config.recipe import Recipe
 from rarebird.data.classes import UNLABELLED, Classes
 from rarebird.engine import Engine
-from rarebird.errors import InputError
+from rarebird.errors import InputError, NoFilesError
 from rarebird.evaluation.metrics import Scores
 from rarebird.io import Location
 from rarebird.io.names import find_column
@@ -54,6 +54,24 @@ class Labels:
         distinct, latest = np.unique(keys[is_known][::-1], return_index=True)
         return cls(distinct, codes[is_known][::-1][latest])
 
+    @classmethod
+    def read_any(cls, recipe: Recipe, classes: Classes, engine: Engine) -> Self | None:
+        """None until there are files."""
+        try:
+            return cls.read(recipe, classes, engine) if recipe.score.labels else None
+        except NoFilesError:
+            return None
+
+    def codes_of(self, keys: Words) -> Ints:
+        """UNLABELLED for a key that it lacks."""
+        if not self.keys.size:
+            return np.full(keys.size, UNLABELLED)
+        places = np.searchsorted(self.keys, keys).clip(max=self.keys.size - 1)
+        return np.where(self.keys[places] == keys, self.codes[places], UNLABELLED)
+
+    def of_rows(self, key: list[str], table: pa.Table) -> Ints:
+        return self.codes_of(_keys(table, key))
+
     def measure(self, output: Location, key: list[str], model: Model) -> Scores | None:
         """None until two classes are among the labelled rows."""
         if not (self.keys.size and output.exists()):
@@ -65,10 +83,8 @@ class Labels:
             except InputError:
                 return None  # It was scored before the recipe had this key.
             table = stored.read([*key, *shown.values()])
-        keys = _keys(table, key)
-        places = np.searchsorted(self.keys, keys).clip(max=self.keys.size - 1)
-        is_labelled = self.keys[places] == keys
-        labels = self.codes[places[is_labelled]]
+        codes = self.of_rows(key, table)
+        labels = codes[is_labelled := codes != UNLABELLED]
         if np.unique(labels).size < 2:
             return None
         probabilities = np.zeros((labels.size, len(model.classes)))

@@ -78,5 +78,4 @@ def fit_and_write(
         learnt = LearntRows.of(folds, fitted.table, fitted.schema, fitted.split, recipe.seed, engine)
     inputs = replace(fitted.inputs, encoding=fitted.encoding)
     assert recipe.data.path
-    job = replace(job, histories=[recipe.data.path, *job.histories])
-    return fitted, write_features(inputs, job, recipe.data, engine, learnt)
+    return fitted, write_features(inputs, job.also_knowing(recipe.data.path), recipe.data, engine, learnt)

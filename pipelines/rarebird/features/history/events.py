@@ -12,8 +12,7 @@ from rarebird.data.classes import Classes
 from rarebird.data.splitting.event_time import times_of
 from rarebird.features.values import Values, key_factor
 from rarebird.io.parsing.cells import Cells
-from rarebird.io.parsing.column_types import Category, ColumnType
-from rarebird.kernels.hashing import hash_numbers
+from rarebird.io.parsing.column_types import ColumnType
 from rarebird.kernels.history.ordering import CONTENT, LABEL_BITS, N_FIXED_WORDS, ROW_ID, TAG, TIME
 
 
@@ -78,14 +77,11 @@ class EventLayout:
         """With no row ids and no labels."""
         events = np.zeros((times.size, self.n_words), np.uint64)
         floats, content = events.view(np.float64), np.zeros(times.size, np.uint64)
-        floats[:, TIME] = np.where(np.isfinite(times), times + 0.0, np.nan)
+        if self.is_date:  # To the millisecond, since the last bits depend on how a file stores its times.
+            times = np.rint(times * 1e6) // 1e3 / 1e3
+        floats[:, TIME] = np.where(np.isfinite(times), times, np.nan)
         for name, factor in zip(self.content, self._factors, strict=True):
-            column = values.columns[name]
-            if isinstance(column.type, Category):
-                content += column.hashes * factor
-            else:  # One file may hold as 32-bit floats what another has as text.
-                with np.errstate(over="ignore"):
-                    content += hash_numbers(column.numbers.astype(np.float32).astype(np.float64)) * factor
+            content += values.columns[name].rough_hashes * factor
         events[:, CONTENT] = content
         for name in self.keys:
             events[:, self.word_of_key(name)] = values.columns[name].hashes

@@ -133,7 +133,7 @@ class Nearby:
             on_sphere(*(each[examples] for each in degrees)),
             self._moments(past.asked_times),
             on_sphere(*asked_degrees),
-            *past.window(self.length or math.inf, lag_of(self.subject)),
+            past.edges(np.array([self.length or math.inf, 0.0]), np.full(2, float(lag_of(self.subject)))),
             self._weights_by_apart(),
             self.km or 1.0,
             _COARSE_WIDTHS if self.is_coarse else _ALL_WIDTHS,

@@ -7,8 +7,6 @@ from rarebird.features.history.events import EventLayout, times_in
 from rarebird.kernels.history.ordering import TAG, distinct_events, order_events
 from rarebird.kernels.history.windows import find_edges
 
-Ranges = tuple[Ints32, Ints32]  # Each asked row's first event, and the one after its last.
-
 
 def distinct(events: Words) -> Words:
     """Each event once, with its label and no rank, in an order that depends on the events alone."""
@@ -28,7 +26,6 @@ class Past:
         self._kept, self.labels, self._asked, self._starts, self._stops = distinct_events(self._events, bounds)
         self.asked_rows = order[self._asked]  # Among the events as they were given.
         self.times, self.asked_times = self._of_both(times_in(self._events))
-        self._edges: dict[tuple[float, bool], Ints32] = {}
 
     def _of_both[Column: np.ndarray](self, column: Column) -> tuple[Column, Column]:
         return column[self._kept], column[self._asked]  # type: ignore[return-value]
@@ -41,12 +38,6 @@ class Past:
         """Of the events, and of the asked rows."""
         return self._of_both(self._events.view(np.float64)[:, self._layout.word_of_number(column)])
 
-    def _edge(self, back: float, is_after: bool) -> Ints32:
-        if (back, is_after) not in self._edges:
-            found = find_edges(self.times, self.asked_times, self._starts, self._stops, back, is_after)
-            self._edges[back, is_after] = found
-        return self._edges[back, is_after]
-
-    def window(self, length: float, lag: float = 0) -> Ranges:
-        """From `length` before a row up to it, without the events of its own time. A lagged one includes its end."""
-        return self._edge(float(lag + length), lag > 0), self._edge(float(lag), lag > 0)
+    def edges(self, backs: Floats, lags: Floats) -> Ints32:
+        """See `find_edges`. A window lies between the edge of its length and that of 0."""
+        return find_edges(self.times, self.asked_times, self._starts, self._stops, backs, lags)

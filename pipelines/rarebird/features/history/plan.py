@@ -35,7 +35,7 @@ def features_in_memory(grouping: Grouping, known: Sequence[Words], asked: Words)
     """(n_features, n_asked). The asked rows are events too."""
     events = np.concatenate([asked, *known])
     events[: len(asked), TAG] |= ASKED
-    places = np.flatnonzero(is_usable(events, grouping.keys(events)))
+    places = is_usable(events, grouping.keys(events)).nonzero()[0]
     rows, outputs = grouping.outputs(events if places.size == len(events) else events[places])
     features = np.full((len(grouping.features), len(asked)), np.nan, np.float32)
     features[:, places[rows]] = grouping.finish(outputs)  # type: ignore[arg-type]
@@ -113,4 +113,4 @@ class History:
 
 def finite(features: Floats32) -> Floats32:
     """In place. A ratio to a mean of 0 is large, and no fault of the table's."""
-    return np.clip(features, -_LARGEST, _LARGEST, out=features)
+    return np.maximum(np.minimum(features, _LARGEST, out=features), -_LARGEST, out=features)

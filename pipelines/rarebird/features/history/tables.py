@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rarebird.arrays import Floats, Ints
+from rarebird.arrays import Floats, Ints, Words
 from rarebird.data.table import Part, Table, by_part
 from rarebird.engine import Engine
 from rarebird.features.history.events import times_in
@@ -17,8 +17,10 @@ from rarebird.features.history.exchange import StoredEvents, answer_parts
 from rarebird.features.history.plan import History
 from rarebird.io import Location
 from rarebird.io.parsing.column_types import ColumnType
+from rarebird.kernels.history.ordering import TAG
 
 PartReader = Callable[[], Iterable[pa.Table]]  # Called in a task.
+Labeller = Callable[[pa.Table], Ints]  # Gives the rows' classes.
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,17 @@ class EventReader:
     history: History
     types: Mapping[str, ColumnType]
     until: float = np.inf
+    labeller: Labeller | None = None
+
+    def _events(self, table: pa.Table) -> Words:
+        events = self.history.layout.read(table, self.types)
+        if self.labeller:
+            events[:, TAG] = self.labeller(table) + 1
+        return events
 
     def _store_part(self, folder: Location, numbered: tuple[int, PartReader]) -> StoredEvents:
         (number, read), layout = numbered, self.history.layout
-        batches = [layout.read(table, self.types) for table in read()]
+        batches = list(map(self._events, read()))
         events = batches[0] if len(batches) == 1 else np.concatenate([layout.no_events(), *batches])
         times = times_in(events)
         times[times >= self.until] = np.nan

@@ -7,11 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from rarebird.arrays import Floats32, Ints, Words
+from rarebird.arrays import Floats, Floats32, Ints, Words
 from rarebird.features.history.events import EventLayout
 from rarebird.features.history.past import Past
 from rarebird.features.history.subjects import Subject, keys_of, lag_of, numbers_of
 from rarebird.io.parsing.clocks import SECONDS_A_DAY
+from rarebird.kernels.history.statistics import Statistic
 
 _UNITS = {"day": SECONDS_A_DAY, "hour": 3600, "minute": 60, "second": 1}
 
@@ -83,25 +84,21 @@ class EntityWindows:
         return np.ones(len(events), np.uint64) if self.word is None else events[:, self.word].copy()
 
     @cached_property
-    def _plan(self) -> dict[Subject, dict[tuple[float, float], list[tuple[int, str]]]]:
-        """Windows with one subject, and then with one length, share most of their work."""
-        plan = defaultdict[Subject, dict[tuple[float, float], list[tuple[int, str]]]](dict)
+    def _plan(self) -> tuple[Floats, dict[Subject, Ints]]:
+        """(2, n_edges), the back and the lag of each edge that a window needs; and by subject its kernel's plan."""
+        edges, plans = dict[tuple[float, float], int](), defaultdict[Subject, list[list[int]]](list)
         for place, window in enumerate(self.features):
-            lengths = window.length, window.baseline or window.length
-            plan[window.subject].setdefault(lengths, []).append((place, window.statistic))
-        return plan
+            backs, lag = (window.length, 0, window.baseline or window.length), lag_of(window.subject)
+            numbers = [edges.setdefault((back, lag), len(edges)) for back in backs]
+            plans[window.subject].append([place, Statistic[window.statistic.upper()], *numbers])
+        return np.array(list(edges), np.float64).T.copy(), {each: np.array(plan) for each, plan in plans.items()}
 
     def outputs(self, events: Words) -> tuple[Ints, Floats32]:
         """The asked rows among the events, and (n_outputs, n_asked)."""
-        past = Past(self.layout, events, self.keys(events))
-        outputs = np.empty((self.n_outputs, past.asked_rows.size), np.float32)
-        with np.errstate(all="ignore"):
-            for subject, by_length in self._plan.items():
-                summary, lag = subject.over(past), lag_of(subject)
-                for (length, baseline), wanted in by_length.items():
-                    statistics = summary(*past.window(length, lag), past.window(baseline, lag)[0])
-                    for place, statistic in wanted:
-                        outputs[place] = statistics[statistic]()
+        past, (spans, plans) = Past(self.layout, events, self.keys(events)), self._plan
+        edges, outputs = past.edges(spans[0], spans[1]), np.empty((self.n_outputs, past.asked_rows.size), np.float32)
+        for subject, plan in plans.items():
+            subject.summarise(past, (edges, plan, outputs))
         return past.asked_rows, outputs
 
     def finish(self, outputs: Floats32) -> Floats32:

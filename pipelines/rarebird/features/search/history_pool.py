@@ -36,19 +36,23 @@ from rarebird.kernels.history.nearby import EARTH_KM
 _MOST_ENTITIES, _ENOUGH_ENTITIES, _LEAST_ROWS_AN_ENTITY = 5, 2, 1.2
 _MOST_EVENTS_AN_ENTITY = 20_000_000  # One task holds them all.
 _MOST_NUMBERS, _MOST_KINDS, _MOST_FLAGS, _FEW_VALUES = 12, 6, 12, 8
-_FEW_LENGTHS = 5  # Of more, most statistics try every other one.
+_FEW_LENGTHS, _LESSER = 5, 4
 _MOST_CELLS, _FEWEST_CANDIDATES = 40_000_000, 400
 _MOST_NEARBY_ROWS, _NEARBY_NUMBERS = 2_000_000, 2
 # These change little with the length, once it holds an event.
-_ONLY_LONGEST = {"since_last", "change", "distance", "speed", "streak", "since_hit", "since_miss"}
+_ONLY_LONGEST = {
+    "since_last",
+    "change",
+    "distance",
+    "speed",
+    "streak",
+    "since_hit",
+    "since_miss",
+    "since_met",
+    "rhythm",
+}
 _LATITUDES, _LONGITUDES = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
-_CODE_WORDS = ("code", "zip", "zipcode", "postcode", "mcc", "type", "category", "port")
 Offered = dict[Candidate, tuple[str, Floats]]  # With its name, and its values in the sample's rows.
-
-
-def _holds_codes(column: Column) -> bool:
-    """Of a category or a column of whole numbers. A mean of codes would only stand in for a count."""
-    return isinstance(column.type, Category) or words_of(column.name)[-1:] in ([word] for word in _CODE_WORDS)
 
 
 def _within(column: Column, degrees: int) -> bool:
@@ -82,8 +86,7 @@ class HistoryPool:
         columns = [each for each in columns if each.n_distinct * _LEAST_ROWS_AN_ENTITY <= self.n_rows]
         columns.sort(key=lambda each: (each.role != "entity", not isinstance(each.type, Category), -each.n_distinct))
         columns = list(filter(self._fits_a_task, columns))
-        is_id = [isinstance(each.type, Category) and each.n_distinct >= MANY_VALUES for each in columns]
-        ids = [each for each, is_one in zip(columns, is_id, strict=True) if is_one or each.role == "entity"]
+        ids = [each for each in columns if each in pools.ids or each.role == "entity"]
         others = sorted((each for each in columns if each not in ids), key=lambda each: -each.n_distinct)
         chosen = ids[:_MOST_ENTITIES] if len(ids) >= _ENOUGH_ENTITIES else [*ids, *others[:_ENOUGH_ENTITIES]]
         whole_table = [None] if not ids and self.n_rows <= _MOST_EVENTS_AN_ENTITY else []
@@ -102,7 +105,7 @@ class HistoryPool:
 
     def _quantities(self, pools: Pools) -> list[Quantity]:
         unwanted = {*self.outline.time.names, *(name for each in self._places for name in vars(each).values())}
-        unwanted |= {each.name for each in pools.keys if _holds_codes(each)}
+        unwanted |= {each.name for each in pools.codes}
         found = [name for name in pools.numbers if name not in unwanted][:_MOST_NUMBERS]
         return [self.outline.quantity(name, "features.values") for name in self.outline.recipe.features.values or found]
 
@@ -116,16 +119,17 @@ class HistoryPool:
                     value = sample[name][int(rows[place])].as_py()
                     yield Flag(name, int(hashes[place]), f"{name} = {f'{value:g}' if type(value) is float else value}")
 
-    def _lengths(self, subject: Subject, statistic: str) -> list[float]:
+    def _lengths(self, subject: Subject, statistic: str) -> Iterator[tuple[int, float]]:
+        """Each with a factor for its rank. Where candidates are too many, every other length is left out first."""
         lengths = self.outline.lengths
         if statistic in _ONLY_LONGEST:
-            return lengths[-1:]
-        if statistic in AGAINST_BASELINE:
-            return lengths[:-1][::-1][:: 1 if len(lengths) <= _FEW_LENGTHS else 2]
-        if isinstance(subject, Label):
-            return [length for length in lengths if length >= min(subject.lag / 8, lengths[-1])]
-        is_all = isinstance(subject, Events) or len(lengths) <= _FEW_LENGTHS or self.outline.recipe.features.windows
-        return lengths if is_all else lengths[::-2]
+            lengths = lengths[-1:]
+        elif statistic in AGAINST_BASELINE:
+            lengths = lengths[:-1]
+        elif isinstance(subject, Label):
+            lengths = [length for length in lengths if length >= min(subject.lag / 8, lengths[-1])]
+        is_dear = not isinstance(subject, Events | Label) and len(lengths) > _FEW_LENGTHS
+        return ((_LESSER if is_dear and place % 2 else 1, length) for place, length in enumerate(reversed(lengths)))
 
     def _window(self, entity: str | None, subject: Subject, statistic: str, length: float) -> Window:
         baseline = self.outline.lengths[-1] if statistic in AGAINST_BASELINE else None
@@ -133,7 +137,7 @@ class HistoryPool:
 
     def _windows(self, pools: Pools) -> list[Window]:
         """In the order of their entities' and their subjects' ranks together."""
-        categories = [each for each in pools.keys if _holds_codes(each) and each.n_distinct > 2]
+        categories = [each for each in pools.codes if each.n_distinct > 2]
         categories.sort(key=lambda each: each.n_distinct < MANY_VALUES)
         subjects: list[Sequence[Subject]] = [
             [Events()],
@@ -144,12 +148,12 @@ class HistoryPool:
             list(self._flags(pools))[:_MOST_FLAGS],
         ]
         ranked = [
-            ((1 + entity_rank) * (1 + rank), self._window(entity, subject, statistic, length))
+            ((1 + entity_rank) * (1 + rank) * factor, self._window(entity, subject, statistic, length))
             for entity_rank, entity in enumerate(self._entities(pools))
             for alike in subjects
             for rank, subject in enumerate(each for each in alike if entity not in (*keys_of(each), *numbers_of(each)))
             for statistic in subject.STATISTICS
-            for length in self._lengths(subject, statistic)
+            for factor, length in self._lengths(subject, statistic)
         ]
         return [window for _, window in sorted(ranked, key=lambda pair: pair[0])]
 

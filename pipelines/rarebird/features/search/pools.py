@@ -17,6 +17,7 @@ _MOST_KEYS, _MOST_NUMBERS, _MOST_DATES, _MOST_TEXTS = 64, 64, 12, 8
 _PAIRED_NUMBERS, _CORRELATED_PAIRS, _LEAST_CORRELATION = 10, 40, 0.7
 _NUMBERS_FOR_MEANS, _KEYS_FOR_MEANS = 8, 8
 _FEWEST_VALUES = 5
+_ROWS_A_CODE, _LEAST_STEP, _LARGEST_WHOLE = 5, 3, 2.0**62
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,26 @@ class Pools:
         """Whole numbers may be codes, whatever their name. Held-out rows will tell."""
         columns = self._of(Category, Boolean, Number)
         return [each for each in columns if not isinstance(each.type, Number) or self._is_whole(each)][:_MOST_KEYS]
+
+    def _are_scattered(self, column: Column) -> bool:
+        """A quantity that repeats its values so often would also take those between them."""
+        numbers = self.values.numbers(column.name)
+        numbers = np.sort(numbers[np.abs(numbers) < _LARGEST_WHOLE]).astype(np.int64)
+        middle = numbers[numbers.size // 10 : numbers.size - numbers.size // 10]
+        steps = np.diff(distinct := np.unique(middle))
+        if steps.size < _FEWEST_VALUES or middle.size < _ROWS_A_CODE * distinct.size:
+            return False
+        return bool(np.median(steps) >= _LEAST_STEP * np.gcd.reduce(steps))
+
+    @cached_property
+    def codes(self) -> list[Column]:
+        """Categories, and whole numbers that are no quantities."""
+        numbers = [each for each in self.keys if isinstance(each.type, Number) and self._are_scattered(each)]
+        return [each for each in self.keys if isinstance(each.type, Category) or each in numbers]
+
+    @cached_property
+    def ids(self) -> list[Column]:
+        return [each for each in self.codes if each.n_distinct >= MANY_VALUES]
 
     @cached_property
     def numbers(self) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
+from rarebird.data.columns import Column
 from rarebird.features.binning import Bins
 from rarebird.features.building import Candidate, Family, Outcomes
 from rarebird.features.search.current_model import CodedFeature, CurrentModel
@@ -15,6 +16,8 @@ from rarebird.io import Record
 from rarebird.seeds import generator
 
 _SURE, _LIKELY = 2.0, 1.0  # Standard errors of gain: to keep a family, and for any lesser change.
+# For the first that read earlier events: they are the best of hundreds, and oblige the user to keep a history.
+_VERY_SURE = 4.0
 _FIRST_PICKS, _LATER_PICKS, _MOST_ROUNDS = 24, 6, 2  # Of features that read earlier events.
 
 
@@ -62,9 +65,9 @@ class Search:
             importances = self.model.adding(self._coded(fit)).importances
             fit.sort(key=lambda each: -importances[self.shortlister.offered[each][0]])
             picks = fit[: _LATER_PICKS if chosen else _FIRST_PICKS]
-            kept = self._confirm(picks, [])
+            kept = self._confirm(picks, [], _SURE if chosen else _VERY_SURE)
             if not (kept or chosen) and len(picks) > _LATER_PICKS:
-                kept = self._confirm(picks[:_LATER_PICKS], [])  # A few may help where many only add noise.
+                kept = self._confirm(picks[:_LATER_PICKS], [], _VERY_SURE)  # A few may help where many only add noise.
             if not kept:
                 break
             chosen += kept
@@ -75,7 +78,7 @@ class Search:
         before = self.model
         if not self.shortlister.offered:
             return [], []
-        ids = self._many_valued(always_kept)
+        ids = self._in_model(self.shortlister.pools.ids, always_kept)
         self.model = before.without(ids) if ids else before
         kept = self._lookbacks(Family.HISTORY)
         with_ids = self.model.adding(before.features) if ids else self.model
@@ -85,9 +88,8 @@ class Search:
         self.model = with_ids if is_better else before
         return kept if is_better else [], []
 
-    def _many_valued(self, always_kept: Collection[str]) -> list[str]:
-        names = [each.name for each in self.shortlister.pools.keys if each.n_distinct >= MANY_VALUES]
-        return [name for name in names if name in self.model.features and name not in always_kept]
+    def _in_model(self, columns: Sequence[Column], always_kept: Collection[str]) -> list[str]:
+        return [each.name for each in columns if each.name in self.model.features and each.name not in always_kept]
 
     def _coded(self, candidates: Sequence[Candidate]) -> dict[str, CodedFeature]:
         outcomes, coded = self.shortlister.builder.sample.outcomes, {}
@@ -97,7 +99,7 @@ class Search:
                 coded[name] = CodedFeature(Bins.fit(name, numbers, weights, rare_rows).encode(numbers)[0])
         return coded
 
-    def _confirm(self, picks: list[Candidate], others: list[Candidate]) -> list[Candidate]:
+    def _confirm(self, picks: list[Candidate], others: list[Candidate], sure: float = _SURE) -> list[Candidate]:
         """Those that the model, fitted again, is surely better with. It becomes the current one."""
         if not picks:
             return []
@@ -106,7 +108,7 @@ class Search:
             fuller = model.adding(self._coded(others))
             if fuller.gain_over(model).sureness >= _LIKELY:
                 model, chosen = fuller, picks + others
-        if model.gain_over(self.model).sureness < _SURE:
+        if model.gain_over(self.model).sureness < sure:
             return []
         self.model = model
         return chosen
@@ -114,7 +116,9 @@ class Search:
     def _harmful(self, always_kept: Collection[str]) -> list[str]:
         """Columns of many values let trees learn rows by heart. Those that do not clearly help are tried without."""
         model, rng = self.model, generator(self.shortlister.seed, "harmful")
-        names = self._many_valued(always_kept)
+        names = self._in_model(
+            [each for each in self.shortlister.pools.keys if each.n_distinct >= MANY_VALUES], always_kept
+        )
         suspects = [name for name in names if model.reliance_on(name, rng).sureness < _SURE]
         if not 0 < len(suspects) < len(model.features):
             return []

@@ -14,7 +14,7 @@ from rarebird.arrays import Bools, Codes, Floats, Ints, Words
 from rarebird.io.parsing.clocks import parse_durations, parse_times
 from rarebird.io.parsing.dates import Dates, parse_dates
 from rarebird.io.parsing.number_styles import BOUND, ZERO_AMOUNT, parse_styled
-from rarebird.kernels.hashing import hash_texts
+from rarebird.kernels.hashing import hash_numbers, hash_texts
 
 MISSING_SPELLINGS = ("", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "<null>", "<na>", "\\n")
 _SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
@@ -35,6 +35,7 @@ _TRUTHS = pa.array(["true", "false"])
 _CODE = r"^([A-Za-z]{1,4}[-./]?\d[\w./-]*|\d{4,}[-./]?[A-Z][\w./-]*|\d{5}-\d{3,4})$"
 _START_OF_QUANTITY = rf"^(\d|P[T\d-]|([^A-Za-z]|[A-Za-z]{{3}}|[A-Z]+\$|kr ).{{0,24}}\d)|{ZERO_AMOUNT}"
 _LONGEST_CODE, _LONGEST_NUMBER = 2, 16
+_PLAIN_WHOLE, _PLAIN_CODE = re.compile(r"\d{1,15}", re.ASCII), re.compile(r"(?=.*\d)[\w.@:-]{3,}", re.ASCII)
 _FEW_SPELLINGS = 64
 NO_TEXT = pa.scalar(None, pa.string())
 
@@ -66,6 +67,15 @@ def tidied(text: pa.Array) -> pa.Array:
 def without_case(words: pa.Array) -> pa.Array:
     """Red and RED are one word. In codes of a letter or two, such as m and M, case may well matter."""
     return pc.if_else(pc.greater(pc.utf8_length(words), _LONGEST_CODE), pc.utf8_lower(words), words)
+
+
+def hash_of_plain(text: str) -> Words | None:
+    """`Cells.hashes` of one cell, if it is plainly a whole number or a code, such as an id. It needs no Arrow."""
+    if _PLAIN_WHOLE.fullmatch(text):
+        return hash_numbers(np.array([float(text)]))
+    if not _PLAIN_CODE.fullmatch(text) or re.match(NUMBER, text, re.IGNORECASE):
+        return None
+    return hash_texts(np.frombuffer(text.lower().encode(), np.uint8), np.array([0, len(text)]))
 
 
 def spell_one_number_twice(texts: Collection[str]) -> bool:

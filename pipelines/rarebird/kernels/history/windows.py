@@ -2,25 +2,30 @@
 
 import numpy as np
 
-from rarebird.arrays import Floats, Ints, Ints32, Words
+from rarebird.arrays import Bools, Floats, Ints, Ints32, Words
 from rarebird.kernels.jit import inline_kernel, kernel
 from rarebird.kernels.keys import number_keys
 
 # Numbers are added as whole steps, so a window's sum is the same wherever the adding began.
-STEPS = 2.0**26  # In one unit of a number's scale.
+STEPS = 2.0**32  # In one unit of a number's scale.
 _MOST_UNITS = 1024.0
 _LEAST_VARIANCE = 4 / STEPS  # Less would be the rounding's.
 
 
 @kernel
-def find_edges(times: Floats, asked: Floats, starts: Ints32, stops: Ints32, back: float, is_after: bool) -> Ints32:
-    """For each asked time, the first event of its group that is at most `back` before it; or less, if `is_after`."""
-    edges, edge = np.empty(asked.size, np.int32), 0
-    for i in range(asked.size):
-        edge, limit = max(edge, starts[i]), asked[i] - back
-        while edge < stops[i] and (times[edge] <= limit if is_after else times[edge] < limit):
-            edge += 1
-        edges[i] = edge
+def find_edges(times: Floats, asked: Floats, starts: Ints32, stops: Ints32, backs: Floats, lags: Floats) -> Ints32:
+    """(n_edges, n_asked): the first event of each asked row's group that is at most `back` before it.
+
+    With a lag, one that is exactly so far back lies before the edge: a label counts from the moment that it is known.
+    """
+    edges = np.empty((backs.size, asked.size), np.int32)
+    for number in range(backs.size):
+        edge, is_after = 0, lags[number] > 0
+        for i in range(asked.size):
+            edge, limit = max(edge, starts[i]), asked[i] - (backs[number] + lags[number])
+            while edge < stops[i] and (times[edge] <= limit if is_after else times[edge] < limit):
+                edge += 1
+            edges[number, i] = edge
     return edges
 
 
@@ -46,18 +51,15 @@ def running_totals(numbers: Floats, centre: float, scale: float) -> Ints:
     return totals
 
 
-@kernel
-def window_moments(totals: Ints, firsts: Ints32, ends: Ints32, centre: float, scale: float) -> Floats:
-    """(3, n): each window's sum, its mean (NaN of no numbers), and its standard deviation (NaN of under two)."""
-    moments = np.empty((3, firsts.size))
-    for i in range(firsts.size):
-        first, end = np.uint64(firsts[i]), np.uint64(ends[i])
-        n_known, units = totals[end, 0] - totals[first, 0], (totals[end, 1] - totals[first, 1]) / STEPS
-        mean = units / n_known
-        variance = (totals[end, 2] - totals[first, 2]) / STEPS / n_known - mean * mean
-        moments[0, i], moments[1, i] = n_known * centre + scale * units, centre + scale * mean
-        moments[2, i] = scale * np.sqrt(max(variance, _LEAST_VARIANCE)) if n_known > 1 else np.nan
-    return moments
+@inline_kernel
+def window_moments(totals: Ints, first: int, end: int, centre: float, scale: float) -> tuple[float, float, float]:
+    """A window's sum, its mean (NaN of no numbers), and its standard deviation (NaN of under two)."""
+    start, stop = np.uint64(first), np.uint64(end)
+    n_known, units = totals[stop, 0] - totals[start, 0], (totals[stop, 1] - totals[start, 1]) / STEPS
+    mean = units / n_known
+    variance = (totals[stop, 2] - totals[start, 2]) / STEPS / n_known - mean * mean
+    spread = scale * np.sqrt(max(variance, _LEAST_VARIANCE)) if n_known > 1 else np.nan
+    return n_known * centre + scale * units, centre + scale * mean, spread
 
 
 @kernel
@@ -68,9 +70,13 @@ def number_values(values: Words, asked: Words) -> tuple[Ints32, int]:
 
 
 @kernel
-def window_values(places: Ints32, n_places: int, firsts: Ints32, ends: Ints32) -> Floats:
-    """(2, n): how many distinct values each window holds, and how often the asked row's own. See `number_values`."""
-    counts, found = np.zeros(n_places, np.int32), np.empty((2, firsts.size))
+def window_values(places: Ints32, n_places: int, firsts: Ints32, ends: Ints32) -> tuple[Ints32, Floats, Ints32]:
+    """How many distinct values each window holds, how often the asked row's own, and where last if at all.
+
+    places: see `number_values`.
+    """
+    counts, latest = np.zeros(n_places, np.int32), np.zeros(n_places, np.int32)
+    distinct, repeats, last_met = np.empty_like(firsts), np.empty(firsts.size), np.empty_like(firsts)
     first = end = n_distinct = 0
     for i, own in enumerate(places[places.size - firsts.size :]):
         for event in range(first, min(firsts[i], end)):
@@ -79,13 +85,14 @@ def window_values(places: Ints32, n_places: int, firsts: Ints32, ends: Ints32) -
         for event in range(max(end, firsts[i]), ends[i]):
             n_distinct += counts[places[event]] == 0
             counts[places[event]] += 1
+            latest[places[event]] = event
         first, end = firsts[i], ends[i]
-        found[0, i], found[1, i] = n_distinct - (counts[0] > 0), counts[own] if own else np.nan
-    return found
+        distinct[i], repeats[i], last_met[i] = n_distinct - (counts[0] > 0), counts[own] if own else np.nan, latest[own]
+    return distinct, repeats, last_met
 
 
 @kernel
-def running_counts(flags: np.ndarray) -> Ints32:
+def running_counts(flags: Bools) -> Ints32:
     """(n + 1,): how many of the flags before each are set."""
     counts = np.zeros(flags.size + 1, np.int32)
     for i in range(flags.size):
@@ -94,15 +101,7 @@ def running_counts(flags: np.ndarray) -> Ints32:
 
 
 @kernel
-def differences(counts: Ints32, firsts: Ints32, ends: Ints32) -> Floats:
-    found = np.empty(firsts.size)
-    for i in range(firsts.size):
-        found[i] = counts[np.uint64(ends[i])] - counts[np.uint64(firsts[i])]
-    return found
-
-
-@kernel
-def last_flagged(flags: np.ndarray, firsts: Ints32, ends: Ints32) -> Ints32:
+def last_flagged(flags: Bools, firsts: Ints32, ends: Ints32) -> Ints32:
     """Each window's last event with its flag set, or -1."""
     found, latest, end = np.empty(firsts.size, np.int32), -1, 0
     for i in range(firsts.size):
@@ -114,7 +113,7 @@ def last_flagged(flags: np.ndarray, firsts: Ints32, ends: Ints32) -> Ints32:
 
 
 @kernel
-def first_flagged(flags: np.ndarray, firsts: Ints32, ends: Ints32) -> Ints32:
+def first_flagged(flags: Bools, firsts: Ints32, ends: Ints32) -> Ints32:
     """Each window's first event with its flag set, or -1."""
     found, event = np.empty(firsts.size, np.int32), 0
     for i in range(firsts.size):
@@ -126,17 +125,8 @@ def first_flagged(flags: np.ndarray, firsts: Ints32, ends: Ints32) -> Ints32:
 
 
 @kernel
-def values_at(values: Floats, places: Ints32) -> Floats:
-    """NaN where the place is -1."""
-    found = np.empty(places.size)
-    for i in range(places.size):
-        found[i] = values[places[i]] if places[i] >= 0 else np.nan
-    return found
-
-
-@kernel
-def window_maxima(numbers: Floats, firsts: Ints32, ends: Ints32) -> Floats:
-    """NaN of no numbers. A queue holds those that no later one in the window exceeds."""
+def window_maxima(numbers: Floats, sign: float, firsts: Ints32, ends: Ints32) -> Floats:
+    """Minima, if the sign is -1. NaN of no numbers. A queue holds those that no later one in the window exceeds."""
     found, queue = np.empty(firsts.size), np.empty(numbers.size, np.int32)
     head = tail = end = 0
     for i in range(firsts.size):
@@ -144,7 +134,7 @@ def window_maxima(numbers: Floats, firsts: Ints32, ends: Ints32) -> Floats:
             head += 1
         for event in range(max(end, firsts[i]), ends[i]):
             if not np.isnan(numbers[event]):
-                while head < tail and numbers[queue[tail - 1]] <= numbers[event]:
+                while head < tail and sign * numbers[queue[tail - 1]] <= sign * numbers[event]:
                     tail -= 1
                 queue[tail] = event
                 tail += 1
