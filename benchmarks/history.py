@@ -9,15 +9,25 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
 from sklearn.metrics import average_precision_score
 
 import rarebird
-from benchmarks.events import CARDS, HELD_OUT, TABLES, card_events, write_card_events
+from benchmarks.events import CARDS, DAY, HELD_OUT, HOUR, TABLES, card_events, write_card_events
 from benchmarks.large import watch
 from benchmarks.peers.expert_script import card_features, later_scores, periods
 from benchmarks.synthetic import DATA
 from benchmarks.timing import changes, print_table, python_module, timed
+from rarebird.data.classes import Classes
+from rarebird.engine import ThreadEngine
+from rarebird.features.history.events import EventLayout
+from rarebird.features.history.in_memory import features_in_memory, table_in_memory
+from rarebird.features.history.plan import History
+from rarebird.features.history.subjects import Events, Kinds, Label, Quantity
+from rarebird.features.history.windows import Window
+from rarebird.io.parsing.column_types import Category, Datetime, Number
 
 PARTS = ("cards", "held-out", "speed", "scale")
 CARD_OPTIONS = ("--label", CARDS.label, *changes({"split.gap": CARDS.gap}))
@@ -49,6 +59,31 @@ def quality(names: Sequence[str], n_rows: int, seeds: Sequence[int]) -> None:
     print_table([*header, "Seconds", "Expert's seconds"], (row(name, seed) for name in names for seed in seeds))
 
 
+def experts_windows() -> History:
+    """The same features as `card_features`."""
+    days, amount, label = [n * DAY for n in (1, 7, 30)], Quantity("amount", 50, 512), Label(1, "fraud", CARDS.gap * DAY)
+    entities, windows = ["customer_id", "terminal_id"], []
+    for entity in entities:
+        windows += [Window(entity, Events(), "count", length) for length in (HOUR, *days)]
+        windows += [Window(entity, label, "rate", length) for length in days]
+        windows.append(Window(entity, Events(), "since_last", 365 * DAY))
+    windows += [Window("customer_id", amount, "ratio", length) for length in days]
+    windows.append(Window("customer_id", Kinds("terminal_id"), "repeats", 365 * DAY))
+    classes = Classes(CARDS.label, [0, 1], fold_case=True)
+    return History(
+        EventLayout([CARDS.time], True, entities, ["amount"], [*entities, "amount"], None, classes), windows, 0, DAY
+    )
+
+
+def our_windows(events: pa.Table) -> pa.Table:
+    """As for a frame that is being scored."""
+    types = {CARDS.time: Datetime(), "customer_id": Category(), "terminal_id": Category(), "amount": Number()}
+    with ThreadEngine() as engine:
+        history = experts_windows()
+        rows = np.concatenate(engine.map_batches(partial(history.layout.read, types=types), events))
+    return table_in_memory(history, lambda grouping, engine: features_in_memory(grouping, [], rows, engine))
+
+
 def speed(n_rows: int, seed: int) -> Iterator[list[str]]:
     """Both sides start from Parquet files and end with a file of scores. The windows alone are timed in memory."""
     events = pl.from_arrow(card_events(n_rows, seed))
@@ -72,6 +107,7 @@ def speed(n_rows: int, seed: int) -> Iterator[list[str]]:
         seconds, _ = timed(partial(python_module, "benchmarks.peers.expert_script", whole, scores))
         yield ["The expert's script", f"{seconds:.1f}", precision()]
     yield ["Its windows alone, in Polars", f"{timed(partial(card_features, events), 3)[0]:.1f}", ""]
+    yield ["The same windows in rarebird", f"{timed(partial(our_windows, events.to_arrow()), 3)[0]:.1f}", ""]
 
 
 def on_spark(n_rows: int, seed: int) -> list[str]:

@@ -10,9 +10,10 @@ from rarebird.data.classes import Classes
 from rarebird.features.history import exchange
 from rarebird.features.history.coverage import Coverage
 from rarebird.features.history.events import EventLayout, ranked
+from rarebird.features.history.in_memory import features_in_memory
 from rarebird.features.history.memory import Memory
 from rarebird.features.history.nearby import Nearby
-from rarebird.features.history.plan import History, features_in_memory
+from rarebird.features.history.plan import History
 from rarebird.features.history.subjects import AGAINST_BASELINE, Events, Flag, Kinds, Label, Place, Quantity
 from rarebird.features.history.windows import Window
 from rarebird.features.values import ColumnValues
@@ -208,7 +209,7 @@ def test_a_mean_of_zeros_is_zero_and_a_ratio_to_it_is_large_but_finite():
 
 @pytest.mark.parametrize("some_rows", [False, True])
 def test_a_shuffle_of_parts_gives_what_memory_does(tmp_path, engine, monkeypatch, some_rows):
-    for name in ("_PARTITION_EVENTS", "_NEARBY_EVENTS"):
+    for name in ("PARTITION_EVENTS", "_NEARBY_EVENTS"):
         monkeypatch.setattr(exchange, name, 60)
     monkeypatch.setattr(exchange, "_FEW_ASKED", 100)
     table, folder, parts = some_events(5, 300), Location.of(tmp_path), []
@@ -224,6 +225,13 @@ def test_a_shuffle_of_parts_gives_what_memory_does(tmp_path, engine, monkeypatch
     for number in (1, 2):
         expected = in_memory(table)[number * 100 :][:100].iloc[slice(None) if rows is None else rows]
         assert_allclose(parts[number].answers.read_arrow().to_pandas(), expected, rtol=1e-6)
+
+
+def test_threads_that_share_the_entities_give_what_one_does(engine, monkeypatch):
+    monkeypatch.setattr("rarebird.features.history.in_memory.PARTITION_EVENTS", 20)
+    events = as_events(some_events(7))
+    for grouping in HISTORY.groupings:
+        assert_array_equal(*(features_in_memory(grouping, [events[90:]], events[:90], each) for each in (engine, None)))
 
 
 def test_rows_that_come_one_by_one_get_what_the_whole_table_gives(monkeypatch):

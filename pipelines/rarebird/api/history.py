@@ -16,6 +16,7 @@ from rarebird.engine import ThreadEngine
 from rarebird.errors import InputError, listing, warn
 from rarebird.features.history.coverage import Coverage
 from rarebird.features.history.events import ranked, times_in
+from rarebird.features.history.in_memory import table_in_memory
 from rarebird.features.history.memory import Memory
 from rarebird.io import Location
 from rarebird.io.names import respell
@@ -118,7 +119,7 @@ class LiveHistory:
     def forget(self, before: float) -> None:
         self.memory.forget(before)
 
-    def features(self, asked: Words, more: Any = None, n_cores: int | None = None) -> pa.Table:
+    def features(self, asked: Words, more: Any = None) -> pa.Table:
         """more: rows that count for this once. Warns of any hole."""
         history, known, coverage = self._history, [], self.memory.coverage
         if more is not None:
@@ -126,6 +127,4 @@ class LiveHistory:
             coverage += Coverage.of(known[0], history.tick)
         for note in history.holes(coverage, Coverage.of(asked, history.tick)):
             warn(note)
-        with ThreadEngine(n_cores) as engine:
-            by_grouping = engine.map(lambda grouping: self.memory.features(grouping, asked, known), history.groupings)
-        return history.as_table(by_grouping)
+        return table_in_memory(history, lambda grouping, engine: self.memory.features(grouping, asked, known, engine))

@@ -14,7 +14,6 @@ from rarebird.arrays import Words
 from rarebird.errors import warn
 from rarebird.features.history.coverage import Coverage
 from rarebird.features.history.events import ranked
-from rarebird.features.history.plan import finite
 from rarebird.model.earlier_files import refuse_absent
 from rarebird.model.folder import Model
 
@@ -48,7 +47,7 @@ def _with_features(shared: Any, number: int, table: pa.Table) -> pa.Table:
     more = [*known, ranked(events[~is_asked], live.memory.next_rank())]
     features = np.zeros((len(history.groupings[number].features), len(events)), np.float32)
     features[:, is_asked] = live.memory.features(history.groupings[number], events[is_asked], more)
-    for i, column in enumerate(finite(features)):
+    for i, column in enumerate(features):
         table = table.append_column(f"h{number}_{i}", pa.array(column))
     return table
 

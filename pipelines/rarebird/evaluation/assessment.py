@@ -130,11 +130,15 @@ class Assessment:
         rows = np.concatenate([each.rows for each in splits])
         return Predictions(rows, by_name), np.concatenate(list(self.times.values()))
 
+    @cached_property
+    def _held_out_periods(self) -> Clusters:
+        held_out, times = self.held_out_by_time
+        return of_held_out_periods(times, held_out.rows["key"], self.times[self.split].size)
+
     def _over_held_out_periods(self, name: str, threshold: float) -> Uncertainty | None:
         if not self.times:
             return None
-        held_out, times = self.held_out_by_time
-        periods = of_held_out_periods(times, held_out.rows["key"], self.times[self.split].size)
+        held_out, periods = self.held_out_by_time[0], self._held_out_periods
         return Uncertainty.of(held_out.by_name[name], held_out.counts, POSITIVE, threshold, periods)
 
     def _uncertainty(self, name: str, threshold: float) -> Uncertainty:

@@ -33,7 +33,8 @@ def of_units(hashes: Words) -> Clusters:
 
 def period_numbers(times: Floats, n_periods: int) -> Ints:
     """By row, for up to so many periods of about as many rows. Equal times stay together."""
-    return _numbered(np.searchsorted(np.sort(times), times) * n_periods // times.size)
+    _, places, sizes = np.unique(times, return_inverse=True, return_counts=True)
+    return _numbered((np.cumsum(sizes) - sizes) * n_periods // times.size)[places]
 
 
 def of_periods(times: Floats, keys: Words, n_periods: int = _N_PERIODS) -> Clusters:

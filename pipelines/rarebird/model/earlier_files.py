@@ -81,9 +81,8 @@ def with_history(
         return source, []
     own = store_events(model, source, options.day_first, scratch / "own", engine, reads_labels=replays_labels)
     files = [scratch / "answers" / f"{number}.arrow" for number in range(len(source.parts))]
-    answer_parts(
-        history, [*model.state.ranked(0), *earlier.ranked(ASKED_RANK + 1), *own.asking(files)], scratch, engine
-    )
-    stored = zip(source.parts, own.parts, files, strict=True)
-    parts = [replace(part, added=file) for part, events, file in stored if events.n_events]
+    events = [*model.state.ranked(0), *earlier.ranked(ASKED_RANK + 1), *own.asking(files)]
+    answer_parts(history, events, scratch, engine, first=(own.coverage.events.min(initial=2**60) - 1) * history.tick)
+    by_part = zip(source.parts, own.parts, files, strict=True)
+    parts = [replace(part, added=file) for part, stored, file in by_part if stored.n_events]
     return replace(source, parts=parts), history.holes(model.state.coverage + earlier.coverage, own.coverage)

@@ -11,7 +11,6 @@ from rarebird.arrays import Codes
 from rarebird.errors import warn
 from rarebird.features.encoding import Encoding
 from rarebird.features.history.memory import Memory
-from rarebird.features.history.plan import finite
 from rarebird.features.values import Values
 from rarebird.io.names import respell
 from rarebird.io.parsing.column_types import reads_any_number
@@ -101,8 +100,8 @@ class RowScorer:
             notes += of_cells
         if memory := self._memory:
             event = self._cells.event(row)
-            features = np.concatenate([memory.features(grouping, event) for grouping in memory.history.groupings])
-            codes[:, self._history_places] = self._history.encode_array(finite(features).T)
+            features = np.concatenate([memory.features(each, event) for each in memory.history.groupings])
+            codes[:, self._history_places] = self._history.encode_array(features.T)
             notes += memory.holes_before(event)
         for note in notes:
             warn(note)

@@ -13,8 +13,9 @@ from rarebird.data.shuffle import Records, Shuffle, read_ranges
 from rarebird.engine import Engine
 from rarebird.features.history.coverage import Coverage
 from rarebird.features.history.events import EventLayout, ranked, times_in
+from rarebird.features.history.in_memory import MOST_PARTITIONS, PARTITION_EVENTS, is_usable, partitions_of
 from rarebird.features.history.past import distinct
-from rarebird.features.history.plan import Grouping, History, is_usable
+from rarebird.features.history.plan import Grouping, History
 from rarebird.io import Location
 from rarebird.kernels.hashing import rehash
 from rarebird.kernels.history.ordering import (
@@ -27,11 +28,11 @@ from rarebird.kernels.history.ordering import (
     TAG,
     TIME,
     add_rows,
+    finite_columns,
     scatter_columns,
 )
 from rarebird.kernels.keys import KeyIndex
 
-_PARTITION_EVENTS, _MOST_PARTITIONS = 100_000, 200  # Few events sort within the cache, but each partition costs reads.
 _NEARBY_EVENTS, _STATE_EVENTS = 2_000_000, 1_000_000
 _FEW_ASKED = 250_000  # Then only the events of their entities are shuffled.
 _ROW_BITS = 32  # An address is a part's number and a row's.
@@ -99,25 +100,22 @@ def _as_records(events: Words) -> Records:
     return events.view([("words", np.uint64, (events.shape[1],))])[:, 0]
 
 
-def _partitions(keys: Words, n_partitions: int) -> Ints:
-    return ((keys >> np.uint64(32)) * np.uint64(n_partitions) >> np.uint64(32)).view(np.int64)
-
-
 def _asked_keys(grouping: Grouping, part: EventPart) -> Words:
     return np.unique(grouping.keys(part.file.read_array()[part.asked]))
 
 
 def _route(
-    grouping: Grouping, wanted: Words | None, n_partitions: int, numbered: tuple[int, EventPart]
+    grouping: Grouping, since: float, wanted: Words | None, n_partitions: int, numbered: tuple[int, EventPart]
 ) -> tuple[Records, Ints]:
     number, part = numbered
     events = part.tagged(number)
     is_sent = is_usable(events, keys := grouping.keys(events))
+    is_sent &= times_in(events) >= since
     if wanted is not None:
         is_sent &= KeyIndex(wanted).find(keys) < wanted.size
     if not is_sent.all():
         events, keys = events.compress(is_sent, axis=0), keys[is_sent]
-    partitions = _partitions(keys, n_partitions)
+    partitions = partitions_of(keys, n_partitions)
     if grouping.asks_everywhere:
         questions = events[is_asked := events[:, TAG] >= ASKED]
         events[is_asked, TAG] = questions[:, TAG] & LABEL | np.uint64(ASKED_RANK << LABEL_BITS)
@@ -145,29 +143,31 @@ def _answer(grouping: Grouping, n_parts: int, folder: Location, partition: int, 
     return np.searchsorted(addresses, np.arange(n_parts + 1) << _ROW_BITS)
 
 
-def _shuffle(grouping: Grouping, parts: Sequence[EventPart], folder: Location, engine: Engine) -> Ints:
+def _shuffle(grouping: Grouping, since: float, parts: Sequence[EventPart], folder: Location, engine: Engine) -> Ints:
     """Returns (n_partitions, n_parts + 1): where each part's answers lie in each partition's file."""
     n_events, n_asked, wanted = sum(part.n_events for part in parts), sum(part.n_asked for part in parts), None
-    n_partitions = min(_MOST_PARTITIONS, math.ceil(n_events / _PARTITION_EVENTS))
+    n_partitions = min(MOST_PARTITIONS, math.ceil(n_events / PARTITION_EVENTS))
     if grouping.asks_everywhere:
         n_partitions = math.ceil(n_events / _NEARBY_EVENTS)
     elif n_asked <= _FEW_ASKED < n_events:
         asked = [part for part in parts if part.n_asked]
         wanted = np.unique(np.concatenate(engine.map(partial(_asked_keys, grouping), asked)))
-    record, route = _as_records(grouping.layout.no_events()).dtype, partial(_route, grouping, wanted, n_partitions)
+    record, route = (
+        _as_records(grouping.layout.no_events()).dtype,
+        partial(_route, grouping, since, wanted, n_partitions),
+    )
     answer = partial(_answer, grouping, len(parts), folder)
     return np.array(Shuffle(record, n_events, n_partitions, route).run(list(enumerate(parts)), answer, folder, engine))
 
 
 def _gather(grouping: Grouping, folder: Location, bounds: Ints, n_asked: int) -> Floats32:
-    """bounds: (n_partitions, 2)."""
-    outputs, is_answered = np.zeros((grouping.n_outputs, n_asked), grouping.dtype), np.zeros(n_asked, bool)
+    """(n_features, n_asked). bounds: (n_partitions, 2)."""
+    outputs, is_answered = np.zeros((n_asked, grouping.n_outputs), grouping.dtype), np.zeros(n_asked, bool)
     answers = read_ranges(folder, _answer_record(grouping), *bounds.T)
     add_rows(answers["outputs"], answers["row"], outputs)
     is_answered[answers["row"]] = True
-    features = grouping.finish(outputs)
-    features[:, ~is_answered] = np.nan
-    return features
+    outputs[~is_answered] = np.nan
+    return finite_columns(grouping.finish(outputs.T).T)
 
 
 def _write_answers(history: History, folder: Location, item: tuple[EventPart, list[Ints]]) -> None:
@@ -178,12 +178,17 @@ def _write_answers(history: History, folder: Location, item: tuple[EventPart, li
     part.answers.write_arrow(history.as_table(features))
 
 
-def answer_parts(history: History, parts: Sequence[EventPart], beside: Location, engine: Engine) -> None:
-    """Write the features of every asked row, from the events of all parts."""
+def answer_parts(
+    history: History, parts: Sequence[EventPart], beside: Location, engine: Engine, first: float = -math.inf
+) -> None:
+    """Write the features of every asked row, from the events of all parts. first: no asked row is earlier."""
     if not any(part.n_asked for part in parts):
         return
     with beside.temporary() as folder:
-        bounds = [_shuffle(each, parts, folder / str(i), engine) for i, each in enumerate(history.groupings)]
+        bounds = [
+            _shuffle(each, first - history.reach, parts, folder / str(i), engine)
+            for i, each in enumerate(history.groupings)
+        ]
         items = [(part, [each[:, i : i + 2] for each in bounds]) for i, part in enumerate(parts) if part.n_asked]
         engine.map(partial(_write_answers, history, folder), items)
 
@@ -192,7 +197,7 @@ def _recent(since: float, labelled_until: float, n_partitions: int, part: EventP
     events = part.file.read_array()
     events = events.compress(times_in(events) >= since, axis=0)
     events[times_in(events) > labelled_until, TAG] = 0
-    return _as_records(events), _partitions(rehash(events[:, CONTENT] + events[:, TIME], np.uint64(0)), n_partitions)
+    return _as_records(events), partitions_of(rehash(events[:, CONTENT] + events[:, TIME], np.uint64(0)), n_partitions)
 
 
 def _write_state(tick: float, folder: Location, partition: int, records: Records) -> StoredEvents:

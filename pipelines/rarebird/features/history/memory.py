@@ -6,12 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from rarebird.arrays import Floats32, Ints, Words
+from rarebird.engine import Engine
 from rarebird.features.history.coverage import Coverage
 from rarebird.features.history.events import ranked, times_in
+from rarebird.features.history.in_memory import features_in_memory
 from rarebird.features.history.past import distinct
-from rarebird.features.history.plan import Grouping, History, features_in_memory
+from rarebird.features.history.plan import Grouping, History
 from rarebird.kernels.history.ordering import ASKED_RANK, LABEL, ROW_ID, TAG, places_of
 
+_FEW_ASKED = 50  # With so many events for each asked row, it pays to look up only those of their entities.
 _FEWEST_NEW, _NEW_SHARE = 4096, 0.02  # So many new events are searched one by one, before all are indexed again.
 
 
@@ -92,10 +95,12 @@ class Memory:
         old, new = places_of(*self._indexes[word], self._new[: self._n_new], word, keys)
         return [self._old.take(old, axis=0), self._new.take(new, axis=0)]
 
-    def features(self, grouping: Grouping, asked: Words, more: Sequence[Words] = ()) -> Floats32:
+    def features(
+        self, grouping: Grouping, asked: Words, more: Sequence[Words] = (), engine: Engine | None = None
+    ) -> Floats32:
         """(n_features, n_asked). more: further events, which count only for this once."""
         known = [self._old, self._new[: self._n_new]]
-        if grouping.word is not None:
+        if grouping.word is not None and len(asked) <= 1 + self.n_events // _FEW_ASKED:
             keys = asked[:, grouping.word]
             known = self._with(grouping.word, keys.copy() if keys.size == 1 else np.unique(keys))
-        return features_in_memory(grouping, [*known, *more], asked)
+        return features_in_memory(grouping, [*known, *more], asked, engine)

@@ -12,34 +12,16 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from rarebird.arrays import Bools, Floats32, Words
+from rarebird.arrays import Floats32
 from rarebird.features.history.coverage import Coverage, longest_hole
-from rarebird.features.history.events import EventLayout, times_in
+from rarebird.features.history.events import EventLayout
 from rarebird.features.history.nearby import Nearby, NearbyMeans
 from rarebird.features.history.subjects import lag_of
 from rarebird.features.history.windows import EntityWindows, Window
-from rarebird.kernels.history.ordering import ASKED, TAG
 
 Lookback = Annotated[Window | Nearby, Field(discriminator="kind")]
 Grouping = EntityWindows | NearbyMeans  # Features that need the same events together.
-_LARGEST = np.finfo(np.float32).max
 _WRITABLE_SECONDS = (-6e10, 2.5e11)
-
-
-def is_usable(events: Words, keys: Words) -> Bools:
-    """A row with no time, or no value of the entity, has no history and is part of none."""
-    return (keys != 0) & ~np.isnan(times_in(events))
-
-
-def features_in_memory(grouping: Grouping, known: Sequence[Words], asked: Words) -> Floats32:
-    """(n_features, n_asked). The asked rows are events too."""
-    events = np.concatenate([asked, *known])
-    events[: len(asked), TAG] |= ASKED
-    places = is_usable(events, grouping.keys(events)).nonzero()[0]
-    rows, outputs = grouping.outputs(events if places.size == len(events) else events[places])
-    features = np.full((len(grouping.features), len(asked)), np.nan, np.float32)
-    features[:, places[rows]] = grouping.finish(outputs)  # type: ignore[arg-type]
-    return features
 
 
 @dataclass(frozen=True)
@@ -85,7 +67,8 @@ class History:
         return replace(self, features=kept) if kept else None
 
     def as_table(self, by_grouping: Sequence[Floats32]) -> pa.Table:
-        return pa.table([column for features in by_grouping for column in finite(features)], self.grouped_names)
+        """by_grouping: each (n_features, n_rows)."""
+        return pa.table([column for features in by_grouping for column in features], self.grouped_names)
 
     def _shown(self, tick: int) -> str:
         if not self.layout.is_date:
@@ -109,8 +92,3 @@ class History:
                 "should be known, so scores will be worse than reported. Give those events with their labels."
             )
         return notes
-
-
-def finite(features: Floats32) -> Floats32:
-    """In place. A ratio to a mean of 0 is large, and no fault of the table's."""
-    return np.maximum(np.minimum(features, _LARGEST, out=features), -_LARGEST, out=features)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from rarebird.arrays import MISSING, N_CODES, Bools, Codes, Floats, Ints, Words
+from rarebird.data.xgboost_rows import layout_of, training_rows
 from rarebird.engine import Engine
 from rarebird.features.folds import N_FOLDS
 
@@ -122,11 +123,10 @@ class CurrentModel:
     def _fit(self, split: int) -> Any:
         import xgboost  # Slow to import, and scoring does not need it.
 
-        kinds = ["c" if each.is_nominal else "q" for each in self.features.values()]
-        layout: dict[str, Any] = {"missing": MISSING, "feature_types": kinds, "enable_categorical": True, "nthread": 1}
+        is_nominal = np.array([each.is_nominal for each in self.features.values()])
         rows, held_out, hits = self.trial.learnt_from(split), self.trial.splits[split], self.trial.hits
-        training = xgboost.QuantileDMatrix(self._codes[rows], hits[:, rows].T, **layout)
-        watched = xgboost.DMatrix(self._codes[held_out], hits[:, held_out].T, **layout)
+        training = training_rows(self._codes[rows], is_nominal, hits[:, rows].T)
+        watched = xgboost.DMatrix(self._codes[held_out], hits[:, held_out].T, **layout_of(is_nominal))
         booster = xgboost.train(
             _PARAMETERS,
             training,

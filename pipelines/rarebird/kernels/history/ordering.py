@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rarebird.arrays import Codes, Ints, Ints32, Words
+from rarebird.arrays import Codes, Floats32, Ints, Ints32, Words
 from rarebird.kernels.jit import inline_kernel, kernel
 from rarebird.kernels.keys import number_keys
 
@@ -20,7 +20,8 @@ LABEL = np.uint64((1 << LABEL_BITS) - 1)
 ASKED = np.uint64(1 << 63)  # Its features are wanted.
 ONLY_ASKED = np.uint64(1 << 62)  # It counts for no other row.
 ASKED_RANK = 1
-_FEW = 16
+_FEW, _TILE = 16, 512
+_LARGEST = np.finfo(np.float32).max
 
 
 @inline_kernel
@@ -111,11 +112,23 @@ def scatter_columns(by_feature: NDArray[np.floating], places: Ints, out: NDArray
 
 
 @kernel
-def add_rows(rows: NDArray[np.floating], places: Ints, by_feature: NDArray[np.floating]) -> None:
-    """by_feature[:, places[i]] += rows[i]"""
-    for feature in range(len(by_feature)):
-        for i in range(places.size):
-            by_feature[feature, places[i]] += rows[i, feature]
+def add_rows(rows: NDArray[np.floating], places: Ints, out: NDArray[np.floating]) -> None:
+    """out[places[i]] += rows[i]"""
+    for i in range(places.size):
+        for feature in range(out.shape[1]):
+            out[places[i], feature] += rows[i, feature]
+
+
+@kernel
+def finite_columns(rows: Floats32) -> Floats32:
+    """The transpose, with no infinities. A ratio to a mean of 0 is large, and no fault of the table's."""
+    columns = np.empty(rows.shape[::-1], np.float32)
+    for start in range(0, len(rows), _TILE):
+        for feature in range(rows.shape[1]):
+            for i in range(start, min(start + _TILE, len(rows))):
+                value = rows[i, feature]
+                columns[feature, i] = np.copysign(_LARGEST, value) if np.isinf(value) else value
+    return columns
 
 
 @kernel

@@ -8,6 +8,7 @@ from rarebird.kernels.keys import number_keys
 
 # Numbers are added as whole steps, so a window's sum is the same wherever the adding began.
 STEPS = 2.0**32  # In one unit of a number's scale.
+_STRIDE = 4
 _MOST_UNITS = 1024.0
 _LEAST_VARIANCE = 4 / STEPS  # Less would be the rounding's.
 
@@ -18,13 +19,17 @@ def find_edges(times: Floats, asked: Floats, starts: Ints32, stops: Ints32, back
 
     With a lag, one that is exactly so far back lies before the edge: a label counts from the moment that it is known.
     """
-    edges = np.empty((backs.size, asked.size), np.int32)
+    edges, padded = np.empty((backs.size, asked.size), np.int32), np.append(times, np.full(_STRIDE, np.inf))
     for number in range(backs.size):
-        edge, is_after = 0, lags[number] > 0
+        back, is_after, edge = backs[number] + lags[number], lags[number] > 0, 0
         for i in range(asked.size):
-            edge, limit = max(edge, starts[i]), asked[i] - (backs[number] + lags[number])
-            while edge < stops[i] and (times[edge] <= limit if is_after else times[edge] < limit):
-                edge += 1
+            edge, limit, n_passed = max(edge, starts[i]), asked[i] - back, _STRIDE
+            while n_passed == _STRIDE:  # Several at a time, since the processor cannot guess how many will pass.
+                n_passed = 0
+                for ahead in range(_STRIDE):
+                    time = padded[np.uint64(edge + ahead)]
+                    n_passed += (time <= limit if is_after else time < limit) & (edge + ahead < stops[i])
+                edge += n_passed
             edges[number, i] = edge
     return edges
 

@@ -12,6 +12,7 @@ import numpy as np
 from rarebird.arrays import MISSING, N_CODES, Floats
 from rarebird.config.section import Section, setting
 from rarebird.data.training_set import TrainingSet
+from rarebird.data.xgboost_rows import feature_types, training_rows
 from rarebird.engine import Engine, Fitted, LibraryJob, even_ranges
 from rarebird.io.onnx_graph import Graph
 from rarebird.kernels.trees.rules import LEAF_RULE, N_SHARED_RULES, NODE, Tree, threshold_rule
@@ -49,10 +50,6 @@ def _parameters(settings: BoostSettings, seed: int) -> dict[str, Any]:
     }
 
 
-def _feature_types(data: TrainingSet) -> list[str]:
-    return ["c" if is_nominal else "q" for is_nominal in data.is_nominal]
-
-
 def _n_models(data: TrainingSet) -> int:
     """As few as hold the rows that rebalancing kept, but two to share the work."""
     return min(_MOST_MODELS, max(2, math.ceil(data.class_rows.sum() / _MODEL_ROWS)))
@@ -73,8 +70,7 @@ def fit_partition(data: TrainingSet, settings: BoostSettings, seed: int, partiti
     # Borrowing must not change the classes' shares. The mean weight is 1, as XGBoost's settings assume.
     weights = stored * (data.class_weights / np.bincount(labels, stored))[labels]
     codes, labels, weights = codes[stored > 0], labels[stored > 0], weights[stored > 0]
-    layout = {"missing": MISSING, "feature_types": _feature_types(data), "enable_categorical": True, "nthread": 1}
-    rows = xgboost.QuantileDMatrix(codes, labels, weight=weights / weights.mean(), **layout)
+    rows = training_rows(codes, data.is_nominal, labels, weights / weights.mean())
     goal = {"objective": "multi:softprob", "num_class": n_classes} if n_classes > 2 else _OF_TWO_CLASSES
     parameters = _parameters(settings, java_seed(seed, "boost", partition.start)) | goal | {"nthread": 1}
     return bytes(xgboost.train(parameters, rows, settings.rounds).save_raw("json"))
@@ -128,7 +124,7 @@ def _export(model: Any) -> Fitted:
 
 def _boost_globally(data: TrainingSet, settings: BoostSettings, seed: int, engine: Engine) -> list[Tree]:
     parameters = _parameters(settings, java_seed(seed, "boost")) | {"n_estimators": settings.rounds, "verbose": False}
-    parameters |= {"missing": float(MISSING), "feature_types": _feature_types(data), "weight_col": "weight"}
+    parameters |= {"missing": float(MISSING), "feature_types": feature_types(data.is_nominal), "weight_col": "weight"}
     readers = data.library_readers(data.n_codes.size)
     parameters |= {"num_workers": len(readers), "force_repartition": True}
     logging.getLogger("XGBoost-PySpark").setLevel(logging.WARNING)

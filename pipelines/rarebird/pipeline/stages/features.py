@@ -3,14 +3,14 @@
 from collections import defaultdict
 from functools import partial
 
-from rarebird.arrays import Floats
+from rarebird.arrays import MISSING, Floats
 from rarebird.config.methods import NONE
 from rarebird.data.table import read_at
 from rarebird.engine import ThreadEngine
 from rarebird.errors import listing
 from rarebird.features.building import Builder, Family, Outcomes, read_training_rows
 from rarebird.features.carry_over import find_fleeting
-from rarebird.features.categories import CategoryPolicy
+from rarebird.features.categories import Categories, CategoryPolicy
 from rarebird.features.folds import RowFolds
 from rarebird.features.history.plan import History
 from rarebird.features.search.current_model import N_SPLITS
@@ -26,6 +26,7 @@ from rarebird.pipeline.context import Context
 from rarebird.pipeline.outlining import event_reader, outline_of
 
 HARMFUL = "held-out rows score better without it"
+TOO_MANY_VALUES = "no value has enough rows for a code of its own, so only built features can use it"
 _NO_GAP = (
     "No history feature reads labels, since it is not known how soon they arrive. Set split.gap to the days that "
     "a label takes, and each entity's recent rate of the label is tried too."
@@ -49,6 +50,13 @@ def _leaving_out(context: Context, features: Features, reasons: dict[str, str]) 
     return features.model_copy(update={"left_out": features.left_out | left_out})
 
 
+def _all_other(features: Features) -> list[str]:
+    """The names of the categories in which every row has the code of "other"."""
+    codes, encoding = features.codes_file.read_array(), features.encoding
+    empty = [i for i, each in enumerate(encoding.features) if isinstance(each, Categories) and not each.categories]
+    return [encoding.names[i] for i in empty if (codes[:, i] != MISSING).all()]
+
+
 def features(context: Context) -> Features:
     """Fit the transformers to the sample, and then bins or categories to every feature. By time, find which last."""
     columns, rows, rule = context.schema.features, context.sample.rows(), context.schema.rule
@@ -64,6 +72,7 @@ def features(context: Context) -> Features:
     class_rows = tuple(context.split.rows["train"]) if is_searched or rule.time else None
     policy = CategoryPolicy(class_rows, has_other=is_searched)
     fitted = Features.fit(context.sample, derived + own, names, types, policy, context.folder)
+    fitted = _leaving_out(context, fitted, dict.fromkeys(_all_other(fitted), TOO_MANY_VALUES))
     if not rule.time:
         return fitted
     times = read_at(rule.time.in_rows, rows, context.tables["data"], context.engine)
