@@ -15,7 +15,7 @@ import pyarrow as pa
 from sklearn.metrics import average_precision_score
 
 import rarebird
-from benchmarks.events import CARDS, DAY, HELD_OUT, HOUR, TABLES, card_events, write_card_events
+from benchmarks.events import CARDS, DAY, HOUR, OTHERS, TABLES, card_events, write_card_events
 from benchmarks.large import watch
 from benchmarks.peers.expert_script import card_features, later_scores, periods
 from benchmarks.synthetic import DATA
@@ -29,7 +29,7 @@ from rarebird.features.history.subjects import Events, Kinds, Label, Quantity
 from rarebird.features.history.windows import Window
 from rarebird.io.parsing.column_types import Category, Datetime, Number
 
-PARTS = ("cards", "held-out", "speed", "scale")
+PARTS = ("cards", "others", "speed", "scale")
 CARD_OPTIONS = ("--label", CARDS.label, *changes({"split.gap": CARDS.gap}))
 
 
@@ -132,14 +132,14 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", choices=PARTS, help="by default all")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1], help="speed and scale take the first")
     parser.add_argument("--rows", nargs="+", type=int, help="in place of each part's sizes")
-    parser.add_argument("--tables", nargs="+", choices=HELD_OUT, default=list(HELD_OUT), help="for held-out")
+    parser.add_argument("--tables", nargs="+", choices=OTHERS, default=list(OTHERS), help="for others")
     given = parser.parse_args()
     parts, seed = given.parts or PARTS, given.seeds[0]
     warnings.simplefilter("ignore")
     if "cards" in parts:
         for n_rows in given.rows or [500_000]:
             quality(["card_events"], n_rows, given.seeds)
-    if "held-out" in parts:
+    if "others" in parts:
         for n_rows in given.rows or [150_000]:
             quality(given.tables, n_rows, given.seeds)
     if "speed" in parts:

@@ -23,10 +23,16 @@ def card_events(n_rows: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:
     return table.rename(columns={"fraud": "label"}), (table["timestamp"] - table["timestamp"].min().normalize()).dt.days
 
 
-def reported_and_later(name: str, train: pd.DataFrame, later: pd.DataFrame, settings: dict[str, object]) -> list[str]:
+def reported_and_later(
+    name: str,
+    train: pd.DataFrame,
+    later: pd.DataFrame,
+    settings: dict[str, object],
+    history: pd.DataFrame | None = None,
+) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         result = rarebird.run(train, "label", settings=settings, out=folder)
-        reported, scores = result.metrics["test"], result.model.score(later)["probability"]
+        reported, scores = result.metrics["test"], result.model.score(later, history=history)["probability"]
     truths = [score(later["label"], scores) for score in (roc_auc_score, average_precision_score)]
     pairs = zip((reported["roc_auc"], reported["average_precision"]), truths, strict=True)
     return [name, *(f"{value:.3f}" for pair in pairs for value in pair)]
@@ -86,7 +92,8 @@ def replay(folder: Path, only_newest: bool, seed: int) -> list[object]:
         later = table[(days >= today) & (days < today + 7)]
         models = [rarebird.load(folder / "models"), *sound]
         champion, *others = (
-            average_precision_score(later["label"], each.score(later)["probability"]) for each in models
+            average_precision_score(later["label"], each.score(later, history=table[days < today + 7])["probability"])
+            for each in models
         )
         shortfalls.append(max(others) - champion)
     what = "That week's rows" if only_newest else "The whole table"
@@ -100,7 +107,7 @@ def main(seed: int = 5000) -> None:
         train, later = (pd.read_parquet(REAL_DATA / "raw" / name / f"{part}.parquet") for part in ("train", "test"))
         rows.append(reported_and_later(f"`{name}`", train, later, {}))
     table, days = card_events(500_000, seed)
-    rows.append(reported_and_later("Card events", table[days < 90 - GAP], table[days >= 90], {"split.gap": GAP}))
+    rows.append(reported_and_later("Card events", table[days < 90 - GAP], table[days >= 90], {"split.gap": GAP}, table))
     print_table(["Table", "ROC AUC, reported", "Later", "Average precision, reported", "Later"], rows)
     with tempfile.TemporaryDirectory() as folder:
         rows = [replay(Path(folder, str(only_newest)), only_newest, seed) for only_newest in (False, True)]

@@ -20,7 +20,7 @@ hypothesis.settings.load_profile("quick")
 
 # Few tests, but long ones. Begun last, they would leave the other process idle.
 LONG_FILES = ("test_one_pass.py", "test_dag_runs.py", "test_same_model.py", "test_stores.py", "test_real_data.py")
-LONG_FILES += ("test_install.py", "test_serving.py", "test_bench.py", "test_mlflow.py")
+LONG_FILES += ("test_install.py", "test_serving.py", "test_bench.py", "test_mlflow.py", "test_with_history.py")
 
 # `make test` saves the classes that Spark's JVM loads. A JVM that they do not fit starts without them.
 if (spark_classes := ROOT / ".venv" / "spark.jsa").exists():

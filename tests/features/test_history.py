@@ -28,7 +28,14 @@ LAYOUT = EventLayout(
     ["time"], True, ["who", "shop"], NUMBERS, ["who", "shop", *NUMBERS], "id", Classes("y", [0, 1], True)
 )
 X, LABEL, PLACE = Quantity("x", 8.0, 64.0), Label(1, "y = 1", GAP), Place("lat", "lon")
-SUBJECTS = [Events(), X, Kinds("shop"), Flag("shop", int(ColumnValues(pa.array(["b"])).hashes[0]), "b"), LABEL, PLACE]
+SUBJECTS = [
+    Events(),
+    X,
+    Kinds("shop"),
+    Flag("shop", int(ColumnValues(pa.array(["b"])).hashes[0]), "shop = value 2", "b"),
+    LABEL,
+    PLACE,
+]
 WINDOWS = [
     Window(entity, subject, statistic, length, BASELINE if statistic in AGAINST_BASELINE else None)
     for entity in ("who", None)

@@ -28,7 +28,7 @@ def test_input_run_folder_and_scores_can_all_be_on_s3(engine, s3, table, train, 
     local = train(table)
     for name, content in model_bytes(local).items():
         assert Location.of(f"{s3}/{engine}/run/model/{name}").read_bytes() == content
-    assert rarebird_process(*arguments, XDG_CACHE_HOME=str(tmp_path)).err.count("unchanged") == 22
+    assert rarebird_process(*arguments, XDG_CACHE_HOME=str(tmp_path)).err.count("unchanged") == 23
 
     assert rarebird("score", f"{s3}/{engine}/run", f"{s3}/{engine}/in", "--out", f"{s3}/{engine}/out.csv").code == 0
     rarebird("score", local, save(table), "--out", "out.csv")

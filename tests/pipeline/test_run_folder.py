@@ -10,7 +10,8 @@ from rarebird.recipe import load_recipe
 from tests.support import QUICK, make_table, model_bytes, rarebird_process, read_json
 
 STEPS = [
-    *("ingest", "schema", "gate", "preflight", "split", "duplicates", "sample", "suite", "features", "search", "build"),
+    *("ingest", "schema", "gate", "preflight", "split", "duplicates", "sample", "suite", "features", "search"),
+    *("windows", "build"),
     *("select", "encode", "rebalance", "train-forest", "baseline"),
     *("validate", "calibrate", "predict", "refit", "vocabularies", "evaluate"),
 ]

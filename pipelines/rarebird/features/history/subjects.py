@@ -109,7 +109,8 @@ class Flag:
 
     column: str
     value: int  # Its hash.
-    text: str
+    text: str  # For names, which quote no category.
+    written: str
     kind: Literal["flag"] = "flag"
     STATISTICS: ClassVar = _OF_HITS
 

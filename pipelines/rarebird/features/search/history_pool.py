@@ -114,10 +114,11 @@ class HistoryPool:
         sample = self.outline.sample
         for name in (each.name for each in pools.keys if each.n_distinct <= _FEW_VALUES):
             hashes, rows, counts = np.unique(sample.keys([name]), return_index=True, return_counts=True)
-            for place in np.argsort(-counts, kind="stable")[1:]:
-                if hashes[place] and name not in self.outline.time.names:
+            for rank, place in enumerate(np.argsort(-counts, kind="stable"), 1):
+                if rank > 1 and hashes[place] and name not in self.outline.time.names:
                     value = sample[name][int(rows[place])].as_py()
-                    yield Flag(name, int(hashes[place]), f"{name} = {f'{value:g}' if type(value) is float else value}")
+                    shown = f"{value:g}" if isinstance(value, float) else f"value {rank}"
+                    yield Flag(name, int(hashes[place]), f"{name} = {shown}", str(value))
 
     def _lengths(self, subject: Subject, statistic: str) -> Iterator[tuple[int, float]]:
         """Each with a factor for its rank. Where candidates are too many, every other length is left out first."""
