@@ -243,6 +243,37 @@ def test_daily_files_get_the_batchs_scores_through_faults_repeats_and_deletions(
     assert feed.differences(job.expected, [11, 12, 14]) == 0
 
 
+def test_a_corrected_file_replaces_its_events_and_a_refused_one_has_none(job, rarebird):
+    feed = Feed(job, rarebird)
+    first = job.later[feed.days == 0]
+    first.assign(amount=first.amount * 100).to_csv("new/99.csv", index=False)
+    feed.arrive()
+    shutil.rmtree("scores")
+    first.assign(amount=None, transaction_id=first.transaction_id + 10**6).to_csv("new/blank.csv", index=False)
+    assert "Refused 1 file" in feed.arrive(0, 1).err
+    assert feed.differences(job.expected, [0, 1]) == 0
+
+
+def test_a_row_does_not_see_itself_in_a_history_with_coarser_times(job, model):
+    rows = job.later[:1500].assign(timestamp=job.later.timestamp[:1500] + pd.Timedelta(250, "ms"))
+    expected = model.score(rows)["probability"]
+    assert_array_equal(model.score(rows, history=job.later[:1500].drop(columns="fraud"))["probability"], expected)
+    for i in range(1490, 1500):
+        found = model.score(rows.loc[i].to_dict(), history=pd.concat([rows[:i], job.later[i : i + 1]]))
+        assert found["probability"] == pytest.approx(expected[i], abs=1e-12)
+
+
+def test_misdated_rows_and_a_saved_index_change_neither_the_state_nor_the_windows(job, model, tmp_path):
+    train = job.train.assign(timestamp=job.train.timestamp.astype("datetime64[ms]"))
+    train.loc[train.index[train.fraud == 1][:2], "timestamp"] = pd.to_datetime(["1970-01-01", "2034-01-01"])
+    train.rename(columns={"transaction_id": "z_id"}).to_csv(tmp_path / "train.csv")
+    trained = api.run(tmp_path / "train.csv", "fraud", settings=QUICK, out=tmp_path / "run").model
+    assert (trained.history.row_id, trained.history.reach) == ("z_id", model.history.reach)
+    assert trained.history.memory.n_events == pytest.approx(model.history.memory.n_events, rel=0.02)
+    with pytest.warns(UserWarning, match="no events from"), pytest.warns(UserWarning, match="no labels"):
+        trained.score(job.later[-100:])
+
+
 def test_a_new_champion_takes_over_the_history_and_old_files_are_let_go(job, rarebird, tmp_path):
     feed, changes = Feed(job, rarebird), {"features.windows": ["1h", "3d"], "promote.method": "none"}
     feed.arrive(*range(4))

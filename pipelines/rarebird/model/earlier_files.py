@@ -14,7 +14,6 @@ from rarebird.features.history.tables import EventReader, Labeller
 from rarebird.io import Location
 from rarebird.io.parsing.column_types import reads_any_number
 from rarebird.io.source import Source, SourcePart
-from rarebird.kernels.history.ordering import ASKED_RANK
 from rarebird.model.folder import Inputs
 from rarebird.model.reading import open_like_training, with_orders_of
 
@@ -63,7 +62,7 @@ def read_history(
         folder = scratch / f"history-{number}"
         source = open_like_training(model, path, options, folder / "copy", engine)
         refuse_absent(model, source.names, f"The history {path}")
-        events += store_events(model, source, options.day_first, folder, engine, reads_labels=True)
+        events = events.then(store_events(model, source, options.day_first, folder, engine, reads_labels=True))
     return events
 
 
@@ -76,12 +75,15 @@ def with_history(
     engine: Engine,
     replays_labels: bool = False,
 ) -> tuple[Source, list[str]]:
-    """Returns the source, whose parts now give the features as columns, and notes on any holes."""
+    """Returns the source, whose parts now give the features as columns, and notes on any holes.
+
+    earlier: ranked, as by `StoredEvents.then`.
+    """
     if not (history := model.encoding.history):
         return source, []
     own = store_events(model, source, options.day_first, scratch / "own", engine, reads_labels=replays_labels)
     files = [scratch / "answers" / f"{number}.arrow" for number in range(len(source.parts))]
-    events = [*model.state.ranked(0), *earlier.ranked(ASKED_RANK + 1), *own.asking(files)]
+    events = [*model.state.ranked(0), *earlier.parts, *own.asking(files)]
     answer_parts(history, events, scratch, engine, first=(own.coverage.events.min(initial=2**60) - 1) * history.tick)
     by_part = zip(source.parts, own.parts, files, strict=True)
     parts = [replace(part, added=file) for part, stored, file in by_part if stored.n_events]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rarebird.arrays import Codes
+from rarebird.config.section import as_list
 from rarebird.errors import warn
 from rarebird.features.encoding import Encoding
 from rarebird.features.history.memory import Memory
@@ -36,6 +37,7 @@ class RowScorer:
         for place, source in enumerate(encoding.sources):
             if place not in self._history_places:
                 self._places[source[0] if len(source) == 1 else None].append(place)
+        self._row_id = as_list(encoding.history and encoding.history.layout.row_id)
         self._encodings = {name: self._subset(places) for name, places in self._places.items()}
         self._joint = self._encodings.get(None)
         derived = {name for group in encoding.derived for name in group.names} | set(history_names)
@@ -109,7 +111,7 @@ class RowScorer:
 
     def __call__(self, row: Mapping[str, Any], keep: Sequence[str] = (), n_reasons: int = 0) -> dict[str, Any]:
         if keep or not row.keys() >= self._columns:
-            row = dict(zip(respell(list(map(str, row)), self._columns), row.values(), strict=True))
+            row = dict(zip(respell(list(map(str, row)), {*self._columns, *self._row_id}), row.values(), strict=True))
             keep = find_columns(self._model, list(row), keep, n_reasons, "The row")
         probabilities = self._model.probabilities(codes := self._encode(row))
         predicted = self._model.decision.predict(probabilities)

@@ -114,7 +114,7 @@ class RowCells:
         return int(self._model.classes.codes(as_column(value))[0])
 
     def event(self, row: Mapping[str, Any]) -> Words:
-        """(1, n_words), with no row id and no label."""
+        """(1, n_words), with no label."""
         encoding = self._model.encoding
         assert encoding.history
         layout = encoding.history.layout
@@ -122,12 +122,13 @@ class RowCells:
             times = np.array([seconds])
         else:
             times = times_of([(encoding.types[name], self.read(name, row[name])[0].cells) for name in layout.time])
-        return layout.of_values(Values({name: self.read(name, row[name])[0] for name in layout.content}), times)
+        event = layout.of_values(Values({name: self.read(name, row[name])[0] for name in layout.content}), times)
+        if layout.row_id and layout.row_id in row:
+            event[:, ROW_ID] = self._row_id(layout.row_id, row[layout.row_id])
+        return event
 
     def whole_event(self, row: Mapping[str, Any], layout: EventLayout) -> Words:
         event = self.event(row)
-        if layout.row_id and layout.row_id in row:
-            event[:, ROW_ID] = self._row_id(layout.row_id, row[layout.row_id])
         if layout.classes and (label := layout.classes.label) in row:
             event[:, TAG] = self._class_code(label, row[label]) + 1
         return event

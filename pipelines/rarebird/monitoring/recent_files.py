@@ -7,11 +7,13 @@ and a new champion can read whichever columns it needs.
 import contextlib
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import compress
 
 import numpy as np
 
+from rarebird.arrays import MISSING, Ints
 from rarebird.config.recipe import Recipe
 from rarebird.engine import Engine
 from rarebird.errors import InputError
@@ -21,10 +23,11 @@ from rarebird.io import Location
 from rarebird.io.discovery import partition_values
 from rarebird.io.names import find_column, folded
 from rarebird.io.parsing.cells import hash_rows
+from rarebird.io.source import SourcePart
 from rarebird.kernels.history.ordering import ROW_ID, TAG
 from rarebird.model.earlier_files import refuse_absent, store_events
 from rarebird.model.folder import Model
-from rarebird.model.reading import open_like_training
+from rarebird.model.reading import columns_to_keep, open_like_training, read_part, with_orders_of
 from rarebird.monitoring.ledger import Batch, Ledger, Times
 from rarebird.monitoring.quality import Labels
 
@@ -36,6 +39,22 @@ def _relabelled(labels: Labels, tick: float, folder: Location, part: EventPart) 
     is_new = (tags != 0) & (tags != events[:, TAG])
     events[:, TAG] = tags
     return StoredEvents.write(events[is_new], folder / part.file.name, tick)
+
+
+def _count_part(model: Model, orders: dict[str, bool], part: SourcePart) -> Ints:
+    encoding = model.encoding.with_day_first(orders)
+    counts = np.zeros(1 + len(encoding.features), np.int64)
+    for _, table in read_part(model, part, [], []):
+        codes = encoding.only_known(encoding.encode(table)[0])
+        counts += np.append(len(codes), np.count_nonzero(codes == MISSING, axis=0))
+    return counts
+
+
+def _count_missing(model: Model, parts: list[SourcePart], engine: Engine, orders: dict[str, bool]) -> Ints:
+    """The rows, and then each feature's with no known value."""
+    return sum(
+        engine.map(partial(_count_part, model, orders), parts), np.zeros(1 + len(model.encoding.features), np.int64)
+    )
 
 
 def _times(events: StoredEvents, tick: float) -> Times | None:
@@ -75,6 +94,24 @@ class RecentFiles:
             return store_events(self.model, source, options.day_first, scratch / name, self.engine, join=join)
         return StoredEvents()
 
+    def _would_pass_the_gate(self, name: str, scratch: Location) -> bool:
+        """A file that will be refused is no history for those that came with it."""
+        path, options, encoding = self.ledger.copy_of(name).path, self.recipe.data, self.model.encoding
+        is_own = np.isin(encoding.names, encoding.history_names, invert=True)
+        if not is_own.any():
+            return True
+        own = replace(self.model, encoding=encoding.subset(list(compress(encoding.names, is_own))))
+        try:
+            source = open_like_training(self.model, path, options, scratch, self.engine)
+            columns_to_keep(self.model, source.names, [], path)
+            count = partial(_count_missing, own, source.parts, self.engine)
+            n_rows, *n_missing = with_orders_of(count, encoding, source, options.day_first)
+        except InputError:
+            return False
+        by_feature = np.zeros(is_own.size, np.int64)
+        by_feature[is_own] = n_missing
+        return not self.model.lost_features(by_feature, n_rows)
+
     def _horizon(self, times: Sequence[Times]) -> float:
         """What ends before it, no window of the next file will reach. One misdated file must not move it."""
         middles = sorted(each.middle for each in times)
@@ -87,8 +124,9 @@ class RecentFiles:
         labels, tick = self._labels(), self.history.tick
         for name, file in new.items():
             self._copy(name, file)
-        by_batch = {name: self._read(name, labels, scratch) for name in new}
-        times = {name: _times(events, tick) for name, events in by_batch.items()}
+        sound = [name for name in new if len(new) == 1 or self._would_pass_the_gate(name, scratch)]
+        of_new = {name: self._read(name, labels, scratch) for name in sound}
+        times, by_batch = {name: _times(events, tick) for name, events in of_new.items()}, {}
         since = min((each.first for each in times.values() if each), default=math.inf) - self.history.reach
         for batch in batches:
             if batch.output and batch.name not in new and not (batch.times and batch.times.last < since):
@@ -99,7 +137,8 @@ class RecentFiles:
                 if not batch.times:
                     batch.times = _times(by_batch[batch.name], tick)
                     self.ledger.record(batch)
-        return sum(by_batch.values(), self._relabelled_state(labels, scratch)), times
+        in_order = [self._relabelled_state(labels, scratch), *by_batch.values(), *of_new.values()]
+        return reduce(StoredEvents.then, in_order, StoredEvents()), times
 
     def _labels(self) -> Labels | None:
         return Labels.read_any(self.recipe, self.model.classes, self.engine) if self.history.layout.classes else None

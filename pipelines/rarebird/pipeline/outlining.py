@@ -17,8 +17,11 @@ def outline_of(context: Context) -> Outline:
     assert time
     times = read_at(time.in_rows, context.sample.rows(), context.tables["data"], context.engine)
     span = Timeline.of(time, context.recipe.data, context.tables["data"].parts, context.engine).span
+    n_rows = {name: sum(by_class) for name, by_class in context.split.rows.items()}
+    n_later = n_rows.get("validation", 0) + (0 if "test" in context.tables else n_rows.get("test", 0))
+    share = n_rows["train"] / (n_rows["train"] + n_later + context.split.n_unused)
     sample = Values.of(context.sample.read([column.name for column in schema.features]))
-    return Outline(context.recipe, schema.columns, schema.classes, time, span, times, sample)
+    return Outline(context.recipe, schema.columns, schema.classes, time, span, share, times, sample)
 
 
 def event_reader(context: Context, outline: Outline, history: History) -> EventReader:

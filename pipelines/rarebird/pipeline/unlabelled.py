@@ -56,7 +56,7 @@ def nearby_inputs(recipe: Recipe, path: str, folder: Location, engine: Engine) -
     task = partial(_some_rows, columns, time, table.profile.n_rows // _SAMPLED_ROWS + 1)
     tables, times = zip(*engine.map(task, table.parts), strict=True)
     span = float(np.nanmax(all_times := np.concatenate(times)) - np.nanmin(all_times))
-    outline = Outline(recipe, columns, None, time, span, all_times, Values.of(pa.concat_tables(tables)))
+    outline = Outline(recipe, columns, None, time, span, 1, all_times, Values.of(pa.concat_tables(tables)))
     history = outline.history(outline.named_features())
     encoding = Encoding(
         [Bins(name, np.empty(0)) for name in history.names], [], outline.types(history), history=history

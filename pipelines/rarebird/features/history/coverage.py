@@ -34,6 +34,12 @@ class Coverage:
         ticks = np.floor(times[has_time] / tick).clip(-_FAR, _FAR).astype(np.int64)
         return cls(_distinct(ticks), _distinct(ticks[events[:, TAG][has_time] & LABEL > 0]))
 
+    @property
+    def last_steady_tick(self) -> int:
+        """The end of the last few ticks in a row. A misdated event stands alone."""
+        ends = self.events[2:][self.events[2:] - self.events[:-2] == 2]
+        return int(ends[-1] if ends.size else self.events[self.events.size // 2])
+
     def since(self, tick: int) -> Coverage:
         return Coverage(self.events[self.events >= tick], self.labels[self.labels >= tick])
 

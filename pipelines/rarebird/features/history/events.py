@@ -57,6 +57,11 @@ class EventLayout:
         return list(dict.fromkeys([*self.columns, *(name for name in self.optional_columns if name in names)]))
 
     @property
+    def tolerance(self) -> float:
+        """By how much two tables may differ on an event's time: one may have only whole seconds."""
+        return 1.0 if self.is_date else 0.0
+
+    @property
     def n_words(self) -> int:
         return N_FIXED_WORDS + len(self.keys) + len(self.numbers)
 

@@ -44,7 +44,7 @@ class EventPart:
 
     file: Location
     n_events: int
-    rank: int = ASKED_RANK  # Where sources differ on a label, the highest is right.
+    rank: int = ASKED_RANK  # Where sources differ on an event, the highest is right.
     answers: Location | None = None
     rows: Ints | None = None  # Ascending, if not all are asked about.
 
@@ -83,6 +83,11 @@ class StoredEvents:
 
     def ranked(self, rank: int) -> list[EventPart]:
         return [replace(part, rank=rank) for part in self.parts]
+
+    def then(self, later: StoredEvents) -> StoredEvents:
+        """Both. Where they differ on an event, the later are right."""
+        rank = max((part.rank for part in self.parts), default=ASKED_RANK) + 1
+        return self + replace(later, parts=later.ranked(rank))
 
     def asking(self, answers: Sequence[Location]) -> list[EventPart]:
         return [replace(part, answers=file) for part, file in zip(self.parts, answers, strict=True)]
@@ -200,20 +205,20 @@ def _recent(since: float, labelled_until: float, n_partitions: int, part: EventP
     return _as_records(events), partitions_of(rehash(events[:, CONTENT] + events[:, TIME], np.uint64(0)), n_partitions)
 
 
-def _write_state(tick: float, folder: Location, partition: int, records: Records) -> StoredEvents:
-    return StoredEvents.write(distinct(records["words"]), folder / f"{partition:06}.npy", tick)
+def _write_state(history: History, folder: Location, partition: int, records: Records) -> StoredEvents:
+    return StoredEvents.write(distinct(history.layout, records["words"]), folder / f"{partition:06}.npy", history.tick)
 
 
 def keep_recent(
     history: History, events: StoredEvents, labelled_until: float | None, folder: Location, engine: Engine
 ) -> StoredEvents:
     """Write the events that later rows can need. The files depend on the events alone, and not on their order."""
-    until = events.coverage.events[-1] * history.tick
+    until = events.coverage.last_steady_tick * history.tick
     share = history.reach / max(history.reach, until - history.since) if math.isfinite(history.reach) else 1
     n_events = math.ceil(share * sum(part.n_events for part in events.parts))
     n_partitions, record = math.ceil(n_events / _STATE_EVENTS), _as_records(history.layout.no_events()).dtype
     recent = partial(
         _recent, until - history.reach, math.inf if labelled_until is None else labelled_until, n_partitions
     )
-    write = partial(_write_state, history.tick, folder)
+    write = partial(_write_state, history, folder)
     return sum(Shuffle(record, n_events, n_partitions, recent).run(events.parts, write, folder, engine), StoredEvents())

@@ -40,7 +40,7 @@ class Memory:
 
     def _merge(self, more: Sequence[Words] = (), since: float = -np.inf) -> None:
         events = np.concatenate([self._old, self._new[: self._n_new], *more])
-        self._start_from(distinct(events[times_in(events) >= since]))
+        self._start_from(distinct(self.history.layout, events[times_in(events) >= since]))
 
     def next_rank(self) -> int:
         return self._rank + 1
@@ -76,7 +76,7 @@ class Memory:
 
     def label(self, row_ids: Words, codes: Ints) -> int:
         """Returns how many of the ids it knows."""
-        events = np.concatenate(self._with(ROW_ID, np.unique(row_ids[row_ids != 0])))
+        events = distinct(self.history.layout, np.concatenate(self._with(ROW_ID, np.unique(row_ids[row_ids != 0]))))
         last_places = {row_id: place for place, row_id in enumerate(row_ids.tolist())}
         events[:, TAG] = (codes + 1)[[last_places[row_id] for row_id in events[:, ROW_ID].tolist()]]
         self.add(events)

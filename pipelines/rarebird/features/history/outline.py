@@ -1,5 +1,6 @@
 """What a table and its recipe say of any history features, before they are chosen."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from rarebird.arrays import Floats
 from rarebird.config.history import NearbySettings, in_days
 from rarebird.config.methods import NONE
 from rarebird.config.recipe import Recipe
+from rarebird.config.section import as_list
 from rarebird.data.classes import POSITIVE, Classes
 from rarebird.data.columns import IDENTIFIER, Column
 from rarebird.data.splitting.event_time import EventTime
@@ -19,10 +21,12 @@ from rarebird.features.history.nearby import Nearby
 from rarebird.features.history.plan import History, Lookback
 from rarebird.features.history.subjects import Label, Place, Quantity
 from rarebird.features.values import Values
-from rarebird.io.names import find_column
+from rarebird.io.names import find_column, folded
 from rarebird.io.parsing.clocks import SECONDS_A_DAY
 from rarebird.io.parsing.column_types import Boolean, ColumnType, Number, Seconds, Text
 
+_OUTER_SHARE, _FEW_TIMES = 0.002, 10
+_INDEX_NAMES = ("unnamed", "index", "level_0")
 _TELLING_COLUMNS, _MOST_TICKS = 8, 1000
 _MINUTE, _HOUR, _DAY = 60, 3600, SECONDS_A_DAY
 _CLOCK_LENGTHS = (1, 10, _MINUTE, 10 * _MINUTE, _HOUR, 6 * _HOUR)
@@ -40,7 +44,8 @@ class Outline:
     columns: Sequence[Column]
     classes: Classes | None
     time: EventTime
-    span: float  # Of the whole table's times.
+    most_span: float  # From the table's first time to its last.
+    sampled_share: float  # Of the table's rows, the earliest, which the sample was drawn from.
     times: Floats  # Of the sample.
     sample: Values
 
@@ -66,11 +71,23 @@ class Outline:
 
     @cached_property
     def _distinct_times(self) -> Floats:
-        return np.unique(self.times[np.isfinite(self.times)])
+        """But for the outermost, which may be misdated."""
+        times = np.unique(self.times[np.isfinite(self.times)])
+        n_outer = math.ceil(times.size * _OUTER_SHARE) if times.size > _FEW_TIMES else 0
+        return times[n_outer : times.size - n_outer]
+
+    @cached_property
+    def span(self) -> float:
+        """Of the whole table's times, judged by the sample's."""
+        return min(self.most_span, float(np.ptp(self._distinct_times) + 2 * self._usual_step) / self.sampled_share)
+
+    @property
+    def _usual_step(self) -> float:
+        return float(np.median(np.diff(self._distinct_times))) if self._distinct_times.size > 1 else 0
 
     @cached_property
     def resolution(self) -> float:
-        return float(np.diff(self._distinct_times).min(initial=self.span or 1))
+        return float(np.diff(self._distinct_times).min(initial=self.most_span or 1))
 
     def length(self, written: str) -> float:
         return round(self.time.in_own_unit(in_days(written)), 6)
@@ -86,6 +103,14 @@ class Outline:
             ladder = [float(f"{unit * steps:.6g}") for steps in _STEPS]
         return [float(each) for each in ladder if 0.9 * self.resolution <= each <= self.span / 2][-_MOST_LENGTHS:]
 
+    @property
+    def _row_id(self) -> str | None:
+        """A saved index is none, since each export numbers its rows anew."""
+        if given := as_list(self.recipe.data.row_id):
+            return self.column(given[0], "data.row_id").name
+        names = [each.name for each in self.columns if each.left_out == IDENTIFIER]
+        return next((name for name in names if not folded(name).startswith(_INDEX_NAMES)), None)
+
     def history(self, features: Sequence[Lookback]) -> History:
         keys = list(dict.fromkeys(name for each in features for name in each.keys))
         numbers = list(dict.fromkeys(name for each in features for name in each.numbers))
@@ -98,7 +123,7 @@ class Outline:
             keys=keys,
             numbers=numbers,
             content=sorted({*telling, *keys, *numbers} - set(self.time.names)),
-            row_id=next((each.name for each in self.columns if each.left_out == IDENTIFIER), None),
+            row_id=self._row_id,
             classes=self.classes if reads_labels else None,
         )
         tick = max(1.5 * np.diff(self._distinct_times).max(initial=0), self.span / _MOST_TICKS) or 1

@@ -4,13 +4,14 @@ import numpy as np
 
 from rarebird.arrays import Floats, Ints32, Words
 from rarebird.features.history.events import EventLayout, times_in
-from rarebird.kernels.history.ordering import TAG, distinct_events, order_events
+from rarebird.kernels.history.ordering import TAG, bring_up_to_date, distinct_events, order_events
 from rarebird.kernels.history.windows import find_edges
 
 
-def distinct(events: Words) -> Words:
+def distinct(layout: EventLayout, events: Words) -> Words:
     """Each event once, with its label and no rank, in an order that depends on the events alone."""
-    order, bounds = order_events(events, np.zeros(len(events), np.uint64))
+    bring_up_to_date(events, keys := np.zeros(len(events), np.uint64), layout.tolerance)
+    order, bounds = order_events(events, keys)
     kept, labels, *_ = distinct_events(events := events.take(order, axis=0), bounds)
     events = events.take(kept, axis=0)
     events[:, TAG] = labels
@@ -18,9 +19,10 @@ def distinct(events: Words) -> Words:
 
 
 class Past:
-    """The distinct events of each key, by time. Every event must have a time."""
+    """The distinct events of each key, by time. Every event must have a time, and the given ones may be changed."""
 
     def __init__(self, layout: EventLayout, events: Words, keys: Words) -> None:
+        bring_up_to_date(events, keys, layout.tolerance)
         order, bounds = order_events(events, keys)
         self._layout, self._events = layout, events.take(order, axis=0)
         self._kept, self.labels, self._asked, self._starts, self._stops = distinct_events(self._events, bounds)

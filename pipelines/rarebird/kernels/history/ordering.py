@@ -25,6 +25,11 @@ _LARGEST = np.finfo(np.float32).max
 
 
 @inline_kernel
+def _precedence(tag: np.uint64) -> np.uint64:
+    return ASKED if tag & ASKED else tag >> np.uint64(LABEL_BITS)
+
+
+@inline_kernel
 def _sort(order: Ints, values: NDArray[Any]) -> None:
     """By values[order], and stable. Most come in order already."""
     for i in range(1, order.size):
@@ -35,6 +40,31 @@ def _sort(order: Ints, values: NDArray[Any]) -> None:
             while i and values[order[i]] < values[order[i - 1]]:
                 order[i], order[i - 1] = order[i - 1], order[i]
                 i -= 1
+
+
+@kernel
+def bring_up_to_date(events: Words, keys: Words, tolerance: float) -> None:
+    """Of events with one key and row id at about one time, make each a copy of that from the source of highest rank.
+
+    So a row that was corrected, or whose time another table rounds, still counts once. An asked row ranks highest.
+    """
+    named = np.flatnonzero(events[:, ROW_ID])
+    ids = np.empty(named.size, np.uint64)
+    for i, event in enumerate(named):
+        ids[i] = keys[event] + events[event, ROW_ID]
+    distinct, places = number_keys(ids)
+    if distinct.size == named.size:
+        return
+    latest, times = np.full(distinct.size, -1), events.view(np.float64)[:, TIME]
+    for i, event in enumerate(named):
+        if latest[places[i]] < 0 or _precedence(events[event, TAG]) > _precedence(events[latest[places[i]], TAG]):
+            latest[places[i]] = event
+    for i, event in enumerate(named):
+        best, tag = latest[places[i]], events[event, TAG]
+        if _precedence(tag) < _precedence(events[best, TAG]) and abs(times[event] - times[best]) <= tolerance:
+            for word in range(events.shape[1]):
+                events[event, word] = events[best, word]
+            events[event, TAG] = tag
 
 
 @kernel
