@@ -48,15 +48,13 @@ def quality(names: Sequence[str], n_rows: int, seeds: Sequence[int]) -> None:
     def row(name: str, seed: int) -> list[object]:
         table = TABLES[name]
         events = pl.from_arrow(table.simulate(n_rows, seed))
-        seconds, ours = timed(partial(reported_and_later, name, events, {}))
-        _, without = reported_and_later(name, events, {"features.entities": "none"})
-        expert_seconds, scores = timed(partial(later_scores, name, events))
-        expert = average_precision_score(events[table.label].filter(periods(table, events)[1]), scores)
-        precisions = [f"{each:.3f}" for each in (*ours, expert, without)]
-        return [f"`{name}`", seed, *precisions, f"{seconds:.1f}", f"{expert_seconds:.1f}"]
+        ours, (_, without) = (reported_and_later(name, events, each) for each in ({}, {"features.entities": "none"}))
+        labels = events[table.label].filter(periods(table, events)[1])
+        expert = average_precision_score(labels, later_scores(name, events))
+        return [f"`{name}`", seed, *(f"{each:.3f}" for each in (*ours, expert, without))]
 
     header = ["Table", "Seed", "Average precision, reported", "Later", "Expert's, later", "With no entities, later"]
-    print_table([*header, "Seconds", "Expert's seconds"], (row(name, seed) for name in names for seed in seeds))
+    print_table(header, (row(name, seed) for name in names for seed in seeds))
 
 
 def experts_windows() -> History:
@@ -130,7 +128,7 @@ def on_spark(n_rows: int, seed: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=PARTS, help="by default all")
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1], help="speed and scale take the first")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[101, 102, 103], help="others and speed take the first")
     parser.add_argument("--rows", nargs="+", type=int, help="in place of each part's sizes")
     parser.add_argument("--tables", nargs="+", choices=OTHERS, default=list(OTHERS), help="for others")
     given = parser.parse_args()
@@ -141,13 +139,13 @@ def main() -> None:
             quality(["card_events"], n_rows, given.seeds)
     if "others" in parts:
         for n_rows in given.rows or [150_000]:
-            quality(given.tables, n_rows, given.seeds)
+            quality(given.tables, n_rows, given.seeds[:1])
     if "speed" in parts:
         for n_rows in given.rows or [5_000_000]:
             print_table([f"{n_rows:,} events", "Seconds", "Average precision, later"], speed(n_rows, seed))
     if "scale" in parts:
         header = ["Events", "Seconds", "Peak GB, all", "Largest task", "Scratch on disk", "Average precision, reported"]
-        print_table(header, (on_spark(n_rows, seed) for n_rows in given.rows or [10_000_000, 100_000_000]))
+        print_table(header, (on_spark(n_rows, 0) for n_rows in given.rows or [10_000_000, 100_000_000]))
 
 
 if __name__ == "__main__":

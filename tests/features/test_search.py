@@ -84,7 +84,7 @@ def test_every_family_finds_its_feature_and_later_rows_gain(fitted, tmp_path):
 def test_the_report_lists_them_with_each_family_s_gain(fitted, browser):
     page = browser.new_page()
     page.goto(f"file://{fitted.run.folder}/report.html")
-    assert page.locator("#built tbody tr").count() == len(Family)
+    assert page.locator("#built tbody tr").count() == len(set(Family) - {Family.HISTORY, Family.NEARBY})
     assert page.get_by_role("listitem").filter(has_text="days from ordered to shipped").is_visible()
 
 
@@ -247,7 +247,7 @@ def test_a_refit_builds_the_same_features_though_the_newest_rows_differ(tmp_path
     amounts = np.exp(rng.normal(3, 2, 300)[shop] + markup / 8) * (np.arange(9000) < 8900)
     labels = np.where(markup > 1, "fraud", np.where(rng.random(9000) < np.where(is_late, 0.1, 0.54), "idle", "busy"))
     table = with_days(pd.DataFrame({"shop": [f"Sh{n}" for n in shop], "amount": amounts, "label": labels}), "2024", 300)
-    run = package.run(table, "label", out=tmp_path, settings=QUICK)
+    run = package.run(table, "label", out=tmp_path, settings=QUICK | {"features.entities": "none"})
     assert "amount over its mean for this shop" in run.model.model.encoding.names
 
 

@@ -302,6 +302,8 @@ def test_a_champion_is_challenged_with_its_own_history(job, tmp_path):
         ({"features.values": ["customer_id"]}, "read as id"),
         ({"features.windows": ["a week"]}, "such as 30s"),
         ({"features.windows": ["1d"], "split.time": "none", "split.gap": 0}, "no time was found"),
+        ({"features.nearby": {"near": {"of": "amount", "hour": 2}}}, "features.nearby.near.hour is not a setting"),
+        ({"features.nearby": {"near": {"hours": 2}}}, "features.nearby.near.of is missing"),
         ({"features.nearby": {"near": {"of": "amount"}}}, "needs a kernel"),
         ({"features.nearby": {"near": {"of": "fraud", "hours": 2}}, "split.gap": 0}, "takes split.gap"),
     ],

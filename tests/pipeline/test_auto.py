@@ -30,7 +30,8 @@ def test_it_is_the_default_says_why_and_its_resolved_recipe_gives_the_same_model
     assert all(choice in outcome.out for choice in metrics["choices"])
     assert len(metrics["choices"]) == 4
     assert "Of every 100 alerts" in outcome.out
-    assert "auto" not in str(resolved(tmp_path / "a") | {"name": "", "data": "", "features": ""})
+    assert "auto" not in str(resolved(tmp_path / "a") | {"name": "", "data": "", "features": "", "split": ""})
+    assert resolved(tmp_path / "a")["split"]["inner_folds"]
     assert metrics["test"]["roc_auc"] > metrics["baseline"]["roc_auc"] > 0.8
     # Every row that is not tested is both validated on and learnt from.
     assert metrics["validation"]["rows"] == sum(metrics["rows"]["train"]) == 3000 - metrics["test"]["rows"]

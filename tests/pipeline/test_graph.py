@@ -124,7 +124,7 @@ def watch(tmp_path_factory):
 
 
 def with_another_value(recipe, key):
-    for value in (*choices_of(SETTINGS[key]), *OTHER_VALUES):
+    for value in (*choices_of(SETTINGS[key]), *OTHER_VALUES, {"near": {"of": "amount", "hours": 1}}):
         with contextlib.suppress(InputError):
             changed = recipe.changed({key: value})
             if changed != recipe and changed.open_settings == recipe.open_settings:

@@ -110,7 +110,7 @@ def test_a_fresher_model_that_ranks_better_wins_a_tie_at_its_threshold(cut, is_f
         decision=Threshold(threshold=expit(cut)),
         goal=recipe.decide,
     )
-    challenger = Challenger(assessment, None, recipe, None, [], None)
+    challenger = Challenger(assessment, None, recipe, None, [], None, None)
     is_better, _, duel = challenger._duel(Threshold(threshold=expit(0.5)), theirs, np.ones(3000, bool), is_fresher)
     assert duel.challenger < duel.champion
     assert is_better == wins

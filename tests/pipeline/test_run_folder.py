@@ -53,7 +53,7 @@ def test_a_run_leaves_the_documented_files(run_again, tmp_path):
         ("train.combine=best", ["calibrate", "predict", "refit", "vocabularies", "evaluate"]),
         ("train.knn.neighbours=3", []),
         ("rebalance.method=rus", ["rebalance", "train-forest", *JUDGING]),
-        ("select.keep=2", STEPS[11:]),
+        ("select.keep=2", STEPS[12:]),
         ("split.folds=2", ["crossvalidate", "evaluate"]),
         ("decide.goal=f_beta", ["preflight", "evaluate"]),
         ("data.ignore=noise", STEPS[1:]),
@@ -93,7 +93,7 @@ def test_a_stage_cut_short_is_redone_and_the_earlier_model_outlives_it(run_again
         patch.setattr(Learner, "save", fill_the_disk)
         outcome = run_again("--set", "seed=3")
     assert (outcome.code, model_bytes("run")) == (1, before)
-    assert steps_run(run_again("--set", "seed=3")) == STEPS[14:]
+    assert steps_run(run_again("--set", "seed=3")) == STEPS[15:]
     assert model_bytes("run") == model_bytes(train(data, "--set", "seed=3"))
 
 
@@ -104,8 +104,8 @@ def test_stages_run_one_by_one_on_either_engine_give_the_same_model(run_again, r
     shutil.rmtree("moved/stages")
     shutil.rmtree("moved/model")
     assert steps_run(rarebird("stage", "ingest", "moved")) == ["ingest"]
-    assert steps_run(rarebird("stage", "select", "moved")) == STEPS[1:12]
-    assert steps_run(rarebird_process("stage", "evaluate", tmp_path / "moved", "--engine", "spark")) == STEPS[12:]
+    assert steps_run(rarebird("stage", "select", "moved")) == STEPS[1:13]
+    assert steps_run(rarebird_process("stage", "evaluate", tmp_path / "moved", "--engine", "spark")) == STEPS[13:]
     assert model_bytes("moved") == before
 
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args, get_origin
 
 import yaml
 from pydantic import ValidationError, model_validator
@@ -120,7 +120,8 @@ class Recipe(Section):
 def _keys_at(location: Iterable[str | int]) -> list[str]:
     section: Any = Recipe
     for name in location:
-        section = section.complete().model_fields[name].annotation
+        is_by_name = get_origin(section) is dict  # Then the name is the user's own.
+        section = get_args(section)[1] if is_by_name else section.complete().model_fields[name].annotation
     return list(section.complete().model_fields)
 
 
@@ -128,6 +129,8 @@ def _explain(error: Any) -> str:
     key = ".".join(part for part in error["loc"] if isinstance(part, str))
     if error["type"] == "extra_forbidden":
         return f"{key} is not a setting. {suggestion(str(error['loc'][-1]), _keys_at(error['loc'][:-1]))}"
+    if error["type"] == "missing":
+        return f"{key} is missing. Add it."
     if key == "format":
         return f"the recipe has format {error['input']}, but this rarebird reads up to {FORMAT}. Upgrade rarebird."
     if error["type"] == "model_type":
