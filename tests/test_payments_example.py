@@ -13,4 +13,4 @@ def test_its_model_is_promoted_and_scores_each_day_against_its_labels(rarebird, 
     assert rarebird("score-new", RECIPE, tmp_path).code == 0
     batches = Ledger(Location.of(tmp_path / "scoring")).batches()
     assert len(batches) == 5
-    assert all(batch.output and batch.quality for batch in batches)
+    assert all(batch.output and batch.quality and not batch.has_drift and not batch.notes for batch in batches)

@@ -184,6 +184,24 @@ def test_with_no_gap_no_feature_reads_labels_and_the_summary_says_what_a_gap_wou
     assert any("Set split.gap" in note for note in result.metrics["notes"])
 
 
+def test_a_named_numeric_time_tells_apart_rows_that_are_otherwise_equal(tmp_path):
+    """A login is suspect if it is its user's fourth or later within six steps."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"step": rng.integers(1000, size=12_000), "user": rng.choice([f"u{n}" for n in range(60)], 12_000)}
+    )
+    table = table.drop_duplicates()
+    earlier = table.groupby("user").step.transform(lambda steps: [steps.between(at - 6, at - 1).sum() for at in steps])
+    settings = QUICK | {
+        "split.time": "step",
+        "split.gap": 0,
+        "gate.actions": {"duplicates": "warn", "conflicts": "warn"},
+    }
+    result = api.run(table.assign(suspect=earlier >= 3), "suspect", settings=settings, out=tmp_path / "run")
+    assert "events of this user in 6 of step" in result.features
+    assert result.metrics["test"]["average_precision"] > 0.99
+
+
 def test_a_spark_frame_gets_the_same_scores_in_order(job, model, session):
     frame = session.createDataFrame(as_text(job.later[:4000]))
     for history in (session.createDataFrame(as_text(job.events)), job.events):

@@ -9,14 +9,18 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rarebird.arrays import Floats32, Ints, Words
+from rarebird.config.methods import NONE
+from rarebird.config.recipe import Recipe
 from rarebird.data.classes import UNLABELLED
 from rarebird.data.columns import Column, read_rows
+from rarebird.data.schema import Schema
 from rarebird.data.splitting.buckets import Split
+from rarebird.data.splitting.event_time import EventTime
 from rarebird.data.splitting.splits import SplitPart, SplitTable
 from rarebird.data.table import Part, Table, by_part
 from rarebird.engine import Engine
 from rarebird.io import Location, Record
-from rarebird.kernels.hashing import rehash
+from rarebird.kernels.hashing import hash_numbers, rehash
 
 _MOST_RARE_ROWS = 20_000
 _FEWEST_COMMON_ROWS = 20_000
@@ -104,19 +108,20 @@ class TrainingSample(Record):
         return TrainingSample(cells_file=self.cells_file, rows_file=rows_file)
 
 
-def _pick_in_part(sizes: list[int], numbered: tuple[int, SplitPart]) -> list[Picks]:
+def _pick_in_part(sizes: list[int], time: EventTime | None, numbered: tuple[int, SplitPart]) -> list[Picks]:
     number, part = numbered
     rows = part.rows()
     labels = np.where(rows["split"] == Split.TRAIN, rows["label"], UNLABELLED)
-    return pick_rows(rehash(rows["key"].copy(), np.uint64(0)), labels, rows["weight"], sizes, number)
+    keys = rows["key"] + hash_numbers(time.in_part(part.part)) if time else rows["key"].copy()
+    return pick_rows(rehash(keys, np.uint64(0)), labels, rows["weight"], sizes, number)
 
 
 def _merge_picks(sizes: list[int], a: list[Picks], b: list[Picks]) -> list[Picks]:
     return list(map(merge_picks, a, b, sizes, strict=True))
 
 
-def _pick(parts: list[SplitPart], sizes: list[int], engine: Engine) -> NDArray[Any]:
-    by_class = engine.reduce(partial(_pick_in_part, sizes), list(enumerate(parts)), partial(_merge_picks, sizes))
+def _pick(parts: list[SplitPart], sizes: list[int], time: EventTime | None, engine: Engine) -> NDArray[Any]:
+    by_class = engine.reduce(partial(_pick_in_part, sizes, time), list(enumerate(parts)), partial(_merge_picks, sizes))
     picks, copies = np.concatenate(by_class), np.concatenate(list(map(copies_in_sample, by_class, sizes, strict=True)))
     rows = np.empty(picks.size, _SAMPLED_ROW)
     rows[["part", "row", "rank"]], rows["weight"] = picks[["part", "row", "rank"]], picks["weight"] / copies
@@ -131,10 +136,13 @@ def _copy_rows(columns: list[Column], shard: tuple[Sequence[tuple[Part, Ints]], 
 
 
 def draw_sample(
-    table: Table, split: SplitTable, columns: list[Column], folder: Location, engine: Engine
+    table: Table, split: SplitTable, schema: Schema, recipe: Recipe, folder: Location, engine: Engine
 ) -> TrainingSample:
+    # A time that is no feature is no part of a row's key. Yet rows at different times have different histories.
+    columns, is_searched = schema.features, recipe.features.method != NONE
+    time = schema.rule.time if is_searched and schema.named["split.time"] else None
     sample = TrainingSample(cells_file=folder / "cells.arrow", rows_file=folder / "rows.npy")
-    rows = _pick(split.parts(table), sample_sizes(np.array(split.rows["train"]), len(columns)), engine)
+    rows = _pick(split.parts(table), sample_sizes(np.array(split.rows["train"]), len(columns)), time, engine)
     rows["place"] = np.arange(rows.size)
     sample.rows_file.write_array(rows)
     wanted, order = by_part(rows, table.parts)

@@ -73,7 +73,7 @@ _STAGES = (
     Stage("split:duplicates", task="split", needs="tables split", gives="repeats",
           settings="gate.max_duplicates gate.max_conflicts gate.max_overlap gate.actions",
           publishes="stages/split/validation.json"),
-    Stage("split:sample", task="split", needs="tables schema split", gives="sample"),
+    Stage("split:sample", task="split", needs="tables schema split", gives="sample", settings="features.method"),
     Stage("split:suite", task="split", needs="tables schema split sample", publishes="suite.json"),
     Stage("features:features", task="split", needs="tables schema split sample", gives="plain",
           settings="features.method features.expressions features.transformers"),

@@ -15,7 +15,7 @@ def refit(context: Context) -> Fit | None:
     if not schema.rule.time or (recipe.split.is_out_of_fold and (recipe.data.test or not recipe.split.test)):
         return None
     split = Splitter({"data": table}, schema, recipe, context.engine).all_for_training(folder / "split")
-    sample, plain = draw_sample(table, split, schema.features, folder, context.engine), context.plain.encoding
+    sample, plain = draw_sample(table, split, schema, recipe, folder, context.engine), context.plain.encoding
     features = Features.fit(sample, plain.derived, plain.names, plain.types, context.plain.policy, folder)
     given = {
         "ingest": {"data": table},

@@ -38,7 +38,9 @@ def duplicates(context: Context) -> Repeats:
 
 def sample(context: Context) -> TrainingSample:
     """Draw the training rows on which features are fitted and weighed."""
-    return draw_sample(context.tables["data"], context.split, context.schema.features, context.folder, context.engine)
+    return draw_sample(
+        context.tables["data"], context.split, context.schema, context.recipe, context.folder, context.engine
+    )
 
 
 def suite(context: Context) -> None:
