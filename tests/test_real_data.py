@@ -22,6 +22,7 @@ PEERS = rows_of(REAL_DATA / "quality" / "peers.tsv")
 
 
 @pytest.mark.parametrize("name", sorted({row["set"] for row in PEERS}))
+@pytest.mark.slow
 def test_the_default_recipe_is_calibrated_and_near_the_best_peer(name, rarebird):
     folder = REAL_DATA / "quality" / name
     arguments = (folder / "train.parquet", "--test", folder / "test.parquet", "--label", "label", "--out", "run")

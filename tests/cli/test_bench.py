@@ -1,6 +1,9 @@
+import pytest
+
 from tests.support import read_json
 
 
+@pytest.mark.slow
 def test_it_runs_each_size_on_each_core_count_and_draws_the_three_series(rarebird, browser, tmp_path):
     arguments = ("--rows", 20_000, "--features", 12, "--cores", 1, "--cores", 2, "--set", "train.learners=nb")
     outcome = rarebird("bench", *arguments, "--engine", "local", "--out", "out")

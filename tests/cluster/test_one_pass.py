@@ -46,6 +46,7 @@ def trained(stack, browser):
     page.close()
 
 
+@pytest.mark.slow
 def test_the_form_s_file_is_trained_on_by_both_workers_and_idle_stages_skip(stack, trained):
     states = {name: task["state"] for name, task in stack.tasks(trained.run).items()}
     assert trained.run["state"] == "success", states
@@ -54,6 +55,7 @@ def test_the_form_s_file_is_trained_on_by_both_workers_and_idle_stages_skip(stac
     assert (stack.folder(trained.run) / "promotion.json").read_json(dict)["promoted"]
 
 
+@pytest.mark.slow
 def test_the_report_and_the_champions_open_inside_the_ui_and_keep_names_as_text(stack, trained):
     page = trained.page
     page.get_by_test_id("header-card").get_by_text("Success").first.wait_for()
@@ -70,6 +72,7 @@ def test_the_report_and_the_champions_open_inside_the_ui_and_keep_names_as_text(
     assert report.locator("#importance th").first.inner_text() == f"{HOSTILE}2"
 
 
+@pytest.mark.slow
 def test_the_task_links_to_the_report_which_needs_a_login_and_nothing_else_is_served(stack, trained):
     api = stack.api
     links = api(f"/api/v2/dags/form/dagRuns/{trained.run['dag_run_id']}/taskInstances/evaluate/links")["extra_links"]
@@ -87,6 +90,7 @@ def test_the_task_links_to_the_report_which_needs_a_login_and_nothing_else_is_se
     assert {api.status(f"/rarebird/{each}", api.login) for each in outside} == {404}
 
 
+@pytest.mark.slow
 def test_no_secret_shows_and_everything_listens_on_loopback(stack, trained):
     logs, folder = [*stack.cluster.logs.rglob("*.log"), *stack.cluster.logs.rglob("stderr")], stack.folder(trained.run)
     shown = [*trained.arguments, str(stack.tasks(trained.run)), *(log.read_text(errors="replace") for log in logs)]
@@ -96,6 +100,7 @@ def test_no_secret_shows_and_everything_listens_on_loopback(stack, trained):
     assert listening_addresses(stack.pids) == {"127.0.0.1"}
 
 
+@pytest.mark.slow
 def test_compose_accepts_its_file_only_with_secrets_and_runs_nothing_as_root_or_in_the_open(tmp_path):
     def config(secrets):
         command = [program("docker-compose", "docker-compose"), "--env-file", secrets, "config"]

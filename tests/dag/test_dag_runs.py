@@ -77,6 +77,7 @@ def test_the_eus_dag_trains_the_form_s_learners_as_the_command_line_does(airflow
     assert learner_bytes(run) == learner_bytes("run")
 
 
+@pytest.mark.slow
 def test_any_task_can_be_tested_alone_and_undated_runs_get_folders_of_their_own(airflow):
     before = airflow.runs("small")
     for task in (["train", "--map-index", "0"], ["ingest"]):

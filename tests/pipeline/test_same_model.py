@@ -86,6 +86,7 @@ def test_global_learners_in_any_number_of_blocks(rebalancing, table, train):
     assert_same(many, one)
 
 
+@pytest.mark.slow
 def test_mllib_starts_spark_under_the_local_engine_and_its_model_scores_without_java(table, save, tmp_path):
     changes = settings({"train.learners": "logistic", "rebalance.method": "cluster"})
     outcome = rarebird_process("run", file := save(table), "--label", "label", "--out", tmp_path / "run", *changes)
